@@ -1,0 +1,75 @@
+import type { Labels, ObjectRef } from '../kube/objects.ts';
+import type { Selector } from '../kube/selector.ts';
+
+interface MetricRequestBase {
+  metric: string;
+  /** `labelSelector` of an external request, `metricLabelSelector` of a custom one. */
+  metricSelector: Selector;
+  /** The same in canonical text. */
+  metricSelectorText: string;
+  /** The HPA controller uses every item that it gets, so it is never given a listing. */
+  fromController: boolean;
+  /** The instances of Tidegauge that have already delegated this request. */
+  via: readonly string[];
+}
+
+export interface ExternalRequest extends MetricRequestBase {
+  api: 'external';
+  namespace: string;
+}
+
+export interface CustomRequest extends MetricRequestBase {
+  api: 'custom';
+  /** Undefined for a cluster-scoped path. `/namespaces/NS/metrics/NAME` is resource "namespaces", name NS, in NS. */
+  namespace: string | undefined;
+  /** As in the path: "pods", "ingresses.networking.k8s.io". */
+  resource: string;
+  /** An object's name, or "*". */
+  name: string;
+  objectSelector: Selector;
+  objectSelectorText: string;
+}
+
+export type MetricRequest = ExternalRequest | CustomRequest;
+
+export interface MetricItem {
+  /** A quantity that has passed the value guard. */
+  value: string;
+  /** Epoch milliseconds. */
+  timestamp: number;
+  windowSeconds?: number;
+  /** Of an external item. */
+  labels?: Labels;
+  /** Of a custom item. */
+  object?: ObjectRef & { namespace?: string };
+}
+
+/** Immutable. A provider returns the same object while nothing changes, which lets its encoding be reused. */
+export interface Answer {
+  items: readonly MetricItem[];
+}
+
+/** Where a metric comes from and how it is doing. */
+export interface MetricDetail {
+  /** In words: "annotation on hpa:shop/worker", "MetricDefinition shop/orders". */
+  origin: string;
+  autoscalers: string[];
+  collector?: string;
+  query?: string;
+  backend?: string;
+  ageSeconds?: number;
+  lastError?: string;
+  /** Anything else that shapes the answer: a hold, a fallback in force, a mode. */
+  notes: string[];
+}
+
+/** All that the HTTP layer knows of how values are made. Failures are MetricErrors. */
+export interface MetricsProvider {
+  /** Returns without a promise when the answer is in memory. */
+  read(request: MetricRequest): Answer | Promise<Answer>;
+  /** Served for `?explain=true`, under the same authorization as the value. */
+  explain(request: MetricRequest): Promise<MetricDetail[]>;
+  /** For discovery. Never fails and never waits. */
+  externalMetrics(): Iterable<string>;
+  customMetrics(): Iterable<{ resource: string; metric: string; namespaced: boolean }>;
+}

@@ -1,0 +1,56 @@
+import manifest from '../../package.json' with { type: 'json' };
+import { messageOf } from '../support/errors.ts';
+import { didYouMean } from '../support/nearest.ts';
+import { type Command, helpText, type Io } from './command.ts';
+import { Flags, UsageError } from './flags.ts';
+
+interface Entry {
+  summary: string;
+  // Loaded on demand, so that the server's memory holds none of the other commands.
+  load(): Promise<{ command: Command }>;
+}
+
+const COMMANDS = new Map<string, Entry>([
+  ['serve', { summary: 'run the metrics API server', load: () => import('./serve/command.ts') }],
+  ['check', { summary: 'validate autoscalers and definitions', load: () => import('./check/command.ts') }],
+  ['explain', { summary: 'say why an autoscaler is at its size', load: () => import('./explain/command.ts') }],
+  ['replay', { summary: 'run an autoscaler over past load', load: () => import('./replay/command.ts') }],
+  ['doctor', { summary: "check a cluster's installation", load: () => import('./doctor/command.ts') }],
+]);
+
+const HELP = { name: 'help', short: 'h', help: 'show this text' };
+
+function overview(): string {
+  const rows = [...COMMANDS].map(([name, { summary }]) => `  ${name.padEnd(9)}${summary}\n`);
+  return `Usage: tidegauge COMMAND [flags]\n\n${rows.join('')}\nRun "tidegauge COMMAND --help" for a command's flags.\n`;
+}
+
+async function dispatch([first = '', ...rest]: readonly string[], io: Io): Promise<number> {
+  if (first === '--version' || first === 'version') {
+    io.stdout.write(`${manifest.version}\n`);
+    return 0;
+  }
+  if (['', '--help', '-h', 'help'].includes(first)) {
+    (first === '' ? io.stderr : io.stdout).write(overview());
+    return first === '' ? 2 : 0;
+  }
+  // Another adapter's Deployment passes flags and no command.
+  const [name, args] = first.startsWith('-') ? ['serve', [first, ...rest]] : [first.toLowerCase(), rest];
+  const entry = COMMANDS.get(name);
+  if (!entry) throw new UsageError(`unknown command "${first}"; ${didYouMean(name, COMMANDS.keys())}`);
+  const { command } = await entry.load();
+  const flags = new Flags([...command.flags, HELP], args);
+  if (!flags.has('help')) return command.run(flags, io);
+  io.stdout.write(helpText(command));
+  return 0;
+}
+
+/** Runs a command line and returns its exit status. */
+export async function run(args: readonly string[], io: Io): Promise<number> {
+  try {
+    return await dispatch(args, io);
+  } catch (error) {
+    io.stderr.write(`tidegauge: ${messageOf(error)}\n`);
+    return error instanceof UsageError ? 2 : 1;
+  }
+}

@@ -1,0 +1,132 @@
+import type { KubeClient } from '../kube/client.ts';
+import type { Labels, ObjectRef } from '../kube/objects.ts';
+import type { Pod } from '../kube/pods.ts';
+import type { Selector } from '../kube/selector.ts';
+import type { Backend } from '../net/backend.ts';
+import type { Egress, HttpClient } from '../net/http.ts';
+import type { Clock } from '../support/clock.ts';
+import type { MetricError } from '../support/errors.ts';
+import type { Logger } from '../support/logger.ts';
+
+export type MetricType = 'Pods' | 'Object' | 'External';
+
+/** The metric that a definition is wanted for. */
+export interface Subject {
+  namespace: string;
+  type: MetricType;
+  /** In the autoscaler's own letter case. */
+  name: string;
+  selector: Selector;
+  /** The described object of an Object metric. */
+  object?: ObjectRef;
+  /** The scale target. An always-active definition has none. */
+  target?: ObjectRef;
+  targetType?: 'Value' | 'AverageValue';
+}
+
+/** Where the factory offers a collector. Without a `name` it is the default of its place. */
+export type Registration =
+  | { type: 'Pods'; name?: string }
+  | { type: 'Object'; kind?: string; name?: string }
+  /** `legacyNames` are metric names and `type` labels that also choose it. */
+  | { type: 'External'; name: string; legacyNames?: readonly string[] };
+
+export interface PlanContext {
+  subject: Subject;
+  /** The backend that the definition names, if it does. */
+  backend: Backend | undefined;
+  /**
+   * The operator's backend for the subject's namespace, by a key such as "prometheus" or "prometheus:<alias>".
+   * Throws when there is one and it does not admit the namespace.
+   */
+  defaultBackend(key: string): Backend | undefined;
+}
+
+export interface Plan<Request> {
+  /** JSON data that holds all that `collect` needs. Equal requests to one backend share a collection. */
+  request: Request;
+  /** The final query, as `explain` shows it. No credentials. */
+  description: string;
+  backend?: Backend;
+  /** Asks for the scale target's ready pods in `CollectContext.pods`. */
+  readsPods?: boolean;
+  /** Keeps a window of samples in `CollectContext.memory`, so it runs at a fixed pace on every replica. */
+  windowMs?: number;
+  /** Variable to metric definition name, for `CollectContext.inputs`. */
+  inputs?: Record<string, string>;
+  /** The collector's own defaults for the keys that every collector takes. */
+  defaults?: { intervalMs?: number; maxAgeMs?: number; timeoutMs?: number; perReplica?: boolean };
+  /** Requests with equal keys and one backend may go to `collectMany` together. */
+  batchKey?: string;
+}
+
+interface ReadingDetails {
+  /** Epoch milliseconds of the source's own sample, where it says. `max-age` then counts from there. */
+  sampledAt?: number;
+  /** Its window is not covered yet, so it must not cause a scale-down. */
+  provisional?: boolean;
+}
+
+/** Raw numbers, NaN and negatives included: the value guard judges them. */
+export type Reading =
+  /** `replicaCap`: more replicas than this would have nothing to do. */
+  | ({ kind: 'value'; value: number; replicaCap?: number } & ReadingDetails)
+  /** Several External items, which the HPA sums. */
+  | ({ kind: 'series'; series: readonly { labels: Labels; value: number }[] } & ReadingDetails)
+  /** By pod name. A pod without data is left out; when every pod fails, throw instead. */
+  | ({ kind: 'pods'; values: ReadonlyMap<string, number> } & ReadingDetails)
+  /** The source answered with no data, so `on-empty` decides. The clauses are as in MetricError. */
+  | { kind: 'empty'; what: string; fix: string };
+
+export interface BatchContext {
+  /** Aborts at the timeout, and when the definition goes away. */
+  signal: AbortSignal;
+  /** The plan's backend. */
+  backend: Backend | undefined;
+}
+
+export interface CollectContext extends BatchContext {
+  pods: readonly Pod[];
+  /** Lasts as long as this collection does. */
+  memory: Map<string, unknown>;
+  inputs: ReadonlyMap<string, Reading | MetricError>;
+}
+
+export interface Batching {
+  maxSize: number;
+  /** Whether a new request must first prove quick on its own, and a failed batch is retried one by one. */
+  provesAlone: boolean;
+  /** Due times round up to a multiple of this, so that more requests meet. */
+  alignMs?: number;
+}
+
+/** One kind of source. Every method fails with a MetricError. */
+export interface Collector<Config = unknown, Request = unknown> {
+  /** Kebab-case. Its block in a MetricDefinition is the same in camelCase. */
+  readonly name: string;
+  /** JSON Schema of `Config`, with camelCase keys. Its defaults are filled in before `plan`. */
+  readonly schema: object;
+  readonly registrations: readonly Registration[];
+  /**
+   * Rewrites annotation keys (kebab-case text) that the schema cannot describe, such as `query-name`. The result is
+   * checked against the schema. `labels` are the selector's, of which those in the schema are merged in afterwards.
+   */
+  adaptAnnotations?(annotations: Labels, labels: Labels): Record<string, unknown>;
+  /** Pure: checks syntax, expands placeholders and picks the backend. */
+  plan(config: Config, context: PlanContext): Plan<Request>;
+  collect(request: Request, context: CollectContext): Promise<Reading>;
+  readonly batching?: Batching;
+  /** One result for each request, in order. Throws when the batch failed as a whole. */
+  collectMany?(requests: readonly Request[], context: BatchContext): Promise<(Reading | MetricError)[]>;
+  close?(): Promise<void> | void;
+}
+
+/** What a collector is built with. */
+export interface CollectorServices {
+  http: HttpClient;
+  egress: Egress;
+  clock: Clock;
+  logger: Logger;
+  /** Undefined when `check` runs without a cluster. */
+  kube: KubeClient | undefined;
+}

@@ -1,0 +1,136 @@
+import type { MetricType, Plan, Subject } from '../collectors/collector.ts';
+import type { Labels, ObjectRef } from '../kube/objects.ts';
+import type { LabelSelector } from '../kube/selector.ts';
+import type { Backend } from '../net/backend.ts';
+import type { MetricError } from '../support/errors.ts';
+
+/** One entry of an autoscaler's `spec.metrics`. */
+export interface MetricUse {
+  type: MetricType;
+  name: string;
+  selector: LabelSelector | undefined;
+  object?: ObjectRef;
+  targetType: 'Value' | 'AverageValue';
+  /** Undefined when the autoscaler's target is missing or unreadable. */
+  targetValue: number | undefined;
+}
+
+/** What is kept of an HPA or a WatermarkPodAutoscaler. */
+export interface Autoscaler {
+  kind: 'hpa' | 'wpa';
+  apiVersion: string;
+  namespace: string;
+  name: string;
+  uid: string;
+  labels: Labels;
+  /** Only `metric-config.*` and `tidegauge.dev/*`. */
+  annotations: Labels;
+  target: ObjectRef;
+  metrics: readonly MetricUse[];
+  maxReplicas: number;
+  /** Updated in place: a change of status alone is no change of configuration. */
+  status: { currentReplicas: number; lastScaleTime: string | undefined };
+}
+
+/** "hpa:shop/worker" */
+export function referenceOf({ kind, namespace, name }: Autoscaler): string {
+  return `${kind}:${namespace}/${name}`;
+}
+
+/** Which way of configuring made a Definition. Objects are in the autoscaler's namespace. */
+export interface Origin {
+  kind: 'annotation' | 'MetricDefinition' | 'DatadogMetric' | 'rule' | 'generated';
+  /** The object's name; the autoscaler's for an annotation; "rules[2]" for a rule. */
+  name: string;
+  /** The `metadata.generation` of the object that was read. */
+  generation?: number;
+}
+
+/** A step's offer to serve a metric, not yet validated. */
+export interface Claim {
+  origin: Origin;
+  /** Chosen through the factory's order. */
+  collector: string;
+  /** For the collector's schema. */
+  config: Record<string, unknown>;
+  /** For `schemas/common.json`. */
+  common: Record<string, unknown>;
+}
+
+/** A step that applies but cannot serve. It ends resolution. */
+export interface Refusal {
+  origin?: Origin;
+  problem: MetricError;
+}
+
+/** One way of configuring a metric. A pure function of its arguments and of watched objects. */
+export interface Step {
+  /** For the 404 that says what was tried: "a MetricDefinition". */
+  description: string;
+  /** Undefined passes the metric to the next step. A thrown MetricError counts as a Refusal. */
+  claim(subject: Subject, autoscaler: Autoscaler): Claim | Refusal | undefined;
+}
+
+/** Turns a bare metric into a collector's config, and names the object that reports on it. Throws a MetricError. */
+export type Autogenerator = (subject: Subject) => Claim | undefined;
+
+/** Every method throws a MetricError. */
+export interface BackendLookup {
+  named(namespace: string, name: string): Backend;
+  /** See `PlanContext.defaultBackend`. */
+  default(namespace: string, key: string): Backend | undefined;
+}
+
+export interface Smoothing {
+  kind: 'avg' | 'max';
+  windowMs: number;
+}
+
+/** The keys that every collector takes, with their defaults filled in. */
+export interface ValueOptions {
+  intervalMs: number | undefined;
+  maxAgeMs: number;
+  timeoutMs: number;
+  onEmpty: 'error' | 'zero';
+  multiplier: number;
+  min: number | undefined;
+  max: number | undefined;
+  activation: number | undefined;
+  smoothing: Smoothing | undefined;
+  perReplica: boolean;
+  fallbackReplicas: number | undefined;
+  minPodReadyAgeMs: number | undefined;
+}
+
+export interface Definition {
+  collector: string;
+  plan: Plan<unknown>;
+  options: ValueOptions;
+  /** Equal for Definitions that can share one collection. */
+  collectionKey: string;
+  /** Equal for Definitions that give the same answers. */
+  answerKey: string;
+  inputs?: ReadonlyMap<string, Input>;
+}
+
+/** A definition that a formula reads. It has a `definition` or a `problem`. */
+export interface Input {
+  origin?: Origin;
+  definition?: Definition;
+  problem?: MetricError;
+}
+
+export type Mode = 'serve' | 'shadow' | 'delegate';
+
+/** One metric of one autoscaler, and what serves it. With no `definition` and no `problem`, nothing here claims it. */
+export interface Binding extends Input {
+  /** Undefined for an always-active definition. */
+  autoscaler: Autoscaler | undefined;
+  subject: Subject;
+  selectorText: string;
+  targetValue: number | undefined;
+  /** From `tidegauge.dev/mode` on the autoscaler, else on its namespace. */
+  mode?: Mode;
+  /** The reason in `tidegauge.dev/hold`. */
+  hold?: string;
+}

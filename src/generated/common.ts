@@ -1,0 +1,59 @@
+// Generated from schemas/common.json by "npm run generate".
+
+/**
+ * Keys that every collector takes. In a MetricDefinition they stand beside the collector's block.
+ */
+export interface CommonConfig {
+  /**
+   * A MetricBackend in the namespace, else a ClusterMetricBackend that admits it. The annotation key is `metric-backend` or, except for skipper, `backend`.
+   */
+  backend?: string;
+  /**
+   * The least time between collections. Unset, collection follows the reads, and runs at least every third of `max-age`.
+   */
+  interval?: string;
+  /**
+   * Past this age the last good value becomes an error. The default is the larger of three intervals and 2m.
+   */
+  maxAge?: string;
+  /**
+   * How long one collection may take. The default is 10s, and the limit 2m.
+   */
+  timeout?: string;
+  /**
+   * What an answer with no data means. The default is `error`, which makes the autoscaler hold.
+   */
+  onEmpty?: 'error' | 'zero';
+  /**
+   * Multiplies the source's value, before the bounds apply.
+   */
+  multiplier?: number;
+  /**
+   * A lower value is raised to this.
+   */
+  min?: number;
+  /**
+   * A higher value is lowered to this.
+   */
+  max?: number;
+  /**
+   * A value below this reads as 0, so that a trickle does not wake a workload from zero.
+   */
+  activation?: number;
+  /**
+   * The average or the maximum over a window of at most 1h: `avg 2m`, `max 5m`. A bare duration is an average.
+   */
+  smoothing?: string;
+  /**
+   * Divides the value by the scale target's replicas. For External and Object metrics.
+   */
+  perReplica?: boolean;
+  /**
+   * Once collection has failed past `max-age`, and while the target has fewer replicas than this, serves the value that scales it to this.
+   */
+  fallbackReplicas?: number;
+  /**
+   * Leaves out pods that have not been ready for this long. For Pods metrics.
+   */
+  minPodReadyAge?: string;
+}

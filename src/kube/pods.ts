@@ -1,0 +1,55 @@
+import type { KubeObject, Labels } from './objects.ts';
+
+/** What is kept of a watched pod. */
+export interface Pod {
+  namespace: string;
+  name: string;
+  uid: string;
+  labels: Labels;
+  ip: string | undefined;
+  /** Container ports that have a name. */
+  ports: readonly { name: string; port: number }[];
+  /** Epoch milliseconds; undefined unless the pod is Running and Ready. */
+  readySince: number | undefined;
+  pending: boolean;
+  /** Neither terminating nor finished. */
+  live: boolean;
+}
+
+export interface RawPod extends KubeObject {
+  spec?: { containers?: RawContainer[]; initContainers?: RawContainer[] };
+  status?: {
+    phase?: string;
+    podIP?: string;
+    conditions?: { type: string; status: string; lastTransitionTime?: string | null }[];
+  };
+}
+
+interface RawContainer {
+  ports?: { name?: string; containerPort: number }[];
+}
+
+export function trimPod({ metadata, spec, status = {} }: RawPod): Pod {
+  return {
+    namespace: metadata.namespace ?? '',
+    name: metadata.name,
+    uid: metadata.uid ?? '',
+    labels: metadata.labels ?? {},
+    ip: status.podIP,
+    ports: namedPorts([...(spec?.containers ?? []), ...(spec?.initContainers ?? [])]),
+    readySince: readySince(status),
+    pending: status.phase === 'Pending',
+    live: !metadata.deletionTimestamp && status.phase !== 'Failed' && status.phase !== 'Succeeded',
+  };
+}
+
+function readySince({ phase, conditions }: NonNullable<RawPod['status']>): number | undefined {
+  const ready = conditions?.find(({ type }) => type === 'Ready');
+  if (phase !== 'Running' || ready?.status !== 'True') return undefined;
+  return Date.parse(ready.lastTransitionTime ?? '') || 0;
+}
+
+function namedPorts(containers: RawContainer[]): Pod['ports'] {
+  const ports = containers.flatMap((container) => container.ports ?? []);
+  return ports.flatMap(({ name, containerPort }) => (name ? [{ name, port: containerPort }] : []));
+}

@@ -1,0 +1,44 @@
+import type { KubeObject } from './objects.ts';
+
+export interface WatchedResource {
+  group: string;
+  /** The first that the cluster serves is used. */
+  versions: readonly string[];
+  plural: string;
+  kind: string;
+  namespaced: boolean;
+}
+
+export interface WatchOptions<Raw extends KubeObject, Item> {
+  resource: WatchedResource;
+  /** Overrides the watcher's own namespaces. */
+  namespaces?: readonly string[];
+  labelSelector?: string;
+  fieldSelector?: string;
+  metadataOnly?: boolean;
+  /** Keeps what is used of an object, which always has `apiVersion`. One that throws is logged and left out. */
+  trim(raw: Raw): Item;
+  /** Called after the cache has changed, during the first list too, and never before `watch` has returned. */
+  onChange?(next: Item | undefined, previous: Item | undefined): void;
+  /** Called after `state` or `problem` has changed. */
+  onState?(): void;
+}
+
+/** `absent`: the cluster does not serve the resource, for now. A cache stays `synced` while it reconnects. */
+export type WatchState = 'syncing' | 'synced' | 'absent';
+
+export interface Watch<Item> {
+  readonly state: WatchState;
+  /** Why the latest list or watch failed, with the likely fix, until one works. The cache may then be behind. */
+  readonly problem: string | undefined;
+  /** Cluster-scoped objects have the namespace "". */
+  get(namespace: string, name: string): Item | undefined;
+  inNamespace(namespace: string): Iterable<Item>;
+  all(): Iterable<Item>;
+  stop(): void;
+}
+
+/** The source of every cached object: a live cluster for `serve`, files for `check`. */
+export interface Watcher {
+  watch<Raw extends KubeObject, Item>(options: WatchOptions<Raw, Item>): Watch<Item>;
+}

@@ -1,0 +1,48 @@
+import type { Cancel } from '../support/clock.ts';
+import type { ResourceAddress } from './client.ts';
+
+export interface Leadership {
+  /** True only while this replica's Lease cannot have run out. Ask right before each write. */
+  isLeader(): boolean;
+  /** Whether another replica is known to hold a live Lease. */
+  hasOtherLeader(): boolean;
+  /** Called when either answer has changed. */
+  subscribe(listener: () => void): Cancel;
+}
+
+export interface EventSubject {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  uid?: string;
+}
+
+export interface KubeEvent {
+  regarding: EventSubject;
+  related?: EventSubject;
+  type: 'Normal' | 'Warning';
+  reason: string;
+  action: string;
+  note: string;
+}
+
+/** Writes `events.k8s.io` Events in the background: deduplicated, rate-limited, and only on the leader. */
+export interface EventRecorder {
+  record(event: KubeEvent): void;
+}
+
+export interface StatusTarget {
+  resource: ResourceAddress;
+  namespace?: string;
+  name: string;
+}
+
+/** Writes status subresources in the background, on the leader only, under one budget for the whole process. */
+export interface StatusWriter {
+  /**
+   * `render` runs when the write's turn comes, and gives a merge patch of the object, or undefined to write nothing.
+   * It replaces any that is waiting for the same object. State changes go ahead of values. Failed writes are retried.
+   */
+  request(target: StatusTarget, priority: 'state' | 'value', render: () => object | undefined): void;
+}

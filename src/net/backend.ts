@@ -1,0 +1,58 @@
+/** Where a source is and how to log in to it, with every reference resolved. Holds secrets: never log one. */
+export interface Backend {
+  /** For messages, and the key of its budget and breaker: "MetricBackend shop/main", "--prometheus-server". */
+  name: string;
+  /** Differs whenever anything else here does. Work and connections are shared only under one fingerprint. */
+  fingerprint: string;
+  /** A tenant's addresses obey the egress policy, and never get the pod's cloud identity. */
+  owner: 'operator' | 'tenant';
+  /** In failover order, without user information. Empty when it only adds a login or a CA to pods' addresses. */
+  urls: readonly string[];
+  headers: Readonly<Record<string, string>>;
+  tls?: BackendTls;
+  auth?: BackendAuth;
+  requestsPerMinute?: number;
+  prometheus?: PrometheusOptions;
+}
+
+/** A credential, or the operator's file that holds it and is read again when it changes. */
+export type Material = string | { file: string };
+
+export interface BackendTls {
+  ca?: Material;
+  cert?: Material;
+  key?: Material;
+  serverName?: string;
+}
+
+export type BackendAuth =
+  /** `scheme` replaces "Bearer" in the Authorization header. */
+  | { type: 'bearer'; token: Material; scheme?: Material }
+  | { type: 'basic'; username: string; password: string }
+  | {
+      type: 'oauth2';
+      tokenUrl: string;
+      clientId: string;
+      clientSecret: string;
+      scopes?: readonly string[];
+      audience?: string;
+    }
+  /** Without keys, the pod's own AWS identity. */
+  | { type: 'sigv4'; region?: string; service?: string; keys?: AwsKeys }
+  | { type: 'gcp' };
+
+export interface AwsKeys {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+}
+
+export interface PrometheusOptions {
+  /** The label that every selector of every query is made to match against the tenant's namespace. */
+  enforceNamespaceLabel?: string;
+  batching?: boolean;
+  allowPartialResponse?: boolean;
+  queryOffsetMs?: number;
+  freshnessQuery?: string;
+  method?: 'GET' | 'POST';
+}

@@ -1,0 +1,49 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { LookupFunction } from 'node:net';
+import type { Backend } from './backend.ts';
+
+export interface HttpRequest {
+  backend: Backend;
+  /** Appended to the path of each of the backend's URLs in turn. Already escaped. */
+  path?: string;
+  /**
+   * An absolute address instead of the backend's URLs. The backend's credentials go along only if it has the origin
+   * of one of them, or if `toPod` is set and the backend is a tenant's own.
+   */
+  url?: string;
+  /** The address is a pod's, taken from its status and not from a tenant's text. No proxy, and no redirects. */
+  toPod?: boolean;
+  query?: URLSearchParams;
+  method?: 'GET' | 'POST';
+  headers?: Record<string, string>;
+  body?: string;
+  /** Carries the deadline. */
+  signal: AbortSignal;
+  connectTimeoutMs?: number;
+  /** After decompression. Defaults to the client's own limit. */
+  maxBytes?: number;
+}
+
+export interface HttpResponse<Body = string> {
+  status: number;
+  headers: IncomingHttpHeaders;
+  body: Body;
+}
+
+/** Resolves for any status, once failover is exhausted. Rejects only with a MetricError. */
+export interface HttpClient {
+  request(request: HttpRequest): Promise<HttpResponse>;
+  /** For large bodies. The caller must read the body to its end or abort the signal. */
+  stream(request: HttpRequest): Promise<HttpResponse<AsyncIterable<Buffer>>>;
+  close(): void;
+}
+
+/** The egress policy, for drivers that open their own sockets. Operators' backends always pass. */
+export interface Egress {
+  /** Throws EgressDenied for a forbidden IP literal, which Node connects to without calling `lookup`. */
+  checkHost(backend: Backend, host: string, port: number): void;
+  /** For `net.connect`: fails with EgressDenied unless every address of the name is allowed. */
+  lookup(backend: Backend, port: number): LookupFunction;
+  /** Both checks at once, for drivers that take no `lookup`: connect to the address that it returns. */
+  resolve(backend: Backend, host: string, port: number): Promise<string>;
+}

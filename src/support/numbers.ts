@@ -1,0 +1,19 @@
+const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
+const INFINITE = /^[+-]?inf(?:inity)?$/i;
+
+/** Reads a decimal, `NaN` or `±Inf`. Unlike `Number`, it takes neither empty text for zero nor `+Inf` for NaN. */
+export function parseNumber(text: string): number | undefined {
+  const trimmed = text.trim();
+  if (DECIMAL.test(trimmed)) return Number(trimmed);
+  if (INFINITE.test(trimmed)) return trimmed.startsWith('-') ? Number.NEGATIVE_INFINITY : Number.POSITIVE_INFINITY;
+  return trimmed.toLowerCase() === 'nan' ? Number.NaN : undefined;
+}
+
+const TRUTHS = new Set(['true', 't', 'yes', 'on', '1']);
+const FALSEHOODS = new Set(['false', 'f', 'no', 'off', '0']);
+
+export function parseBoolean(text: string): boolean | undefined {
+  const word = text.trim().toLowerCase();
+  if (TRUTHS.has(word)) return true;
+  return FALSEHOODS.has(word) ? false : undefined;
+}
