@@ -1,0 +1,34 @@
+import { isLabelValue } from '../kube/selector.ts';
+import { type Flag, type Flags, UsageError } from './flags.ts';
+
+export const CONNECTION_FLAGS: readonly Flag[] = [
+  { name: 'kubeconfig', value: 'FILE', help: 'the kubeconfig; by default $KUBECONFIG, then ~/.kube/config' },
+  { name: 'context', value: 'NAME', help: 'the kubeconfig context; by default the current one' },
+];
+
+export const NAMESPACE_FLAG: Flag = {
+  name: 'namespace',
+  short: 'n',
+  value: 'NAME',
+  help: "the namespace; by default the context's",
+};
+
+export const ALL_NAMESPACES_FLAG: Flag = { name: 'all-namespaces', short: 'A', help: 'look in every namespace' };
+
+export const OUTPUT_FLAG: Flag = { name: 'output', short: 'o', value: 'FORMAT', default: 'text', help: 'text or json' };
+
+export function wantsJson(flags: Flags): boolean {
+  return flags.choice('output', ['text', 'json']) === 'json';
+}
+
+/** The value of `-n`, if it was given. */
+export function namespaceFlag(flags: Flags): string | undefined {
+  const namespace = flags.text('namespace')?.toLowerCase();
+  if (namespace === undefined || isLabelValue(namespace)) return namespace;
+  throw new UsageError(`--namespace cannot be "${namespace}"; a namespace's name has letters, digits and "-"`);
+}
+
+/** The namespace to look in: undefined for `-A`, which wins over `-n` as it does in kubectl. */
+export function scopeOf(flags: Flags, cluster: { namespace: string }): string | undefined {
+  return flags.boolean('all-namespaces') ? undefined : (namespaceFlag(flags) ?? cluster.namespace);
+}

@@ -1,0 +1,32 @@
+// Control characters, and the marks that reorder or hide text.
+const UNPRINTABLE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
+const WIDE =
+  /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
+const COMBINING = /\p{M}/gu;
+
+function spellOut(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Text from a cluster or a file, on one line and unable to steer the terminal. */
+export function harmless(text: string): string {
+  const lines = text.split(/\r?\n/);
+  const oneLine = lines.length === 1 ? text : lines.flatMap((line) => line.trim() || []).join(' ');
+  return oneLine.replaceAll('\t', ' ').replace(UNPRINTABLE, spellOut);
+}
+
+/** What `-o json` prints. JSON.stringify leaves DEL and the C1 controls as they are. */
+export function jsonText(value: unknown, indent = 2): string {
+  const json = JSON.stringify(value, null, indent);
+  return `${json.replace(UNPRINTABLE, (character) => (character === '\n' ? character : spellOut(character)))}\n`;
+}
+
+/** The terminal columns that unstyled text takes. */
+export function columnsOf(text: string): number {
+  return Array.from(text.replace(COMBINING, '').replace(WIDE, '..')).length;
+}
+
+/** "1 replica", "2 replicas" */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,180 @@
+import { isRecord } from '../support/records.ts';
+import type { KubeObject, ObjectRef } from './objects.ts';
+import type { LabelSelector } from './selector.ts';
+
+/** A number in a hand-written file, text once the API server has stored it. */
+export type Quantity = string | number;
+
+export interface MetricTarget {
+  type: 'Utilization' | 'Value' | 'AverageValue';
+  value?: Quantity;
+  averageValue?: Quantity;
+  averageUtilization?: number;
+}
+
+export interface MetricIdentifier {
+  name: string;
+  selector?: LabelSelector;
+}
+
+/** The block that `type` names is the one in use. */
+export interface MetricSpec {
+  type: 'Resource' | 'ContainerResource' | 'Pods' | 'Object' | 'External';
+  resource?: { name: string; target: MetricTarget };
+  containerResource?: { name: string; container: string; target: MetricTarget };
+  pods?: { metric: MetricIdentifier; target: MetricTarget };
+  object?: { describedObject: ObjectRef; metric: MetricIdentifier; target: MetricTarget };
+  external?: { metric: MetricIdentifier; target: MetricTarget };
+}
+
+export interface ScalingPolicy {
+  type: 'Pods' | 'Percent';
+  value: number;
+  periodSeconds: number;
+}
+
+export interface ScalingRules {
+  stabilizationWindowSeconds?: number;
+  selectPolicy?: 'Max' | 'Min' | 'Disabled';
+  policies?: ScalingPolicy[];
+  tolerance?: Quantity;
+}
+
+export interface Behavior {
+  scaleUp?: ScalingRules;
+  scaleDown?: ScalingRules;
+}
+
+export interface HpaSpec {
+  scaleTargetRef: ObjectRef;
+  minReplicas: number;
+  maxReplicas: number;
+  metrics: MetricSpec[];
+  behavior?: Behavior;
+}
+
+export interface HpaCondition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+}
+
+export interface HpaStatus {
+  currentReplicas?: number;
+  desiredReplicas?: number;
+  lastScaleTime?: string;
+  conditions?: HpaCondition[];
+}
+
+/** An autoscaling/v2 HorizontalPodAutoscaler. */
+export interface Hpa extends KubeObject {
+  spec: HpaSpec;
+  status?: HpaStatus;
+}
+
+export const HPA_KIND = 'HorizontalPodAutoscaler';
+
+/** Newest first. */
+export const HPA_VERSIONS = ['v2', 'v2beta2', 'v2beta1', 'v1'] as const;
+
+/** The field of a MetricSpec that each type fills. */
+export const METRIC_BLOCKS = {
+  Resource: 'resource',
+  ContainerResource: 'containerResource',
+  Pods: 'pods',
+  Object: 'object',
+  External: 'external',
+} as const;
+
+const DEFAULT_CPU_UTILIZATION = 80;
+
+/** Where the older versions keep the fields that they lack. */
+const CARRIED = 'autoscaling.alpha.kubernetes.io/';
+
+type Fields = Record<string, unknown>;
+
+const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+const given = (value: unknown): boolean => value !== undefined && value !== null;
+
+function cpuMetric(averageUtilization: unknown): Fields {
+  return { type: 'Resource', resource: { name: 'cpu', target: { type: 'Utilization', averageUtilization } } };
+}
+
+function oldTarget(type: unknown, block: Fields): Fields {
+  if (given(block.targetAverageUtilization)) {
+    return { type: 'Utilization', averageUtilization: block.targetAverageUtilization };
+  }
+  const averageValue = type === 'Object' ? block.averageValue : block.targetAverageValue;
+  // An old Object metric had to carry targetValue even when it meant averageValue.
+  const isValue = given(block.targetValue) && (type === 'External' || !given(averageValue));
+  return isValue ? { type: 'Value', value: block.targetValue } : { type: 'AverageValue', averageValue };
+}
+
+function fromOldMetric(raw: unknown): unknown {
+  const { type } = fieldsOf(raw);
+  const key = Object.entries(METRIC_BLOCKS).find(([name]) => name === type)?.[1];
+  const block = key && fieldsOf(raw)[key];
+  if (!key || !isRecord(block)) return raw;
+  const target = oldTarget(type, block);
+  if (type === 'Resource') return { type, [key]: { name: block.name, target } };
+  if (type === 'ContainerResource') return { type, [key]: { name: block.name, container: block.container, target } };
+  const selector = type === 'External' ? block.metricSelector : block.selector;
+  const metric = { name: block.metricName, ...(given(selector) && { selector }) };
+  return { type, [key]: { metric, target, ...(type === 'Object' && { describedObject: block.target }) } };
+}
+
+/** The behavior annotation is written with Go's field names, and with null for what is unset. */
+function toJsonNames(_key: string, value: unknown): unknown {
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).filter(([, field]) => field !== null);
+  return Object.fromEntries(entries.map(([key, field]) => [key.charAt(0).toLowerCase() + key.slice(1), field]));
+}
+
+/** Like the API server, ignores an annotation that cannot be read. */
+function carried(metadata: Fields, name: string): unknown {
+  const text = fieldsOf(metadata.annotations)[CARRIED + name];
+  if (typeof text !== 'string') return undefined;
+  try {
+    return JSON.parse(text, name === 'behavior' ? toJsonNames : undefined);
+  } catch {
+    return undefined;
+  }
+}
+
+function fromOldSpec(apiVersion: unknown, spec: Fields, metadata: Fields): Fields {
+  const { targetCPUUtilizationPercentage: cpu, ...rest } = spec;
+  const isV1 = apiVersion === 'autoscaling/v1';
+  const metrics = listOf(isV1 ? carried(metadata, 'metrics') : spec.metrics).map(fromOldMetric);
+  if (isV1 && given(cpu)) metrics.push(cpuMetric(cpu));
+  const behavior = carried(metadata, 'behavior');
+  return { ...rest, metrics, ...(isRecord(behavior) && { behavior }) };
+}
+
+/**
+ * An autoscaler of any version as autoscaling/v2, with the defaults for `minReplicas` and `metrics`. Without an
+ * `apiVersion`, as in a list's items, it is taken for v2. It never throws and does not validate: a hand-written
+ * object goes through `hpaProblems` before its fields are trusted.
+ */
+export function toV2(raw: unknown): Hpa {
+  const { apiVersion, metadata: rawMetadata, spec: rawSpec, status } = fieldsOf(raw);
+  const metadata = fieldsOf(rawMetadata);
+  const isOld = apiVersion === 'autoscaling/v1' || apiVersion === 'autoscaling/v2beta1';
+  const spec = isOld ? fromOldSpec(apiVersion, fieldsOf(rawSpec), metadata) : fieldsOf(rawSpec);
+  const noMetrics = !given(spec.metrics) || (Array.isArray(spec.metrics) && spec.metrics.length === 0);
+  const conditions = apiVersion === 'autoscaling/v1' ? carried(metadata, 'conditions') : undefined;
+  const hpa: unknown = {
+    apiVersion: 'autoscaling/v2',
+    kind: HPA_KIND,
+    metadata,
+    spec: {
+      ...spec,
+      minReplicas: spec.minReplicas ?? 1,
+      metrics: noMetrics ? [cpuMetric(DEFAULT_CPU_UTILIZATION)] : spec.metrics,
+    },
+    ...(isRecord(status) && { status: Array.isArray(conditions) ? { ...status, conditions } : status }),
+  };
+  return hpa as Hpa;
+}
