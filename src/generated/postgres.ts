@@ -1,0 +1,19 @@
+// Generated from schemas/collectors/postgres.json by "npm run generate".
+
+/**
+ * One number from a PostgreSQL query, which runs in a read-only transaction that is always rolled back.
+ */
+export interface PostgresConfig {
+  /**
+   * The server, as `postgres://user@host:5432/database`, with `?sslmode=verify-full` for TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
+   */
+  address?: string;
+  /**
+   * One `SELECT` that returns one row of one column, of any numeric type. For NULL or no row, `on-empty` decides. A placeholder is escaped inside single or double quotes, and becomes a string literal outside them.
+   */
+  query: string;
+  /**
+   * The server cancels the query after this long. At most 2m.
+   */
+  statementTimeout: string;
+}
