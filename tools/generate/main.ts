@@ -1,19 +1,31 @@
-// Writes everything that derives from schemas/. With --check, it only reports drift.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+// Writes everything that derives from schemas/ and from the commands' flags. With --check, it only reports drift.
+import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ROOT } from './schemas.ts';
+import { generateCrds } from './crds.ts';
+import { generateReference } from './reference.ts';
+import { type Generated, ROOT } from './schemas.ts';
 import { generateTypes } from './types.ts';
 
 const checking = process.argv.includes('--check');
 
-for (const [path, content] of await generateTypes()) {
-  const file = join(ROOT, path);
-  if (existsSync(file) && readFileSync(file, 'utf8') === content) continue;
-  if (checking) {
-    console.error(`${path} is out of date; run "npm run generate"`);
-    process.exitCode = 1;
-  } else {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, content);
+function change(path: string, action: (file: string) => void): void {
+  if (!checking) return action(join(ROOT, path));
+  console.error(`${path} is out of date; run "npm run generate"`);
+  process.exitCode = 1;
+}
+
+/** Makes the files that match `pattern` equal to `files`. */
+function reconcile(pattern: string, files: Generated): void {
+  for (const path of globSync(pattern, { cwd: ROOT })) if (!files.has(path)) change(path, rmSync);
+  for (const [path, content] of files) {
+    if (existsSync(join(ROOT, path)) && readFileSync(join(ROOT, path), 'utf8') === content) continue;
+    change(path, (file) => {
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, content);
+    });
   }
 }
+
+reconcile('src/generated/*.ts', await generateTypes());
+reconcile('manifests/crds/tidegauge.dev_*.yaml', generateCrds());
+reconcile('docs/reference/**/*.md', await generateReference());

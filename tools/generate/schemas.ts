@@ -6,7 +6,27 @@ export const ROOT = join(import.meta.dirname, '..', '..');
 /** A path from the repository's root, and what the file must hold. */
 export type Generated = Map<string, string>;
 
-export function readSchemas(pattern: string): { name: string; path: string; schema: Record<string, unknown> }[] {
+export interface Schema {
+  description?: string;
+  type?: string;
+  properties?: Record<string, Schema>;
+  additionalProperties?: Schema | boolean;
+  items?: Schema;
+  required?: string[];
+  enum?: unknown[];
+  default?: unknown;
+  format?: string;
+  pattern?: string;
+  [keyword: string]: unknown;
+}
+
+export interface SchemaFile {
+  name: string;
+  path: string;
+  schema: Schema;
+}
+
+export function readSchemas(pattern: string): SchemaFile[] {
   return globSync(pattern, { cwd: ROOT })
     .sort()
     .map((path) => ({
@@ -14,4 +34,17 @@ export function readSchemas(pattern: string): { name: string; path: string; sche
       path,
       schema: JSON.parse(readFileSync(join(ROOT, path), 'utf8')),
     }));
+}
+
+export function readSchema(name: string): Schema | undefined {
+  return readSchemas(`schemas/${name}.json`)[0]?.schema;
+}
+
+export function readCollectors(): SchemaFile[] {
+  return readSchemas('schemas/collectors/*.json');
+}
+
+/** The key of a collector's block in a MetricDefinition. */
+export function blockName(collector: string): string {
+  return collector.replace(/-(.)/g, (_, letter) => letter.toUpperCase());
 }

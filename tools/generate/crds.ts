@@ -1,0 +1,166 @@
+import { stringify } from 'yaml';
+import { blockName, type Generated, readCollectors, readSchema, type Schema } from './schemas.ts';
+import { structural } from './structural.ts';
+
+const GROUP = 'tidegauge.dev';
+
+/** The keys of a MetricDefinition's spec that no annotation has. */
+export const DEFINITION_KEYS: Record<string, Schema> = {
+  metricName: {
+    description: "The name by which autoscalers ask for it. The default is the object's own name.",
+    type: 'string',
+    minLength: 1,
+    maxLength: 1024,
+  },
+  alwaysActive: { description: 'Collects the metric even while no autoscaler refers to it.', type: 'boolean' },
+};
+
+export const PLUGIN_BLOCK: Schema = {
+  description: 'A collector that the adapter loaded with --plugin.',
+  type: 'object',
+  required: ['name'],
+  properties: {
+    name: { description: "The collector's name.", type: 'string', minLength: 1, maxLength: 253 },
+    config: { description: "Its settings, which the adapter checks against the plugin's schema.", type: 'object' },
+  },
+};
+
+const CONDITIONS = {
+  type: 'array',
+  'x-kubernetes-list-type': 'map',
+  'x-kubernetes-list-map-keys': ['type'],
+  items: {
+    type: 'object',
+    required: ['type', 'status'],
+    properties: {
+      type: { type: 'string' },
+      status: { type: 'string', enum: ['True', 'False', 'Unknown'] },
+      reason: { type: 'string' },
+      message: { type: 'string' },
+      observedGeneration: { type: 'integer', format: 'int64' },
+      lastTransitionTime: { type: 'string', format: 'date-time' },
+    },
+  },
+};
+
+interface Kind {
+  kind: string;
+  scope: 'Namespaced' | 'Cluster';
+  description: string | undefined;
+  spec: Schema;
+  status: Record<string, object>;
+  columns: object[];
+}
+
+function column(name: string, jsonPath: string, more: object = {}): object {
+  return { name, type: 'string', jsonPath, ...more };
+}
+
+function condition(type: string, field: string): string {
+  return `.status.conditions[?(@.type=="${type}")].${field}`;
+}
+
+function definitionKind(): Kind {
+  const blocks = {
+    ...Object.fromEntries(readCollectors().map(({ name, schema }) => [blockName(name), schema])),
+    plugin: PLUGIN_BLOCK,
+  };
+  const names = Object.keys(blocks);
+  const properties = { ...DEFINITION_KEYS, ...readSchema('common')?.properties, ...blocks };
+  const exactlyOne = {
+    rule: `[\n${names
+      .map((name) => `  has(self.${name}),\n`)
+      .join('')
+      .slice(0, -2)}\n].exists_one(present, present)`,
+    message:
+      'needs exactly one collector block, such as prometheus; "kubectl explain metricdefinition.spec" lists them',
+  };
+  return {
+    kind: 'MetricDefinition',
+    scope: 'Namespaced',
+    description: 'A metric that the autoscalers of its namespace use by name.',
+    spec: {
+      ...structural({ description: 'Exactly one collector block, and the common keys.', type: 'object', properties }),
+      'x-kubernetes-validations': [exactlyOne],
+    },
+    status: {
+      value: { description: 'A recent value. It is written at most once a minute.', type: 'string' },
+      references: { description: 'The autoscalers that use it, sorted.', type: 'array', items: { type: 'string' } },
+      unreferencedSince: { description: 'When it lost its last reference.', type: 'string', format: 'date-time' },
+      fallback: { description: 'Whether fallbackReplicas is standing in for the source.', type: 'boolean' },
+      conditions: { description: 'Reconciled, Active and Valid.', ...CONDITIONS },
+    },
+    columns: [
+      column('Active', condition('Active', 'status')),
+      column('Valid', condition('Valid', 'status')),
+      column('Value', '.status.value'),
+      column('References', '.status.references'),
+      column('Message', condition('Valid', 'message'), { priority: 1 }),
+    ],
+  };
+}
+
+function backendKind(kind: string, scope: Kind['scope'], schemaName: string): Kind[] {
+  const schema = readSchema(schemaName);
+  if (!schema) return [];
+  const status = {
+    definitions: { description: 'How many definitions use it.', type: 'integer' },
+    conditions: CONDITIONS,
+  };
+  const columns = [
+    column('URL', '.spec.url'),
+    column('Ready', condition('Ready', 'status')),
+    column('Definitions', '.status.definitions', { type: 'integer' }),
+    column('Message', condition('Ready', 'message'), { priority: 1 }),
+  ];
+  return [{ kind, scope, description: schema.description, spec: structural(schema), status, columns }];
+}
+
+function definitionOf({ kind, scope, description, spec, status, columns }: Kind, plural: string): object {
+  const properties = {
+    apiVersion: { type: 'string' },
+    kind: { type: 'string' },
+    metadata: { type: 'object' },
+    spec,
+    status: { description: 'Written by the adapter.', type: 'object', properties: status },
+  };
+  const version = {
+    name: 'v1alpha1',
+    served: true,
+    storage: true,
+    subresources: { status: {} },
+    additionalPrinterColumns: [...columns, column('Age', '.metadata.creationTimestamp', { type: 'date' })],
+    schema: { openAPIV3Schema: { description, type: 'object', required: ['spec'], properties } },
+  };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${GROUP}` },
+    spec: {
+      group: GROUP,
+      scope,
+      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), categories: ['tidegauge'] },
+      versions: [version],
+    },
+  };
+}
+
+export function generateCrds(): Generated {
+  const kinds = [
+    definitionKind(),
+    ...backendKind('MetricBackend', 'Namespaced', 'backend'),
+    ...backendKind('ClusterMetricBackend', 'Cluster', 'cluster-backend'),
+  ];
+  return new Map(
+    kinds.map((kind) => {
+      const plural = `${kind.kind.toLowerCase()}s`;
+      // Kubernetes reads YAML 1.1, in which a bare `on` or `no` is a boolean.
+      const text = stringify(definitionOf(kind, plural), {
+        version: '1.1',
+        aliasDuplicateObjects: false,
+        lineWidth: 0,
+      });
+      return [`manifests/crds/${GROUP}_${plural}.yaml`, `# Generated from schemas/ by "npm run generate".\n${text}`];
+    }),
+  );
+}
