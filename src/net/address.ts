@@ -1,0 +1,33 @@
+const DEFAULT_PORTS = new Map([
+  ['http:', 80],
+  ['https:', 443],
+  ['redis:', 6379],
+  ['rediss:', 6379],
+  ['postgres:', 5432],
+  ['postgresql:', 5432],
+  ['kafka:', 9092],
+  ['nats:', 4222],
+  ['tls:', 4222],
+  ['amqp:', 5672],
+  ['amqps:', 5671],
+]);
+
+/** As a socket wants it: an IPv6 address has no brackets. */
+export function bareHost(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1').toLowerCase();
+}
+
+/** 0 for a scheme with no known default. */
+export function portOf(url: URL): number {
+  return Number(url.port || (DEFAULT_PORTS.get(url.protocol) ?? 0));
+}
+
+/** Whether `url` has the origin of `base` and a path below its path, however a server decodes that path. */
+export function isBelow(url: URL, base: URL): boolean {
+  if (url.origin !== base.origin) return false;
+  const prefix = base.pathname.replace(/\/$/, '');
+  if (prefix === '') return true;
+  return (
+    `${url.pathname}/`.startsWith(`${prefix}/`) && !/%2e|%2f|%5c|%25|\.\.;/i.test(url.pathname.slice(prefix.length))
+  );
+}

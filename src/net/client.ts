@@ -1,0 +1,138 @@
+import type { IncomingMessage } from 'node:http';
+import type { Clock } from '../support/clock.ts';
+import { asMetricError, MetricError } from '../support/errors.ts';
+import { Authenticator } from './auth.ts';
+import { readBody, textOf } from './body.ts';
+import type { EgressGuard } from './egress.ts';
+import { abortError } from './failures.ts';
+import { checkedHeaders } from './headers.ts';
+import type { HttpClient, HttpRequest, HttpResponse } from './http.ts';
+import type { Variables } from './proxy.ts';
+import { type AwsIdentity, podAwsIdentity } from './sigv4.ts';
+import { redirectTarget, type Target, targetsOf } from './targets.ts';
+import { Tokens } from './tokens.ts';
+import { type Exchange, Transport, untilAborted } from './transport.ts';
+
+export interface HttpClientOptions {
+  clock: Clock;
+  egress: EgressGuard;
+  /** For the proxy variables and GCE_METADATA_HOST. */
+  env?: Variables;
+  maxBytes?: number;
+  awsIdentity?: AwsIdentity;
+}
+
+export const DEFAULT_MAX_BYTES = 8 * 2 ** 20;
+const MAX_REDIRECTS = 5;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const HEADERS_WITHOUT_SECRETS = new Set(['accept', 'accept-encoding', 'content-type', 'user-agent']);
+/** How long a URL that failed is tried after the others. */
+const DEMOTION_MS = 30_000;
+
+function withoutSecrets(headers: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => HEADERS_WITHOUT_SECRETS.has(name)));
+}
+
+class Client implements HttpClient {
+  readonly #clock: Clock;
+  readonly #maxBytes: number;
+  readonly #transport: Transport;
+  readonly #authenticator: Authenticator;
+  readonly #demotedUntil = new Map<string, number>();
+
+  constructor({ clock, egress, env = {}, maxBytes = DEFAULT_MAX_BYTES, awsIdentity }: HttpClientOptions) {
+    this.#clock = clock;
+    this.#maxBytes = maxBytes;
+    this.#transport = new Transport(clock, egress, env);
+    const tokens = new Tokens(clock, this.#transport, env.GCE_METADATA_HOST || 'metadata.google.internal');
+    this.#authenticator = new Authenticator(clock, tokens, awsIdentity ?? podAwsIdentity());
+  }
+
+  request(request: HttpRequest): Promise<HttpResponse> {
+    return this.#failOver(request, textOf);
+  }
+
+  stream(request: HttpRequest): Promise<HttpResponse<AsyncIterable<Buffer>>> {
+    return this.#failOver(request, (body) => Promise.resolve(body));
+  }
+
+  async #failOver<Body>(
+    request: HttpRequest,
+    read: (body: AsyncIterable<Buffer>) => Promise<Body>,
+  ): Promise<HttpResponse<Body>> {
+    const { signal, maxBytes = this.#maxBytes } = request;
+    const targets = this.#inOrder(targetsOf(request));
+    let failure: MetricError | undefined;
+    for (const target of targets) {
+      const source = target.backend.name;
+      try {
+        const response = await this.#follow(request, target);
+        const status = response.statusCode ?? 0;
+        if (status < 500 || target === targets.at(-1)) {
+          const body = await read(readBody(response, { source, maxBytes, signal }));
+          return { status, headers: response.headers, body };
+        }
+        response.destroy();
+      } catch (error) {
+        failure = signal.aborted ? abortError(signal, source) : asMetricError(error);
+        if (!signal.aborted && failure.reason !== 'SourceUnreachable') break;
+      }
+      if (targets.length > 1) this.#demotedUntil.set(placeOf(target), this.#clock.monotonic() + DEMOTION_MS);
+      if (signal.aborted) break;
+    }
+    throw failure ?? abortError(signal, request.backend.name);
+  }
+
+  /** A URL that hangs uses up a whole deadline, so the next request has to begin elsewhere. */
+  #inOrder(targets: Target[]): Target[] {
+    if (targets.length === 1) return targets;
+    const now = this.#clock.monotonic();
+    for (const [place, until] of this.#demotedUntil) if (until <= now) this.#demotedUntil.delete(place);
+    const rank = (target: Target): number => this.#demotedUntil.get(placeOf(target)) ?? 0;
+    return targets.toSorted((a, b) => rank(a) - rank(b));
+  }
+
+  async #follow(request: HttpRequest, target: Target): Promise<IncomingMessage> {
+    let exchange = await this.#firstExchange(request, target);
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const response = await this.#transport.send(exchange);
+      const { statusCode: status = 0, headers } = response;
+      if (status === 401) this.#authenticator.refused(exchange.backend);
+      if (request.toPod || !REDIRECTS.has(status) || headers.location === undefined) return response;
+      response.destroy();
+      exchange = {
+        ...exchange,
+        ...redirectTarget(exchange, headers.location),
+        headers: withoutSecrets(exchange.headers),
+        // After a 301 or 302 the body stays too: a query that lost it would be another query.
+        ...(status === 303 && { method: 'GET', body: undefined }),
+      };
+    }
+    const what = `${target.backend.name} redirected more than ${MAX_REDIRECTS} times`;
+    throw new MetricError('BadResponse', what, 'use the final address');
+  }
+
+  async #firstExchange(request: HttpRequest, { backend, url }: Target): Promise<Exchange> {
+    const { method = 'GET', body, signal, toPod, connectTimeoutMs } = request;
+    const own = checkedHeaders(request.headers ?? {}, backend.name);
+    const headers = {
+      'user-agent': 'tidegauge',
+      ...(backend === request.backend ? own : withoutSecrets(own)),
+      ...checkedHeaders(backend.headers, backend.name),
+    };
+    const exchange = { backend, url, method, headers, body, signal, toPod, connectTimeoutMs };
+    return { ...exchange, headers: await untilAborted(this.#authenticator.headersFor(exchange), signal) };
+  }
+
+  close(): void {
+    this.#transport.close();
+  }
+}
+
+function placeOf({ backend, url }: Target): string {
+  return `${backend.name} ${url.origin}${url.pathname}`;
+}
+
+export function createHttpClient(options: HttpClientOptions): HttpClient {
+  return new Client(options);
+}

@@ -1,0 +1,162 @@
+import type { LookupAddress } from 'node:dns';
+import { lookup } from 'node:dns/promises';
+import { isIP, type LookupFunction } from 'node:net';
+import { type Cancel, type Clock, every, within } from '../support/clock.ts';
+import { MetricError } from '../support/errors.ts';
+import { getOrCreate } from '../support/records.ts';
+import { bareHost, portOf } from './address.ts';
+import type { Backend } from './backend.ts';
+import { type Cidr, type Guarded, judge, parseCidr } from './egress-policy.ts';
+import { socketError } from './failures.ts';
+import type { Egress } from './http.ts';
+
+export interface EgressOptions {
+  clock: Clock;
+  allow?: readonly Cidr[];
+  deny?: readonly Cidr[];
+  allowLoopback?: boolean;
+  /** Defaults to the system's resolver. */
+  resolveName?: (name: string) => Promise<LookupAddress[]>;
+}
+
+export interface GuardedServer {
+  /** Follows "it is": "the Kubernetes API". */
+  description: string;
+  url: URL;
+}
+
+const REFRESH_MS = 15_000;
+const FIRST_RESOLUTION_MS = 2000;
+const REMEMBERED_ADDRESSES = 64;
+
+/** Applies the egress policy to connections, and keeps the addresses of guarded servers up to date. */
+export class EgressGuard implements Egress {
+  /** Rises whenever more is denied, so that connections made earlier are not used again. */
+  revision = 0;
+  readonly #options: EgressOptions;
+  readonly #allow: readonly Cidr[];
+  readonly #lookups = new Map<string, Promise<LookupAddress[]>>();
+  /** Servers whose name has had no answer yet. Their port stays closed to tenants until it has. */
+  readonly #unresolved = new Map<Guarded, Promise<void>>();
+  #guarded: Guarded[] = [];
+  #stopRefreshing: Cancel | undefined;
+
+  constructor(options: EgressOptions) {
+    this.#options = options;
+    const loopback = options.allowLoopback ? ['127.0.0.0/8', '::1'].map(parseCidr) : [];
+    this.#allow = [...(options.allow ?? []), ...loopback];
+  }
+
+  /** Replaces the servers that tenants must not call themselves. */
+  guard(servers: readonly GuardedServer[]): void {
+    this.#guarded = servers.map(({ description, url }) => {
+      const [host, port] = [bareHost(url.hostname), portOf(url)];
+      const known = this.#guarded.find((server) => server.host === host && server.port === port);
+      return known ? Object.assign(known, { description }) : this.#add({ description, host, port, addresses: [] });
+    });
+    this.close();
+    const named = this.#guarded.filter(({ host }) => !isIP(host));
+    if (named.length === 0) return;
+    this.#stopRefreshing = every(this.#options.clock, REFRESH_MS, () => {
+      for (const server of named) void this.#refresh(server);
+    });
+  }
+
+  #add(server: Guarded): Guarded {
+    this.revision++;
+    if (isIP(server.host)) return { ...server, addresses: [server.host] };
+    const settled = (): void => void this.#unresolved.delete(server);
+    this.#unresolved.set(server, this.#refresh(server).then(settled));
+    return server;
+  }
+
+  /** Earlier addresses are kept, as a name may answer with only some of its addresses at a time. */
+  async #refresh(server: Guarded): Promise<void> {
+    const found = await this.#addressesOf(server.host).catch(() => []);
+    const addresses = found.map(({ address }) => address);
+    if (addresses.some((address) => !server.addresses.includes(address))) this.revision++;
+    server.addresses = [...new Set([...addresses, ...server.addresses])].slice(0, REMEMBERED_ADDRESSES);
+  }
+
+  /** One lookup at a time for each name: they occupy threads that the whole process shares. */
+  #addressesOf(host: string): Promise<LookupAddress[]> {
+    if (isIP(host)) return Promise.resolve([{ address: host, family: isIP(host) }]);
+    const resolveName = this.#options.resolveName ?? ((name) => lookup(name, { all: true }));
+    return getOrCreate(this.#lookups, host, () => resolveName(host).finally(() => this.#lookups.delete(host)));
+  }
+
+  #check(host: string, address: string, port: number, isPod = false): void {
+    const policy = { allow: this.#allow, deny: this.#options.deny ?? [], guarded: this.#guarded };
+    const denial = judge(policy, { address, port, isPod });
+    if (denial) {
+      const what = `egress to ${host} port ${port} is denied, as it is ${denial.description}`;
+      throw new MetricError('EgressDenied', what, denial.fix);
+    }
+    if ([...this.#unresolved.keys()].some((server) => server.port === port)) {
+      throw new MetricError('NotReady', `the egress policy for port ${port} is still waiting for DNS`, 'wait a moment');
+    }
+  }
+
+  checkHost(backend: Backend, host: string, port: number): void {
+    if (backend.owner === 'operator') return;
+    const bare = bareHost(host);
+    if (isIP(bare)) this.#check(bare, bare, port);
+    // Drivers take an empty host for localhost, and a path for a Unix socket.
+    else if (!/^[\w.-]+$/.test(bare)) {
+      throw new MetricError('EgressDenied', 'the address has no valid host', 'give a DNS name or an IP address');
+    }
+  }
+
+  /** Pods are always a tenant's, whoever owns the backend. */
+  checkPod(host: string, port: number): void {
+    const bare = bareHost(host);
+    if (!isIP(bare)) throw new MetricError('EgressDenied', 'the pod has no valid IP address', 'check its status');
+    this.#check(bare, bare, port, true);
+  }
+
+  async #allowedAddresses(backend: Backend, host: string, port: number): Promise<LookupAddress[]> {
+    if (backend.owner === 'operator') return this.#addressesOf(bareHost(host));
+    const waiting = [...this.#unresolved].flatMap(([server, done]) => (server.port === port ? [done] : []));
+    if (waiting.length > 0) await within(this.#options.clock, FIRST_RESOLUTION_MS, Promise.all(waiting));
+    this.checkHost(backend, host, port);
+    const name = bareHost(host);
+    const found = await this.#addressesOf(name);
+    // A guarded name may have moved since its last refresh.
+    for (const server of this.#guarded) {
+      if (server.host.replace(/\.$/, '') !== name.replace(/\.$/, '')) continue;
+      server.addresses = [...new Set([...found.map(({ address }) => address), ...server.addresses])];
+    }
+    for (const { address } of found) this.#check(name, address, port);
+    return found;
+  }
+
+  lookup(backend: Backend, port: number): LookupFunction {
+    return (host, options, callback) => {
+      this.#allowedAddresses(backend, host, port).then(
+        (found) => (options.all ? callback(null, found) : callback(null, preferred(found), isIP(preferred(found)))),
+        (error: Error) => callback(error, ''),
+      );
+    };
+  }
+
+  async resolve(backend: Backend, host: string, port: number): Promise<string> {
+    try {
+      return preferred(await this.#allowedAddresses(backend, host, port));
+    } catch (error) {
+      throw socketError(error, backend.name);
+    }
+  }
+
+  close(): void {
+    this.#stopRefreshing?.();
+  }
+}
+
+/** With one try only, IPv4 is the likelier to be served and routed. */
+function preferred(found: readonly LookupAddress[]): string {
+  return (found.find(({ family }) => family === 4) ?? found[0])?.address ?? '';
+}
+
+export function createEgress(options: EgressOptions): EgressGuard {
+  return new EgressGuard(options);
+}
