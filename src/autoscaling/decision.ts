@@ -1,0 +1,144 @@
+import type { HpaSpec } from '../kube/hpa.ts';
+import {
+  type ControllerSettings,
+  DEFAULT_SETTINGS,
+  type Moment,
+  type Rescale,
+  rateLimit,
+  rulesOf,
+  tolerancesOf,
+} from './behavior.ts';
+import type { Situation } from './observation.ts';
+import { type Proposal, propose } from './proposal.ts';
+
+/** What keeps the replicas from the largest proposal. */
+export type Limit =
+  /** The target is at zero replicas and `minReplicas` is not, which switches the autoscaler off. */
+  | 'scaling-disabled'
+  | 'pod-selector'
+  | 'metric-failure'
+  | 'min-replicas'
+  | 'max-replicas'
+  | 'scale-up-window'
+  | 'scale-down-window'
+  | 'scale-up-rate'
+  | 'scale-down-rate';
+
+/** The controller's memory of one autoscaler. Times are in milliseconds. */
+export interface History {
+  recommendations: readonly { at: number; replicas: number }[];
+  rescales: readonly Rescale[];
+}
+
+export interface Decision {
+  desiredReplicas: number;
+  /** One for each metric, in order. */
+  proposals: (Proposal | Error)[];
+  /** The index of the largest proposal; the first of equals. */
+  winner?: number;
+  /** The largest proposal, if the controller gets as far as acting on it. */
+  recommendation?: number;
+  limit?: Limit;
+  /** For the next pass. */
+  history: History;
+}
+
+export interface DecisionContext {
+  /** Milliseconds, on the clock of `history`. */
+  now?: number;
+  /** By default none, which gives the replicas that follow once every window and period has passed. */
+  history?: History;
+  settings?: ControllerSettings;
+}
+
+type Step = Pick<Decision, 'desiredReplicas' | 'limit'>;
+type Pass = Moment & Pick<History, 'recommendations'> & { spec: HpaSpec; settings: ControllerSettings };
+
+/** A controller that first meets an autoscaler counts the size that it finds as a recommendation. */
+export function firstHistory(replicas: number, now: number): History {
+  return { recommendations: [{ at: now, replicas }], rescales: [] };
+}
+
+function stabilize(recommendation: number, { spec, settings, now, current, recommendations }: Pass): Step {
+  const upSince = now - rulesOf(spec.behavior, 'scaleUp', settings).windowMs;
+  const downSince = now - rulesOf(spec.behavior, 'scaleDown', settings).windowMs;
+  let [lowest, highest] = [recommendation, recommendation];
+  for (const { at, replicas } of recommendations) {
+    if (at > upSince) lowest = Math.min(lowest, replicas);
+    if (at > downSince) highest = Math.max(highest, replicas);
+  }
+  // Without `behavior`, a high recommendation in the window goes on raising the replicas after the load has gone.
+  const desiredReplicas = spec.behavior ? Math.min(Math.max(current, lowest), highest) : highest;
+  if (desiredReplicas === recommendation) return { desiredReplicas };
+  return { desiredReplicas, limit: desiredReplicas < recommendation ? 'scale-up-window' : 'scale-down-window' };
+}
+
+function restrain(step: Step, pass: Pass): Step {
+  const { behavior, minReplicas, maxReplicas } = pass.spec;
+  if (step.desiredReplicas > pass.current) {
+    const fastest = behavior
+      ? rateLimit(rulesOf(behavior, 'scaleUp', pass.settings), 1, pass)
+      : Math.max(2 * pass.current, 4);
+    if (step.desiredReplicas <= Math.min(fastest, maxReplicas)) return step;
+    if (fastest < maxReplicas) return { desiredReplicas: fastest, limit: 'scale-up-rate' };
+    return { desiredReplicas: maxReplicas, limit: 'max-replicas' };
+  }
+  const fastest = behavior ? rateLimit(rulesOf(behavior, 'scaleDown', pass.settings), -1, pass) : 0;
+  if (step.desiredReplicas >= Math.max(fastest, minReplicas)) return step;
+  if (fastest > minReplicas) return { desiredReplicas: fastest, limit: 'scale-down-rate' };
+  return { desiredReplicas: minReplicas, limit: 'min-replicas' };
+}
+
+/** What settles the pass before any metric counts. */
+function settledEarly({ minReplicas, maxReplicas }: HpaSpec, situation: Situation): Step | undefined {
+  const { current } = situation.replicas;
+  if (current === 0 && minReplicas !== 0) return { desiredReplicas: 0, limit: 'scaling-disabled' };
+  if (current > maxReplicas) return { desiredReplicas: maxReplicas, limit: 'max-replicas' };
+  if (current < minReplicas) return { desiredReplicas: minReplicas, limit: 'min-replicas' };
+  return situation.selectorProblem ? { desiredReplicas: current, limit: 'pod-selector' } : undefined;
+}
+
+function rememberRecommendation(replicas: number, pass: Pass): History['recommendations'] {
+  const { spec, settings, now } = pass;
+  const windows = (['scaleUp', 'scaleDown'] as const).map((way) => rulesOf(spec.behavior, way, settings).windowMs);
+  const since = now - Math.max(...windows);
+  return [...pass.recommendations.filter((old) => old.at > since && old.replicas !== replicas), { at: now, replicas }];
+}
+
+/**
+ * The controller overwrites one rescale that its own direction's policies no longer need, even though the other
+ * direction's longer periods would still have counted it.
+ */
+function rememberRescale(change: number, { spec, settings, now, rescales }: Pass): History['rescales'] {
+  if (change === 0 || !spec.behavior) return rescales;
+  const { policies } = rulesOf(spec.behavior, change > 0 ? 'scaleUp' : 'scaleDown', settings);
+  const since = now - Math.max(...policies.map(({ periodSeconds }) => periodSeconds)) * 1000;
+  const spent = rescales.findLastIndex((old) => old.change * change > 0 && old.at <= since);
+  return spent < 0 ? [...rescales, { at: now, change }] : rescales.with(spent, { at: now, change });
+}
+
+/** One pass of the HPA controller of Kubernetes 1.34. */
+export function decide(spec: HpaSpec, situation: Situation, context: DecisionContext = {}): Decision {
+  const { now = 0, history = { recommendations: [], rescales: [] }, settings = DEFAULT_SETTINGS } = context;
+  const { current } = situation.replicas;
+  const pass: Pass = { spec, settings, now, current, ...history };
+  const tolerances = tolerancesOf(spec.behavior, settings);
+  const proposals = situation.metrics.map((reading) => propose(reading, situation.replicas, tolerances));
+  const asked = proposals.map((proposal) => (proposal instanceof Error ? -1 : Math.max(proposal.replicas, 0)));
+  const largest = Math.max(-1, ...asked);
+  const winner = largest < 0 ? undefined : asked.indexOf(largest);
+
+  const isHeld = winner === undefined || (asked.includes(-1) && largest < current);
+  const held: Step | undefined = isHeld ? { desiredReplicas: current, limit: 'metric-failure' } : undefined;
+  const early = settledEarly(spec, situation) ?? held;
+  const { desiredReplicas, limit } = early ?? restrain(stabilize(largest, pass), pass);
+  const recommendations = early ? history.recommendations : rememberRecommendation(largest, pass);
+  return {
+    desiredReplicas,
+    proposals,
+    winner,
+    recommendation: early ? undefined : largest,
+    limit,
+    history: { recommendations, rescales: rememberRescale(desiredReplicas - current, pass) },
+  };
+}

@@ -1,0 +1,133 @@
+import type { Quantity } from '../kube/hpa.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { parseMilli } from '../kube/quantity.ts';
+import { own } from '../support/records.ts';
+import type { IdlePod, PodsObservation } from './observation.ts';
+
+interface Resources {
+  requests?: Record<string, Quantity>;
+}
+
+export interface PodSpec {
+  containers?: { name: string; resources?: Resources }[];
+  initContainers?: { name: string; resources?: Resources; restartPolicy?: string }[];
+  resources?: Resources;
+  overhead?: Record<string, Quantity>;
+}
+
+/** The fields of a Pod that the controller reads. */
+export interface ScaledPod extends KubeObject {
+  spec?: PodSpec;
+  status?: {
+    phase?: string;
+    startTime?: string;
+    conditions?: { type: string; status: string; lastTransitionTime?: string | null }[];
+  };
+}
+
+export interface PodSample {
+  milli: bigint;
+  /** Epoch milliseconds at the end of the window. */
+  timestamp: number;
+  windowMs: number;
+}
+
+/** The kube-controller-manager flags that say when a starting pod's CPU sample counts. */
+export interface ReadinessPeriods {
+  /** `--horizontal-pod-autoscaler-cpu-initialization-period` */
+  cpuInitializationMs: number;
+  /** `--horizontal-pod-autoscaler-initial-readiness-delay` */
+  initialReadinessDelayMs: number;
+}
+
+export const DEFAULT_READINESS: ReadinessPeriods = { cpuInitializationMs: 300_000, initialReadinessDelayMs: 30_000 };
+
+export interface PodRules {
+  /** Given for CPU, whose samples are high while a pod starts. */
+  startup?: ReadinessPeriods & { now: number };
+  /** Given for a Utilization target. */
+  request?: { resource: string; container?: string };
+}
+
+const milliOf = (amounts: Record<string, Quantity> | undefined, resource: string): bigint | undefined =>
+  parseMilli(own(amounts, resource) ?? '');
+
+/** What a pod, or one of its containers, requests, in thousandths. Throws when that is not set. */
+export function requestOf(spec: PodSpec | undefined, resource: string, container?: string): bigint {
+  const { containers = [], initContainers = [], resources, overhead } = spec ?? {};
+  const ofPod = container === undefined ? milliOf(resources?.requests, resource) : undefined;
+  if (ofPod !== undefined) return ofPod + (milliOf(overhead, resource) ?? 0n);
+  const running = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === 'Always')];
+  const chosen = running.filter(({ name }) => container === undefined || name === container);
+  if (chosen.length === 0) throw new Error(`a pod has no container "${container}"; check the metric's container`);
+  return chosen.reduce((sum, { name, resources: asked }) => {
+    const milli = milliOf(asked?.requests, resource);
+    if (milli === undefined) throw new Error(`container ${name} requests no ${resource}; set its resources.requests`);
+    return sum + milli;
+  }, 0n);
+}
+
+function readyCondition({ status }: ScaledPod): { status: string; lastTransitionTime?: string | null } | undefined {
+  return status?.conditions?.find(({ type }) => type === 'Ready');
+}
+
+/** The pods that a Value target multiplies. Terminating ones count. */
+export function countReady(pods: readonly ScaledPod[]): number {
+  return pods.filter((pod) => pod.status?.phase === 'Running' && readyCondition(pod)?.status === 'True').length;
+}
+
+function isStarting(pod: ScaledPod, sample: PodSample, startup: NonNullable<PodRules['startup']>): boolean {
+  const ready = readyCondition(pod);
+  if (!ready || !pod.status?.startTime) return true;
+  const startedAt = Date.parse(pod.status.startTime);
+  const changedAt = Date.parse(ready.lastTransitionTime ?? '') || 0;
+  if (startup.now < startedAt + startup.cpuInitializationMs) {
+    return ready.status === 'False' || sample.timestamp - sample.windowMs < changedAt;
+  }
+  // Later, an unready pod is set aside only if it seems never to have been ready.
+  return ready.status === 'False' && changedAt < startedAt + startup.initialReadinessDelayMs;
+}
+
+type Standing = 'gone' | 'unready' | 'missing' | 'ready';
+
+function standingOf(pod: ScaledPod, sample: PodSample | undefined, { startup }: PodRules): Standing {
+  if (pod.metadata.deletionTimestamp || pod.status?.phase === 'Failed') return 'gone';
+  if (pod.status?.phase === 'Pending') return 'unready';
+  if (!sample) return 'missing';
+  return startup && isStarting(pod, sample, startup) ? 'unready' : 'ready';
+}
+
+/** Sorts the pods as the controller does, and sums the samples that count. Throws where the controller fails. */
+export function observePods(
+  pods: readonly ScaledPod[],
+  samples: ReadonlyMap<string, PodSample>,
+  rules: PodRules = {},
+): PodsObservation {
+  if (pods.length === 0) throw new Error('the scale target has no pods; check its selector');
+  const groups: Record<Standing, IdlePod[]> = { gone: [], unready: [], missing: [], ready: [] };
+  for (const pod of pods) {
+    const { name } = pod.metadata;
+    const requestMilli = rules.request ? requestOf(pod.spec, rules.request.resource, rules.request.container) : 0n;
+    groups[standingOf(pod, samples.get(name), rules)].push({ name, requestMilli });
+  }
+  const { gone, unready, missing, ready } = groups;
+  const counted = new Map(samples);
+  for (const { name } of [...gone, ...unready]) counted.delete(name);
+  // A sample of a pod that does not exist has no request, so it is left out of a percentage but not of an average.
+  const summed = rules.request ? ready.flatMap(({ name }) => counted.get(name) ?? []) : [...counted.values()];
+  return {
+    kind: 'pods',
+    milli: summed.reduce((sum, { milli }) => sum + milli, 0n),
+    requestMilli: ready.reduce((sum, { requestMilli }) => sum + requestMilli, 0n),
+    samples: counted.size,
+    readyPods: ready.length,
+    missing,
+    unready,
+    timestamp: oldest(summed.map(({ timestamp }) => timestamp)),
+  };
+}
+
+export function oldest(timestamps: readonly number[]): number | undefined {
+  const known = timestamps.filter(Number.isFinite);
+  return known.length === 0 ? undefined : known.reduce((a, b) => Math.min(a, b));
+}

@@ -1,0 +1,57 @@
+import { type KubeClient, type RestMapper, resourcePath } from '../kube/client.ts';
+import type { MetricSpec } from '../kube/hpa.ts';
+import { groupOf, type ObjectRef } from '../kube/objects.ts';
+import { formatSelector, fromLabelSelector } from '../kube/selector.ts';
+import { identifierOf } from './metric.ts';
+
+/** A read of a metrics API, ready for `KubeClient.request`. */
+export interface MetricRequest {
+  path: string;
+  query: Record<string, string | undefined>;
+}
+
+export interface Cluster {
+  kube: Pick<KubeClient, 'request'>;
+  mapper: Pick<RestMapper, 'forKind'>;
+}
+
+const CUSTOM_GROUP = 'custom.metrics.k8s.io';
+const POD_METRICS = { group: 'metrics.k8s.io', version: 'v1beta1', plural: 'pods' };
+
+/** Some adapters serve only v1beta1. When discovery fails, the read that follows says why. */
+async function customVersion({ kube }: Cluster): Promise<string> {
+  const discovery = kube.request<{ preferredVersion?: { version?: string } }>({ path: `/apis/${CUSTOM_GROUP}` });
+  const group = await discovery.catch(() => undefined);
+  return group?.preferredVersion?.version ?? 'v1beta2';
+}
+
+/** The path segments that name an Object metric's object. */
+async function objectSegments({ apiVersion = '', kind, name }: ObjectRef, { mapper }: Cluster): Promise<string[]> {
+  // A namespace's metric is always read for the autoscaler's own namespace.
+  if (kind === 'Namespace' && groupOf(apiVersion) === '') return ['metrics'];
+  const mapping = await mapper.forKind(apiVersion || 'v1', kind);
+  if (!mapping) throw new Error(`the cluster has no kind ${kind} in "${apiVersion}"; correct describedObject`);
+  return [mapping.group ? `${mapping.plural}.${mapping.group}` : mapping.plural, name];
+}
+
+/** The request that the controller makes for a metric. Rejects for a selector that the controller would refuse. */
+export async function requestFor(
+  spec: MetricSpec,
+  { namespace, podSelector }: { namespace: string; podSelector: string },
+  cluster: Cluster,
+): Promise<MetricRequest> {
+  const metric = identifierOf(spec);
+  if (!metric) return { path: resourcePath(POD_METRICS, namespace), query: { labelSelector: podSelector } };
+  const selector = formatSelector(fromLabelSelector(metric.selector)) || undefined;
+  if (spec.type === 'External') {
+    const resource = { group: 'external.metrics.k8s.io', version: 'v1beta1', plural: metric.name.toLowerCase() };
+    return { path: resourcePath(resource, namespace), query: { labelSelector: selector } };
+  }
+  const object = spec.type === 'Object' ? spec.object?.describedObject : undefined;
+  const [plural = '', ...name] = object ? await objectSegments(object, cluster) : ['pods', '*'];
+  const resource = { group: CUSTOM_GROUP, version: await customVersion(cluster), plural };
+  return {
+    path: resourcePath(resource, namespace, ...name, metric.name),
+    query: { labelSelector: object ? undefined : podSelector, metricLabelSelector: selector },
+  };
+}
