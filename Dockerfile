@@ -1,0 +1,23 @@
+FROM node:24-bookworm-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+COPY tools/node tools/node
+RUN npm ci --ignore-scripts
+COPY tsconfig.json ./
+COPY schemas schemas
+COPY src src
+COPY tools tools
+RUN node tools/build.ts
+RUN npm prune --omit=dev --ignore-scripts
+
+FROM node:24-bookworm-slim
+WORKDIR /app
+ENV NODE_ENV=production
+COPY LICENSE package.json ./
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/dist dist
+# A number, so that a kubelet can tell that it is not root.
+USER 65532:65532
+EXPOSE 10250 8080
+ENTRYPOINT ["node", "/app/dist/tidegauge.js"]
+CMD ["serve"]

@@ -1,0 +1,48 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+
+/** A serving certificate, its key, and the CA that signed it and nothing else. PEM text. */
+export interface Generation {
+  ca: string;
+  cert: string;
+  key: string;
+}
+
+export interface ServiceAddress {
+  name: string;
+  namespace: string;
+}
+
+/** The name that the API server expects in an aggregated API's certificate. */
+export function hostOf({ name, namespace }: ServiceAddress): string {
+  return `${name}.${namespace}.svc`;
+}
+
+export function expiryOf({ cert }: Generation): number {
+  return new X509Certificate(cert).validToDate.getTime();
+}
+
+/** The certificates in PEM text. Throws when one of them is damaged. */
+export function parseBundle(pem: string): X509Certificate[] {
+  const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? [];
+  return blocks.map((block) => new X509Certificate(block));
+}
+
+/** Whether it names the Service and holds its own key. Expiry is judged apart. */
+export function canServe({ cert, key }: Generation, service: ServiceAddress): boolean {
+  try {
+    const leaf = new X509Certificate(cert);
+    return leaf.checkPrivateKey(createPrivateKey(key)) && leaf.checkHost(hostOf(service)) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+/** Whether a CA in `bundle` signed a certificate of `chain`. */
+export function isSignedBy(chain: string, bundle: string): boolean {
+  try {
+    const certificates = parseBundle(chain);
+    return parseBundle(bundle).some((ca) => certificates.some((certificate) => certificate.verify(ca.publicKey)));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,70 @@
+// Builds dist/. Bundling drops the parts of the libraries that are never called, which `serve` would hold in memory.
+import { execFileSync } from 'node:child_process';
+import { globSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build, type Metafile } from 'esbuild';
+import manifest from '../package.json' with { type: 'json' };
+
+const ROOT = join(import.meta.dirname, '..');
+const DIST = join(ROOT, 'dist');
+
+// Drivers load on first use and read files of their own, so they stay in node_modules. So does whatever the code
+// loads with createRequire, which esbuild does not follow.
+const DRIVERS = ['@aws-sdk/*', '@nats-io/*', '@platformatic/kafka', '@redis/client', 'pg'];
+
+// Bundled CommonJS libraries still call require for Node's own modules.
+const REQUIRE = "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
+
+async function bundle(): Promise<Metafile> {
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [
+      { in: 'src/cli/main.ts', out: 'main' },
+      ...globSync('src/index.ts', { cwd: ROOT }).map((file) => ({ in: file, out: 'index' })),
+    ],
+    outdir: DIST,
+    chunkNames: 'chunks/[name]-[hash]',
+    bundle: true,
+    splitting: true,
+    minify: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node24',
+    external: DRIVERS,
+    banner: { js: REQUIRE },
+    legalComments: 'none',
+    sourcemap: 'linked',
+    sourcesContent: false,
+    metafile: true,
+    logLevel: 'warning',
+  });
+  return metafile;
+}
+
+function writeLauncher(): void {
+  const source = readFileSync(join(ROOT, 'tools/launcher.js'), 'utf8');
+  const launcher = source.replaceAll('NEEDED_VERSION', manifest.engines.node.replace('>=', ''));
+  writeFileSync(join(DIST, 'tidegauge.js'), launcher, { mode: 0o755 });
+}
+
+function writeLicences({ outputs }: Metafile): void {
+  const files = Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs));
+  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));
+  const notices = [...folders].sort().map((folder) => {
+    const read = (file: string) => readFileSync(join(ROOT, folder, file), 'utf8');
+    const { name, version, license } = JSON.parse(read('package.json'));
+    const texts = globSync('{LICEN,licen,Licen,NOTICE}*', { cwd: join(ROOT, folder) }).map(read);
+    return [`${name} ${version} (${license})`, ...texts].join('\n\n');
+  });
+  writeFileSync(join(DIST, 'LICENSES.txt'), notices.join(`\n${'-'.repeat(80)}\n`));
+}
+
+function writeTypes(): void {
+  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+  execFileSync(process.execPath, [tsc, '--project', join(ROOT, 'tools/tsconfig.types.json')], { stdio: 'inherit' });
+}
+
+rmSync(DIST, { recursive: true, force: true });
+writeLicences(await bundle());
+writeLauncher();
+if (globSync('src/index.ts', { cwd: ROOT }).length > 0) writeTypes();
