@@ -36,10 +36,12 @@ export function pointsAt({ spec }: ApiService, service: ServiceAddress): boolean
 /** The metrics APIServices that exist, whoever they belong to. */
 export async function readApiServices(client: KubeClient, signal?: AbortSignal): Promise<ApiService[]> {
   const found = API_SERVICE_NAMES.map((name) =>
-    client.request<ApiService>({ path: resourcePath(API_SERVICES, undefined, name), signal }).catch((error: unknown) => {
-      if (hasCode(error, 404)) return [];
-      throw error;
-    }),
+    client
+      .request<ApiService>({ path: resourcePath(API_SERVICES, undefined, name), signal })
+      .catch((error: unknown) => {
+        if (hasCode(error, 404)) return [];
+        throw error;
+      }),
   );
   return (await Promise.all(found)).flat();
 }

@@ -7,7 +7,8 @@ const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 // A fixed date, so that a replica whose clock runs ahead cannot issue a certificate that is not valid yet.
 const NOT_BEFORE = new Date('2020-01-01T00:00:00Z');
 
-const newKeys = (): Promise<webcrypto.CryptoKeyPair> => webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
+const newKeys = (): Promise<webcrypto.CryptoKeyPair> =>
+  webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
 
 // The leading 1 keeps it positive.
 const newSerial = (): string => `01${randomBytes(15).toString('hex')}`;

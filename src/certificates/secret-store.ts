@@ -3,7 +3,14 @@ import type { KubeObject } from '../kube/objects.ts';
 import type { ServiceAddress } from './generation.ts';
 import { FORMAT, FORMAT_ANNOTATION, type Keyring, type Secret, secretDataOf, secretNameOf } from './keyring.ts';
 
-export const SECRETS = { group: '', version: 'v1', versions: ['v1'], plural: 'secrets', kind: 'Secret', namespaced: true };
+export const SECRETS = {
+  group: '',
+  version: 'v1',
+  versions: ['v1'],
+  plural: 'secrets',
+  kind: 'Secret',
+  namespaced: true,
+};
 const SERVICES = { group: '', version: 'v1', plural: 'services' };
 
 /** The Secret that the replicas share. Each write is conditional, so of several that race, one wins. */
@@ -40,7 +47,12 @@ export class SecretStore {
       ownerReferences: await this.#owners(),
     };
     const path = resourcePath(SECRETS, this.#service.namespace);
-    return this.#client.request({ method: 'POST', path, body: { apiVersion: 'v1', kind: 'Secret', metadata, data }, signal });
+    return this.#client.request({
+      method: 'POST',
+      path,
+      body: { apiVersion: 'v1', kind: 'Secret', metadata, data },
+      signal,
+    });
   }
 
   /** The Service owns the Secret, so that uninstalling removes the key too. */

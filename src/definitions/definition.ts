@@ -27,9 +27,18 @@ export interface Autoscaler {
   annotations: Labels;
   target: ObjectRef;
   metrics: readonly MetricUse[];
+  minReplicas: number;
   maxReplicas: number;
   /** Updated in place: a change of status alone is no change of configuration. */
-  status: { currentReplicas: number; lastScaleTime: string | undefined };
+  status: AutoscalerStatus;
+}
+
+export interface AutoscalerStatus {
+  currentReplicas: number;
+  desiredReplicas: number;
+  lastScaleTime: string | undefined;
+  /** When this process saw the target's size change, on its monotonic clock. */
+  rescaledAt?: number;
 }
 
 /** "hpa:shop/worker" */
@@ -61,6 +70,13 @@ export interface Claim {
 export interface Refusal {
   origin?: Origin;
   problem: MetricError;
+}
+
+/** A definition that is collected although no autoscaler references it. `name` is the metric's. */
+export interface Standing {
+  namespace: string;
+  name: string;
+  claim: Claim | Refusal;
 }
 
 /** One way of configuring a metric. A pure function of its arguments and of watched objects. */
@@ -110,20 +126,21 @@ export interface Definition {
   collectionKey: string;
   /** Equal for Definitions that give the same answers. */
   answerKey: string;
-  inputs?: ReadonlyMap<string, Input>;
 }
 
-/** A definition that a formula reads. It has a `definition` or a `problem`. */
-export interface Input {
+/** What a Claim came to. */
+export interface Outcome {
   origin?: Origin;
   definition?: Definition;
   problem?: MetricError;
+  /** The definitions that a formula reads, by variable. */
+  inputs?: ReadonlyMap<string, Outcome>;
 }
 
 export type Mode = 'serve' | 'shadow' | 'delegate';
 
 /** One metric of one autoscaler, and what serves it. With no `definition` and no `problem`, nothing here claims it. */
-export interface Binding extends Input {
+export interface Binding extends Outcome {
   /** Undefined for an always-active definition. */
   autoscaler: Autoscaler | undefined;
   subject: Subject;

@@ -17,7 +17,7 @@ export interface CommonConfig {
    */
   maxAge?: string;
   /**
-   * How long one collection may take. The default is 10s, and the limit 2m.
+   * How long one collection may take. The default is 8s, and the limit 2m.
    */
   timeout?: string;
   /**

@@ -1,0 +1,77 @@
+import { createRequire } from 'node:module';
+import { parseBoolean, parseNumber } from '../support/numbers.ts';
+import { isRecord, own } from '../support/records.ts';
+
+/** The part of JSON Schema that shapes a setting. */
+export interface Shape {
+  type?: string | string[];
+  enum?: unknown[];
+  items?: Shape;
+  properties?: Record<string, Shape>;
+  additionalProperties?: Shape | boolean;
+}
+
+const MOST_YAML_ALIASES = 20;
+
+function foldKey(key: string): string {
+  return key.toLowerCase().replace(/[-_]/g, '');
+}
+
+/** The property that a key means, in whatever case and with whatever separators it was typed. */
+export function propertyFor(shape: Shape, key: string): string | undefined {
+  const properties = shape.properties ?? {};
+  if (Object.hasOwn(properties, key)) return key;
+  const wanted = foldKey(key);
+  return Object.keys(properties).find((name) => foldKey(name) === wanted);
+}
+
+function parseStructured(text: string): unknown {
+  const yaml = createRequire(import.meta.url)('yaml') as typeof import('yaml');
+  try {
+    return yaml.parse(text, { maxAliasCount: MOST_YAML_ALIASES, logLevel: 'error' });
+  } catch {
+    return text;
+  }
+}
+
+function fromText(text: string, shape: Shape): unknown {
+  switch (shape.type) {
+    case 'number':
+    case 'integer':
+      return parseNumber(text) ?? text;
+    case 'boolean':
+      // An annotation that is merely present switches its key on.
+      return text === '' || (parseBoolean(text) ?? text);
+    case 'object':
+      return parseStructured(text);
+    case 'array':
+      if (/^(?:\[|-\s)/.test(text) || shape.items?.type === 'object') return parseStructured(text);
+      return text.split(/[,\n]/).flatMap((item) => item.trim() || []);
+    default:
+      return shape.enum?.find((choice) => String(choice).toLowerCase() === text.toLowerCase()) ?? text;
+  }
+}
+
+function coerceRecord(record: Record<string, unknown>, shape: Shape): Record<string, unknown> {
+  const others = isRecord(shape.additionalProperties) ? shape.additionalProperties : undefined;
+  const taken = new Set(Object.keys(record));
+  const entries = Object.entries(record).flatMap(([key, value]): [string, unknown][] => {
+    if (value === null || value === undefined) return [];
+    const meant = propertyFor(shape, key);
+    // A second spelling of one key stays as typed, so that validation refuses it.
+    const name = meant !== undefined && !taken.has(meant) ? meant : key;
+    taken.add(name);
+    const inner = own(shape.properties, name) ?? others;
+    return [[name, inner ? coerce(value, inner) : value]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** A copy of a setting in the types that its schema wants. What does not fit is left for validation to refuse. */
+export function coerce(given: unknown, shape: Shape): unknown {
+  const value = typeof given === 'string' ? fromText(given.trim(), shape) : given;
+  if (shape.type === 'string' && (typeof value === 'number' || typeof value === 'boolean')) return String(value);
+  if (shape.type === 'object' && isRecord(value)) return coerceRecord(value, shape);
+  if (shape.type !== 'array' || typeof value === 'string') return value;
+  return (Array.isArray(value) ? value : [value]).map((item) => coerce(item, shape.items ?? {}));
+}

@@ -1,0 +1,175 @@
+import commonSchema from '../../schemas/common.json' with { type: 'json' };
+import { propertyFor } from '../collectors/coerce.ts';
+import type { Collector, MetricType, Subject } from '../collectors/collector.ts';
+import type { CollectorFactory } from '../collectors/factory.ts';
+import type { Labels } from '../kube/objects.ts';
+import { equalityLabels } from '../kube/selector.ts';
+import { asMetricError, invalidConfiguration, type MetricError } from '../support/errors.ts';
+import { didYouMean } from '../support/nearest.ts';
+import type { Autoscaler, Claim, MetricUse, Refusal, Step } from './definition.ts';
+
+export const ANNOTATION_PREFIX = 'metric-config.';
+
+const KEY = /^metric-config\.(?<type>[^./]+)\.(?<metric>[^/]+)\.(?<collector>[^./]+)\/(?<key>[^/]+)$/i;
+
+export interface MetricAnnotation {
+  /** The whole annotation key. */
+  name: string;
+  type: MetricType;
+  metric: string;
+  collector: string;
+  key: string;
+  value: string;
+}
+
+/** A mistake in an autoscaler's annotations that fails none of its metrics. */
+export interface AnnotationWarning {
+  annotation: string;
+  problem: MetricError;
+}
+
+export function isMetricAnnotation(name: string): boolean {
+  return name.toLowerCase().startsWith(ANNOTATION_PREFIX);
+}
+
+// Every other word means External, as it does for kube-metrics-adapter.
+function typeOf(word: string): MetricType {
+  const folded = word.toLowerCase();
+  if (folded === 'pods') return 'Pods';
+  return folded === 'object' ? 'Object' : 'External';
+}
+
+function parseAnnotation(name: string, value: string): MetricAnnotation | undefined {
+  const groups = KEY.exec(name)?.groups;
+  if (!groups) return undefined;
+  const { type = '', metric = '', collector = '', key = '' } = groups;
+  return { name, type: typeOf(type), metric, collector, key, value };
+}
+
+/** How a metric's name is written in an annotation key, which can hold neither `_` nor `:`. */
+export function annotationSpelling(metric: string): string {
+  return metric.replace(/[_:]/g, '-');
+}
+
+/** The names of the metrics that an annotation could mean, by the closest spelling that any has. */
+function metricsMeant({ type, metric }: MetricAnnotation, metrics: readonly MetricUse[]): string[] {
+  const names = [...new Set(metrics.filter((use) => use.type === type).map((use) => use.name))];
+  if (names.includes(metric)) return [metric];
+  const hyphenated = names.filter((name) => annotationSpelling(name) === metric);
+  if (hyphenated.length > 0) return hyphenated;
+  return names.filter((name) => annotationSpelling(name).toLowerCase() === annotationSpelling(metric).toLowerCase());
+}
+
+/** The annotations that configure one metric. Throws when one of them could mean two. */
+export function annotationsFor(
+  { type, name }: Pick<Subject, 'type' | 'name'>,
+  autoscaler: Pick<Autoscaler, 'annotations' | 'metrics'>,
+): MetricAnnotation[] {
+  return Object.entries(autoscaler.annotations).flatMap(([key, value]) => {
+    const annotation = parseAnnotation(key, value);
+    const meant = annotation?.type === type ? metricsMeant(annotation, autoscaler.metrics) : [];
+    if (!annotation || !meant.includes(name)) return [];
+    if (meant.length === 1) return [annotation];
+    throw invalidConfiguration(
+      `annotation ${key} could mean ${meant.join(' or ')}`,
+      'rename one metric, or use a MetricDefinition',
+    );
+  });
+}
+
+function strayProblem(name: string, metrics: readonly MetricUse[]): MetricError | undefined {
+  const annotation = parseAnnotation(name, '');
+  if (!annotation) {
+    return invalidConfiguration(
+      `annotation ${name} is malformed`,
+      'write metric-config.<pods|object|external>.<metric>.<collector>/<key>',
+    );
+  }
+  if (metricsMeant(annotation, metrics).length > 0) return undefined;
+  const written = name.slice(ANNOTATION_PREFIX.length, name.lastIndexOf('.', name.indexOf('/')));
+  const valid = metrics.map((use) => `${use.type.toLowerCase()}.${annotationSpelling(use.name)}`);
+  return invalidConfiguration(
+    `annotation ${name} is for the ${annotation.type} metric "${annotation.metric}", which this autoscaler lacks`,
+    didYouMean(written, valid, 'add the metric to spec.metrics, or remove the annotation'),
+  );
+}
+
+export function strayAnnotations({ annotations, metrics }: Autoscaler): AnnotationWarning[] {
+  return Object.keys(annotations)
+    .filter(isMetricAnnotation)
+    .flatMap((annotation) => {
+      const problem = strayProblem(annotation, metrics);
+      return problem ? [{ annotation, problem }] : [];
+    });
+}
+
+function chooseCollector(factory: CollectorFactory, subject: Subject, annotations: MetricAnnotation[]): Collector {
+  const segments = annotations.length > 0 ? annotations.map(({ collector }) => collector) : [''];
+  const chosen = segments.map((segment) => {
+    const collector = factory.select(subject, segment);
+    if (collector) return collector;
+    const what = factory.named(segment)
+      ? `the ${segment} collector does not serve this ${subject.type} metric`
+      : `there is no collector "${segment}" for ${subject.type} metrics`;
+    throw invalidConfiguration(what, didYouMean(segment, factory.namesFor(subject), 'use another type of metric'));
+  });
+  return chosen.reduce((first, other) => {
+    if (first === other) return first;
+    throw invalidConfiguration(
+      `the annotations name both ${first.name} and ${other.name}`,
+      'use one collector for each metric',
+    );
+  });
+}
+
+/** Separates the keys that every collector takes from the collector's own, which win a shared name. */
+export function splitAnnotations(
+  annotations: readonly MetricAnnotation[],
+  schema: object,
+): { common: Labels; specific: Labels } {
+  const [common, specific] = [new Map<string, string>(), new Map<string, string>()];
+  for (const { key, value } of annotations) {
+    const isBackend = key.toLowerCase() === 'metric-backend';
+    const shared = isBackend || (propertyFor(commonSchema, key) && !propertyFor(schema, key));
+    const [table, name] = [shared ? common : specific, isBackend ? 'backend' : key];
+    if (table.has(name) && table.get(name) !== value) {
+      throw invalidConfiguration(`two annotations give "${name}" different values`, 'remove one');
+    }
+    table.set(name, value);
+  }
+  return { common: Object.fromEntries(common), specific: Object.fromEntries(specific) };
+}
+
+function settingsOf(
+  collector: Collector,
+  subject: Subject,
+  annotations: MetricAnnotation[],
+): Pick<Claim, 'common' | 'config'> {
+  const { common, specific } = splitAnnotations(annotations, collector.schema);
+  // A Pods metric's selector only describes the metric; the others' labels are settings too, below the annotations.
+  const labels = subject.type === 'Pods' ? {} : equalityLabels(subject.selector);
+  const config = collector.adaptAnnotations?.(specific, labels) ?? specific;
+  const annotated = new Set(Object.keys(config).map((key) => propertyFor(collector.schema, key)));
+  const fromLabels = Object.entries(labels).filter(([key]) => {
+    const property = key === 'type' ? undefined : propertyFor(collector.schema, key);
+    return property !== undefined && !annotated.has(property);
+  });
+  return { common, config: { ...Object.fromEntries(fromLabels), ...config } };
+}
+
+export function annotationStep(factory: CollectorFactory): Step {
+  return {
+    description: 'a metric-config annotation',
+    claim(subject, autoscaler): Claim | Refusal | undefined {
+      const origin = { kind: 'annotation', name: autoscaler.name } as const;
+      try {
+        const annotations = annotationsFor(subject, autoscaler);
+        if (annotations.length === 0 && !factory.claims(subject)) return undefined;
+        const collector = chooseCollector(factory, subject, annotations);
+        return { origin, collector: collector.name, ...settingsOf(collector, subject, annotations) };
+      } catch (error) {
+        return { origin, problem: asMetricError(error) };
+      }
+    },
+  };
+}

@@ -1,0 +1,84 @@
+import type { MetricType } from '../collectors/collector.ts';
+import { MultiMap } from '../support/multimap.ts';
+import { describedKey } from './conflicts.ts';
+import type { Binding, Origin, Outcome } from './definition.ts';
+
+/** A Binding that reads a definition, and what that definition came to for it: itself, or one of its inputs. */
+export interface Usage {
+  binding: Binding;
+  outcome: Outcome;
+}
+
+/** An outcome and its inputs, however deep. */
+export function* outcomesOf(outcome: Outcome): Iterable<Outcome> {
+  yield outcome;
+  for (const input of outcome.inputs?.values() ?? []) yield* outcomesOf(input);
+}
+
+function nameKey(namespace: string, name: string): string {
+  return `${namespace}/${name.toLowerCase()}`;
+}
+
+function identityKey(namespace: string, type: MetricType, name: string, selectorText: string): string {
+  return `${namespace}/${type}/${type === 'External' ? name.toLowerCase() : name}?${selectorText}`;
+}
+
+function originKeys(binding: Binding): Set<string> {
+  const origins = [...outcomesOf(binding)].flatMap(({ origin }) =>
+    origin && origin.kind !== 'annotation' ? [origin] : [],
+  );
+  return new Set(origins.map(({ kind, name }) => `${binding.subject.namespace}/${kind}/${name}`));
+}
+
+/** Every Binding, by the ways in which they are looked for. */
+export class BindingIndex {
+  readonly #byName = new MultiMap<Binding>();
+  readonly #byIdentity = new MultiMap<Binding>();
+  readonly #byOrigin = new MultiMap<Binding>();
+
+  add(binding: Binding): void {
+    for (const [table, key] of this.#keysOf(binding)) table.add(key, binding);
+  }
+
+  remove(binding: Binding): void {
+    for (const [table, key] of this.#keysOf(binding)) table.remove(key, binding);
+  }
+
+  *#keysOf(binding: Binding): Iterable<[MultiMap<Binding>, string]> {
+    const { namespace, type, name } = binding.subject;
+    yield [this.#byName, nameKey(namespace, name)];
+    yield [this.#byIdentity, identityKey(namespace, type, name, binding.selectorText)];
+    for (const key of originKeys(binding)) yield [this.#byOrigin, key];
+  }
+
+  /** Of any type, selector and letter case. */
+  named(namespace: string, name: string): readonly Binding[] {
+    return this.#byName.get(nameKey(namespace, name));
+  }
+
+  /** For any described object or scale target. */
+  withSelector(namespace: string, type: MetricType, name: string, selectorText: string): readonly Binding[] {
+    return this.#byIdentity.get(identityKey(namespace, type, name, selectorText));
+  }
+
+  /** The bindings that the same request reaches, this one included. */
+  peersOf(binding: Binding): Binding[] {
+    const { namespace, type, name } = binding.subject;
+    if (!binding.autoscaler) return [binding];
+    const described = describedKey(binding);
+    return this.withSelector(namespace, type, name, binding.selectorText).filter(
+      (other) => other.autoscaler && describedKey(other) === described,
+    );
+  }
+
+  /** Who reads the definition that an object or a rule gives, directly or through formulas. */
+  usagesOf(namespace: string, { kind, name }: Pick<Origin, 'kind' | 'name'>): Usage[] {
+    return this.#byOrigin
+      .get(`${namespace}/${kind}/${name}`)
+      .flatMap((binding) =>
+        [...outcomesOf(binding)]
+          .filter(({ origin }) => origin?.kind === kind && origin.name === name)
+          .map((outcome) => ({ binding, outcome })),
+      );
+  }
+}

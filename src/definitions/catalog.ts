@@ -1,0 +1,233 @@
+import type { Cancel, Clock } from '../support/clock.ts';
+import { MetricError } from '../support/errors.ts';
+import type { AnnotationWarning } from './annotations.ts';
+import { BindingIndex, outcomesOf } from './binding-index.ts';
+import { conflictAmong } from './conflicts.ts';
+import { type Autoscaler, type Binding, referenceOf, type Standing } from './definition.ts';
+import type { Resolution, Resolver } from './resolver.ts';
+
+/** The Bindings of one autoscaler, or of one always-active definition, have been replaced. */
+export interface CatalogChange {
+  autoscaler: Autoscaler | undefined;
+  added: readonly Binding[];
+  removed: readonly Binding[];
+  warnings: readonly AnnotationWarning[];
+}
+
+export interface CatalogOptions {
+  resolver: Resolver;
+  standing(): Iterable<Standing>;
+  clock: Clock;
+  mostDefinitionsPerNamespace: number;
+}
+
+type Source = Autoscaler | Standing;
+
+interface Entry extends Resolution {
+  source: Source;
+}
+
+// Resolving pauses this often, so that reads go on while a large namespace is resolved again.
+const SLICE_MS = 10;
+const NOTHING: Resolution = { bindings: [], warnings: [] };
+
+function isAutoscaler(source: Source): source is Autoscaler {
+  return 'metrics' in source;
+}
+
+function keyOf(source: Source): string {
+  return isAutoscaler(source)
+    ? referenceOf(source)
+    : `${source.claim.origin?.kind}:${source.namespace}/${source.claim.origin?.name}`;
+}
+
+function summary({ bindings }: Resolution): string {
+  const outcomes = bindings.flatMap((binding) => [...outcomesOf(binding)]);
+  const controls = bindings.map(({ mode, hold }) => [mode, hold]);
+  return JSON.stringify([
+    controls,
+    outcomes.map(({ origin, definition, problem }) => [origin, definition?.answerKey, problem?.message]),
+  ]);
+}
+
+function countDefined({ bindings }: Resolution): number {
+  return bindings.flatMap((binding) => [...outcomesOf(binding)]).filter(({ definition }) => definition).length;
+}
+
+/** What serves each metric of each autoscaler, kept up to date as objects change. */
+export class Catalog {
+  readonly index = new BindingIndex();
+  readonly #options: CatalogOptions;
+  readonly #entries = new Map<string, Entry>();
+  readonly #listeners = new Set<(change: CatalogChange) => void>();
+  readonly #waiting = new Map<string, Source>();
+  readonly #definedByNamespace = new Map<string, number>();
+  /** Entries that a change to a definition of any name can alter: formulas, and those over the limit. */
+  readonly #sensitive = new Set<Entry>();
+  readonly #standingKeys = new Set<string>();
+  #standingOutdated = true;
+  #cancelTimer: Cancel | undefined;
+  #stopped = false;
+
+  constructor(options: CatalogOptions) {
+    this.#options = options;
+  }
+
+  /** Whether every change so far has been resolved. */
+  get settled(): boolean {
+    return this.#waiting.size === 0 && !this.#standingOutdated;
+  }
+
+  subscribe(listener: (change: CatalogChange) => void): Cancel {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  *bindings(): Iterable<Binding> {
+    for (const entry of this.#entries.values()) yield* entry.bindings;
+  }
+
+  *autoscalers(): Iterable<Resolution & { autoscaler: Autoscaler }> {
+    for (const { source, bindings, warnings } of this.#entries.values()) {
+      if (isAutoscaler(source)) yield { autoscaler: source, bindings, warnings };
+    }
+  }
+
+  resolutionOf(autoscaler: Autoscaler): Resolution {
+    return this.#entries.get(keyOf(autoscaler)) ?? NOTHING;
+  }
+
+  /** A binding's own problem, or its conflict with those that the same request reaches. */
+  problemOf(binding: Binding): MetricError | undefined {
+    return binding.problem ?? conflictAmong(this.index.peersOf(binding));
+  }
+
+  set(autoscaler: Autoscaler): void {
+    this.#waiting.set(keyOf(autoscaler), autoscaler);
+    this.#flushSoon();
+  }
+
+  delete(autoscaler: Autoscaler): void {
+    this.#replace(keyOf(autoscaler), autoscaler, undefined);
+  }
+
+  /** Resolves again, soon: the users of one metric name, one namespace, or everything. */
+  invalidate(namespace?: string, metricName?: string): void {
+    this.#standingOutdated = true;
+    const entries =
+      namespace !== undefined && metricName !== undefined
+        ? this.#usersOf(namespace, metricName)
+        : this.#entries.values();
+    for (const { source } of entries)
+      if (namespace === undefined || source.namespace === namespace) this.#enqueue(source);
+    this.#flushSoon();
+  }
+
+  #usersOf(namespace: string, metricName: string): Entry[] {
+    const keys = this.index
+      .named(namespace, metricName)
+      .map(({ autoscaler, origin }) =>
+        autoscaler ? keyOf(autoscaler) : `${origin?.kind}:${namespace}/${origin?.name}`,
+      );
+    return [...keys.flatMap((key) => this.#entries.get(key) ?? []), ...this.#sensitive];
+  }
+
+  #enqueue(source: Source): void {
+    const key = keyOf(source);
+    if (!this.#waiting.has(key)) this.#waiting.set(key, source);
+  }
+
+  #flushSoon(): void {
+    if (this.#stopped) return;
+    this.#cancelTimer ??= this.#options.clock.after(0, () => {
+      this.#cancelTimer = undefined;
+      this.flush(SLICE_MS);
+    });
+  }
+
+  /** Resolves what is waiting, for at most about this long. */
+  flush(budgetMs = Number.POSITIVE_INFINITY): void {
+    const { clock, resolver } = this.#options;
+    const deadline = clock.monotonic() + budgetMs;
+    if (this.#standingOutdated) this.#readStanding();
+    for (const [key, source] of this.#waiting) {
+      if (clock.monotonic() > deadline) return this.#flushSoon();
+      this.#replace(key, source, isAutoscaler(source) ? resolver.resolve(source) : resolver.resolveStanding(source));
+    }
+  }
+
+  #readStanding(): void {
+    this.#standingOutdated = false;
+    const current = new Map([...this.#options.standing()].map((standing) => [keyOf(standing), standing]));
+    for (const key of this.#standingKeys) {
+      const source = this.#entries.get(key)?.source ?? this.#waiting.get(key);
+      if (source && !current.has(key)) this.#replace(key, source, undefined);
+    }
+    this.#standingKeys.clear();
+    for (const [key, standing] of current) {
+      this.#standingKeys.add(key);
+      if (this.#waiting.has(key) || !this.#entries.has(key)) this.#waiting.set(key, standing);
+    }
+  }
+
+  #withinLimit(namespace: string, next: Resolution, previous: Resolution): Resolution {
+    const most = this.#options.mostDefinitionsPerNamespace;
+    const others = (this.#definedByNamespace.get(namespace) ?? 0) - countDefined(previous);
+    if (others + countDefined(next) <= most) return next;
+    const problem = new MetricError(
+      'LimitExceeded',
+      `namespace ${namespace} is at its limit of ${most} metric definitions`,
+      'remove some, or ask the operator to raise --max-definitions-per-namespace',
+    );
+    const refuse = (binding: Binding): Binding =>
+      binding.definition ? { ...binding, definition: undefined, inputs: undefined, problem } : binding;
+    return { ...next, bindings: next.bindings.map(refuse) };
+  }
+
+  #replace(key: string, source: Source, resolved: Resolution | undefined): void {
+    this.#waiting.delete(key);
+    const previous = this.#entries.get(key);
+    const next = resolved && { ...this.#withinLimit(source.namespace, resolved, previous ?? NOTHING), source };
+    const sameSource = previous && (previous.source === source || !isAutoscaler(source));
+    if (next && sameSource && summary(next) === summary(previous)) return;
+    if (previous) this.#forget(key, previous);
+    if (next) this.#remember(key, next);
+    const { bindings: added, warnings } = next ?? NOTHING;
+    const change = {
+      autoscaler: isAutoscaler(source) ? source : undefined,
+      added,
+      removed: previous?.bindings ?? [],
+      warnings,
+    };
+    for (const listener of this.#listeners) listener(change);
+    if (previous && countDefined(previous) > countDefined(next ?? NOTHING)) this.invalidate(source.namespace, '');
+  }
+
+  #remember(key: string, entry: Entry): void {
+    this.#entries.set(key, entry);
+    for (const binding of entry.bindings) this.index.add(binding);
+    const sensitive = ({ inputs, problem }: Binding): boolean =>
+      inputs !== undefined || problem?.reason === 'LimitExceeded';
+    if (entry.bindings.some(sensitive)) this.#sensitive.add(entry);
+    this.#count(entry, 1);
+  }
+
+  #forget(key: string, entry: Entry): void {
+    this.#entries.delete(key);
+    for (const binding of entry.bindings) this.index.remove(binding);
+    this.#sensitive.delete(entry);
+    this.#count(entry, -1);
+  }
+
+  #count(entry: Entry, sign: 1 | -1): void {
+    const { namespace } = entry.source;
+    const defined = (this.#definedByNamespace.get(namespace) ?? 0) + sign * countDefined(entry);
+    if (defined > 0) this.#definedByNamespace.set(namespace, defined);
+    else this.#definedByNamespace.delete(namespace);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#cancelTimer?.();
+  }
+}

@@ -1,0 +1,60 @@
+import { refKey } from '../kube/objects.ts';
+import { MetricError } from '../support/errors.ts';
+import { type Binding, referenceOf } from './definition.ts';
+
+const DISTINCT_SELECTORS = 'give each metric a distinct selector';
+
+export function isClaimed({ definition, problem }: Binding): boolean {
+  return definition !== undefined || problem !== undefined;
+}
+
+/** "hpa:shop/worker", or the always-active definition. */
+export function ownerOf({ autoscaler, origin, subject }: Binding): string {
+  return autoscaler ? referenceOf(autoscaler) : `${origin?.kind} ${subject.namespace}/${origin?.name}`;
+}
+
+/** What, beside name and selector, a request must share with a binding. Pods are known here by their scale target. */
+export function describedKey({ subject: { type, object, target } }: Binding): string {
+  const described = type === 'Pods' ? target : object;
+  return described ? refKey(described) : '';
+}
+
+function bothOf(first: Binding, second: Binding): string {
+  return [ownerOf(first), ownerOf(second)].sort().join(' and ');
+}
+
+function configurationOf({ definition, problem }: Binding): string | undefined {
+  return definition?.answerKey ?? problem?.message;
+}
+
+/**
+ * Why the bindings that one request reaches cannot share its answer. A request does not say who sent it, so no answer
+ * could be right for them all.
+ */
+export function conflictAmong(bindings: readonly Binding[]): MetricError | undefined {
+  const [first] = bindings;
+  if (!first || bindings.length === 1) return undefined;
+  const metric = `the metric "${first.subject.name}"`;
+  const different = bindings.find((other) => configurationOf(other) !== configurationOf(first));
+  if (different) {
+    const broken = first.problem ?? different.problem;
+    const what = `${bothOf(first, different)} configure ${metric} differently under one selector`;
+    return new MetricError(
+      'Conflict',
+      broken ? `${what}, and one is invalid (${broken.message})` : what,
+      DISTINCT_SELECTORS,
+    );
+  }
+  const options = first.definition?.options;
+  if (!options?.perReplica && options?.fallbackReplicas === undefined) return undefined;
+  const targetOf = ({ subject, targetValue }: Binding): string =>
+    `${subject.target && refKey(subject.target)} ${options.perReplica ? '' : `${subject.targetType} ${targetValue}`}`;
+  const elsewhere = bindings.find((other) => targetOf(other) !== targetOf(first));
+  if (!elsewhere) return undefined;
+  const key = options.perReplica ? 'per-replica' : 'fallback-replicas';
+  return new MetricError(
+    'Conflict',
+    `${key} depends on the target, and ${bothOf(first, elsewhere)} share ${metric}`,
+    DISTINCT_SELECTORS,
+  );
+}

@@ -1,0 +1,193 @@
+import commonSchema from '../../schemas/common.json' with { type: 'json' };
+import type { Collector, Plan, Subject } from '../collectors/collector.ts';
+import { type CollectorFactory, canServe } from '../collectors/factory.ts';
+import { Validator } from '../collectors/validator.ts';
+import type { CommonConfig } from '../generated/common.ts';
+import { refKey } from '../kube/objects.ts';
+import { asMetricError, invalidConfiguration, MetricError } from '../support/errors.ts';
+import { fingerprint } from '../support/fingerprint.ts';
+import type { Logger } from '../support/logger.ts';
+import { didYouMean } from '../support/nearest.ts';
+import type { BackendLookup, Claim, Definition, Outcome, Refusal, ValueOptions } from './definition.ts';
+import { type OptionPolicy, readOptions } from './options.ts';
+
+export interface DefinerOptions {
+  factory: CollectorFactory;
+  backends: BackendLookup;
+  policy: OptionPolicy;
+  logger: Logger;
+  input(namespace: string, name: string): Claim | Refusal;
+}
+
+/** How far the inputs of one formula have been followed. */
+interface Trail {
+  path: readonly string[];
+  visits: { count: number };
+}
+
+const DEEPEST_FORMULA = 8;
+const MOST_INPUTS = 64;
+const COMMON_KEYS = [...Object.keys(commonSchema.properties), 'metricBackend'];
+const SAMPLE_REF = { apiVersion: 'v1', kind: 'Service', name: 'example' };
+
+function checkFits({ type, target }: Subject, { perReplica }: ValueOptions, plan: Plan<unknown>): void {
+  if (perReplica && type === 'Pods') {
+    throw invalidConfiguration(
+      'per-replica is set on a Pods metric, which already has a value for each pod',
+      'remove it',
+    );
+  }
+  if (plan.readsPods && !target) {
+    throw invalidConfiguration(
+      "it reads a scale target's pods, and has no scale target",
+      'reference it from an autoscaler',
+    );
+  }
+}
+
+function toDefinition(collector: string, plan: Plan<unknown>, options: ValueOptions, scope: unknown[]): Definition {
+  const { intervalMs, maxAgeMs, timeoutMs, onEmpty, smoothing } = options;
+  const pace = [intervalMs, maxAgeMs, timeoutMs, onEmpty, smoothing];
+  const collectionKey = fingerprint([collector, plan.request, plan.backend?.fingerprint, pace, scope]);
+  const { multiplier, min, max, activation, perReplica, fallbackReplicas, minPodReadyAgeMs } = options;
+  const shape = [multiplier, min, max, activation, perReplica, fallbackReplicas, minPodReadyAgeMs];
+  return { collector, plan, options, collectionKey, answerKey: `${collectionKey}:${shape.join()}` };
+}
+
+/** Turns a Claim into a Definition: validates it, finds its backend, and lets its collector plan. */
+export class Definer {
+  readonly #options: DefinerOptions;
+  readonly #validator = new Validator();
+
+  constructor(options: DefinerOptions) {
+    this.#options = options;
+  }
+
+  define(claim: Claim | Refusal, subject: Subject): Outcome {
+    return this.#define(claim, subject, { path: [], visits: { count: 0 } });
+  }
+
+  /** What is wrong with a claim for every type of metric that its collector serves, whoever will reference it. */
+  judge(claim: Claim | Refusal, namespace: string): MetricError | undefined {
+    if ('problem' in claim) return claim.problem;
+    const places = this.#options.factory.named(claim.collector)?.registrations ?? [{ type: 'External' }];
+    const problems = places.map((place) => {
+      const kind = ('kind' in place && place.kind) || SAMPLE_REF.kind;
+      const object = place.type === 'Object' ? { ...SAMPLE_REF, kind } : undefined;
+      const subject = {
+        namespace,
+        type: place.type,
+        name: claim.origin.name,
+        selector: [],
+        target: SAMPLE_REF,
+        object,
+      };
+      return this.define(claim, subject).problem;
+    });
+    return problems.includes(undefined) ? undefined : problems[0];
+  }
+
+  #define(claim: Claim | Refusal, subject: Subject, trail: Trail): Outcome {
+    if ('problem' in claim) return claim;
+    const outcome: Outcome = { origin: claim.origin };
+    try {
+      const { plan, common, collector } = this.#plan(claim, subject);
+      if (plan.inputs) {
+        // Set first, so that a formula refused for its inputs is still known as one, and is resolved again with them.
+        outcome.inputs = new Map();
+        outcome.inputs = this.#inputs(plan.inputs, subject, { ...trail, path: [...trail.path, stepName(claim)] });
+      }
+      const inputs = [...(outcome.inputs ?? [])];
+      const options = readOptions(common, { ...inputDefaults(outcome), ...plan.defaults }, this.#options.policy);
+      checkFits(subject, options, plan);
+      const pods = plan.readsPods &&
+        subject.target && [subject.namespace, refKey(subject.target), options.minPodReadyAgeMs];
+      const scope = [
+        pods,
+        inputs.map(([variable, input]) => [variable, input.definition?.answerKey, input.problem?.message]),
+      ];
+      outcome.definition = toDefinition(collector.name, plan, options, scope);
+    } catch (error) {
+      if (!(error instanceof MetricError))
+        this.#options.logger.error({ err: error, metric: subject.name }, 'planning failed');
+      outcome.problem = asMetricError(error);
+    }
+    return outcome;
+  }
+
+  #collectorFor(claim: Claim, subject: Subject): Collector {
+    const { factory } = this.#options;
+    const collector = factory.named(claim.collector);
+    if (!collector) {
+      const names = factory.all().map(({ name }) => name);
+      throw invalidConfiguration(`there is no collector "${claim.collector}"`, didYouMean(claim.collector, names));
+    }
+    if (canServe(collector, subject)) return collector;
+    const types = [
+      ...new Set(
+        collector.registrations.map((place) => ('kind' in place && place.kind ? `Object (${place.kind})` : place.type)),
+      ),
+    ];
+    throw invalidConfiguration(
+      `the ${collector.name} collector does not serve this ${subject.type} metric`,
+      `use it for ${types.join(' or ')} metrics`,
+    );
+  }
+
+  #plan(claim: Claim, subject: Subject): { plan: Plan<unknown>; common: CommonConfig; collector: Collector } {
+    const { backends } = this.#options;
+    const collector = this.#collectorFor(claim, subject);
+    const kebab = claim.origin.kind === 'annotation';
+    const wording = { owner: `the ${collector.name} collector`, kebab, neighbours: kebab ? COMMON_KEYS : [] };
+    const config = this.#validator.validate(collector.schema, claim.config, wording);
+    const common = this.#validator.validate<CommonConfig>(commonSchema, claim.common, wording);
+    const plan = collector.plan(config, {
+      subject,
+      backend: common.backend === undefined ? undefined : backends.named(subject.namespace, common.backend),
+      defaultBackend: (key) => backends.default(subject.namespace, key),
+    });
+    return { plan, common, collector };
+  }
+
+  #inputs(names: Record<string, string>, subject: Subject, trail: Trail): Map<string, Outcome> {
+    trail.visits.count += Object.keys(names).length;
+    if (trail.path.length > DEEPEST_FORMULA || trail.visits.count > MOST_INPUTS) {
+      const what = `formulas nest over ${DEEPEST_FORMULA} deep or read over ${MOST_INPUTS} inputs in all`;
+      throw new MetricError('LimitExceeded', what, 'fold some of them together');
+    }
+    return new Map(Object.entries(names).map(([variable, name]) => [variable, this.#input(name, subject, trail)]));
+  }
+
+  #input(name: string, subject: Subject, trail: Trail): Outcome {
+    const claim = this.#options.input(subject.namespace, name);
+    if ('problem' in claim) return claim;
+    if (trail.path.includes(claim.origin.name)) {
+      const cycle = [...trail.path.slice(trail.path.indexOf(claim.origin.name)), claim.origin.name].join(' -> ');
+      throw new FormulaCycle('InvalidConfiguration', `formulas form a cycle: ${cycle}`, 'remove one of these inputs');
+    }
+    const collector = this.#options.factory.named(claim.collector);
+    // A queue's length can stand beside pods' own values: it is then the same for every pod.
+    const type = collector && !canServe(collector, subject) ? 'External' : subject.type;
+    const outcome = this.#define(claim, { ...subject, type }, trail);
+    // No default may hide a cycle.
+    if (outcome.problem instanceof FormulaCycle) throw outcome.problem;
+    if (!outcome.definition?.options.perReplica) return outcome;
+    return {
+      origin: claim.origin,
+      problem: invalidConfiguration(`${name} sets perReplica, which an input cannot`, 'set it on the formula'),
+    };
+  }
+}
+
+class FormulaCycle extends MetricError {}
+
+// An annotation's origin bears the autoscaler's name, which a definition may share.
+function stepName({ origin }: Claim): string {
+  return origin.kind === 'MetricDefinition' ? origin.name : '';
+}
+
+/** A formula is as old as its oldest input, so by default it tolerates the age that they do. */
+function inputDefaults({ inputs }: Outcome): Plan<unknown>['defaults'] {
+  const ages = [...(inputs?.values() ?? [])].flatMap(({ definition }) => definition?.options.maxAgeMs ?? []);
+  return ages.length > 0 ? { maxAgeMs: Math.max(...ages) } : {};
+}

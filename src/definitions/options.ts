@@ -1,0 +1,90 @@
+import type { Plan } from '../collectors/collector.ts';
+import type { CommonConfig } from '../generated/common.ts';
+import { durationOr, formatDuration, parseDuration } from '../support/duration.ts';
+import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import type { Smoothing, ValueOptions } from './definition.ts';
+
+/** The operator's defaults and limits for the keys that every collector takes. */
+export interface OptionPolicy {
+  leastIntervalMs: number;
+  defaultIntervalMs?: number;
+  defaultMaxAgeMs?: number;
+}
+
+export const DEFAULT_POLICY: OptionPolicy = { leastIntervalMs: 1000 };
+
+const DEFAULT_MAX_AGE_MS = 120_000;
+const DEFAULT_TIMEOUT_MS = 8000;
+const LONGEST_TIMEOUT_MS = 120_000;
+const LONGEST_WINDOW_MS = 3_600_000;
+const SMOOTHING = /^(?:(?<word>avg|average|mean|max|maximum)\b[\s:(=,]*(?:over\s+)?)?(?<window>[^)]+)\)?$/;
+
+export function parseSmoothing(text: string): Smoothing {
+  const { word = 'avg', window = '' } = SMOOTHING.exec(text.trim().toLowerCase())?.groups ?? {};
+  const windowMs = parseDuration(window);
+  if (!windowMs) throw invalidConfiguration('smoothing cannot be read', 'write it like "avg 2m" or "max 5m"');
+  if (windowMs > LONGEST_WINDOW_MS)
+    throw new MetricError('LimitExceeded', 'the smoothing window is over 1h', 'shorten it');
+  return { kind: word.startsWith('max') ? 'max' : 'avg', windowMs };
+}
+
+function checkOptions({ intervalMs, maxAgeMs, timeoutMs, min = 0, max }: ValueOptions, policy: OptionPolicy): void {
+  const least = formatDuration(policy.leastIntervalMs);
+  if (Math.min(intervalMs ?? maxAgeMs, maxAgeMs) < policy.leastIntervalMs) {
+    const key = maxAgeMs < policy.leastIntervalMs ? 'max-age' : 'interval';
+    throw new MetricError(
+      'LimitExceeded',
+      `${key} is below this adapter's least interval of ${least}`,
+      `raise it to ${least} or more`,
+    );
+  }
+  if (intervalMs !== undefined && maxAgeMs <= intervalMs) {
+    throw invalidConfiguration(
+      'max-age is not longer than interval, so every value would expire',
+      'raise max-age or lower interval',
+    );
+  }
+  if (timeoutMs > LONGEST_TIMEOUT_MS) throw new MetricError('LimitExceeded', 'timeout is over 2m', 'lower it');
+  if (max !== undefined && min > max) throw invalidConfiguration('min is above max', 'swap them, or remove one');
+}
+
+function timing(
+  config: CommonConfig,
+  defaults: NonNullable<Plan<unknown>['defaults']>,
+  policy: OptionPolicy,
+): Pick<ValueOptions, 'intervalMs' | 'maxAgeMs' | 'timeoutMs'> {
+  // A zero duration means the default, as it does for kube-metrics-adapter.
+  const givenMaxAgeMs = durationOr(config.maxAge, 0) || defaults.maxAgeMs;
+  const usualIntervalMs = defaults.intervalMs ?? policy.defaultIntervalMs;
+  const fittingIntervalMs =
+    usualIntervalMs && Math.min(usualIntervalMs, Math.max((givenMaxAgeMs ?? Infinity) / 3, policy.leastIntervalMs));
+  const intervalMs = durationOr(config.interval, 0) || fittingIntervalMs || undefined;
+  const usualMaxAgeMs = Math.max(3 * (intervalMs ?? 0), policy.defaultMaxAgeMs ?? DEFAULT_MAX_AGE_MS);
+  return {
+    intervalMs,
+    maxAgeMs: givenMaxAgeMs ?? usualMaxAgeMs,
+    timeoutMs: durationOr(config.timeout, 0) || Math.min(defaults.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS),
+  };
+}
+
+/** Throws a MetricError. */
+export function readOptions(
+  config: CommonConfig,
+  defaults: Plan<unknown>['defaults'] = {},
+  policy = DEFAULT_POLICY,
+): ValueOptions {
+  const options: ValueOptions = {
+    ...timing(config, defaults, policy),
+    onEmpty: config.onEmpty ?? 'error',
+    multiplier: config.multiplier ?? 1,
+    min: config.min,
+    max: config.max,
+    activation: config.activation,
+    smoothing: config.smoothing === undefined ? undefined : parseSmoothing(config.smoothing),
+    perReplica: config.perReplica ?? defaults.perReplica ?? false,
+    fallbackReplicas: config.fallbackReplicas,
+    minPodReadyAgeMs: durationOr(config.minPodReadyAge, 0) || undefined,
+  };
+  checkOptions(options, policy);
+  return options;
+}

@@ -1,0 +1,114 @@
+import type { Subject } from '../collectors/collector.ts';
+import type { Namespace } from '../kube/namespaces.ts';
+import type { Labels } from '../kube/objects.ts';
+import { formatSelector, fromLabelSelector } from '../kube/selector.ts';
+import { asMetricError, invalidConfiguration, type MetricError } from '../support/errors.ts';
+import { didYouMean } from '../support/nearest.ts';
+import { type AnnotationWarning, strayAnnotations } from './annotations.ts';
+import type { Definer } from './definer.ts';
+import type { Autoscaler, Binding, MetricUse, Mode, Outcome, Standing, Step } from './definition.ts';
+
+export const HOLD_ANNOTATION = 'tidegauge.dev/hold';
+export const MODE_ANNOTATION = 'tidegauge.dev/mode';
+
+const MODES: readonly Mode[] = ['serve', 'shadow', 'delegate'];
+const LONGEST_HOLD_REASON = 256;
+
+export interface Resolution {
+  bindings: Binding[];
+  warnings: readonly AnnotationWarning[];
+}
+
+export interface Controls {
+  mode?: Mode;
+  hold?: string;
+  problem?: MetricError;
+}
+
+/** Reads the hold and the mode. The annotations nearest to the metric come first. */
+export function readControls(...layers: (Labels | undefined)[]): Controls {
+  const first = (key: string): string | undefined => layers.find((layer) => layer?.[key] !== undefined)?.[key]?.trim();
+  const reason = first(HOLD_ANNOTATION);
+  const hold = reason === undefined ? undefined : reason.slice(0, LONGEST_HOLD_REASON) || 'no reason given';
+  const word = first(MODE_ANNOTATION)?.toLowerCase();
+  const mode = MODES.find((known) => known === word);
+  if (!word || mode) return { hold, mode };
+  const what = `${MODE_ANNOTATION} is "${word.slice(0, 32)}", not serve, shadow or delegate`;
+  return { hold, mode: 'serve', problem: invalidConfiguration(what, didYouMean(word, MODES)) };
+}
+
+function misspeltControls({ annotations }: Autoscaler): AnnotationWarning[] {
+  const known = [HOLD_ANNOTATION, MODE_ANNOTATION];
+  return Object.keys(annotations)
+    .filter((key) => key.startsWith('tidegauge.dev/') && !known.includes(key))
+    .map((key) => ({
+      annotation: key,
+      problem: invalidConfiguration(`annotation ${key} is unknown`, didYouMean(key, known)),
+    }));
+}
+
+export interface ResolverOptions {
+  steps: readonly Step[];
+  definer: Definer;
+  namespace(name: string): Namespace | undefined;
+}
+
+/** Decides what serves each metric of an autoscaler: the first step that applies. */
+export class Resolver {
+  readonly #options: ResolverOptions;
+
+  constructor(options: ResolverOptions) {
+    this.#options = options;
+  }
+
+  /** For the error that says what was tried. */
+  get stepDescriptions(): string[] {
+    return this.#options.steps.map(({ description }) => description);
+  }
+
+  resolve(autoscaler: Autoscaler): Resolution {
+    const controls = readControls(autoscaler.annotations, this.#options.namespace(autoscaler.namespace)?.annotations);
+    const bindings = autoscaler.metrics.map((use) => this.#bind(use, autoscaler, controls));
+    if (controls.mode === 'delegate') return { bindings, warnings: [] };
+    return { bindings, warnings: [...strayAnnotations(autoscaler), ...misspeltControls(autoscaler)] };
+  }
+
+  resolveStanding({ namespace, name, claim }: Standing): Resolution {
+    const subject: Subject = { namespace, type: 'External', name, selector: [] };
+    const outcome = this.#options.definer.define(claim, subject);
+    return {
+      bindings: [{ autoscaler: undefined, subject, selectorText: '', targetValue: undefined, ...outcome }],
+      warnings: [],
+    };
+  }
+
+  #bind(use: MetricUse, autoscaler: Autoscaler, { mode, hold, problem }: Controls): Binding {
+    const { namespace, target } = autoscaler;
+    const { type, name, targetType, targetValue } = use;
+    // The controller asks about its own namespace, whatever name the metric gives.
+    const object = use.object?.kind === 'Namespace' ? { ...use.object, name: namespace } : use.object;
+    const subject: Subject = { namespace, type, name, selector: [], object, target, targetType };
+    const binding: Binding = { autoscaler, subject, selectorText: '', targetValue, mode, hold };
+    try {
+      subject.selector = fromLabelSelector(use.selector);
+      binding.selectorText = formatSelector(subject.selector);
+    } catch (error) {
+      // No request can carry this text, so the metric answers for nobody else.
+      return { ...binding, selectorText: '(invalid)', problem: asMetricError(error) };
+    }
+    if (problem) return { ...binding, problem };
+    return mode === 'delegate' ? binding : Object.assign(binding, this.#firstClaim(subject, autoscaler));
+  }
+
+  #firstClaim(subject: Subject, autoscaler: Autoscaler): Outcome {
+    try {
+      for (const step of this.#options.steps) {
+        const claim = step.claim(subject, autoscaler);
+        if (claim) return this.#options.definer.define(claim, subject);
+      }
+      return {};
+    } catch (error) {
+      return { problem: asMetricError(error) };
+    }
+  }
+}

@@ -1,0 +1,22 @@
+const NONE: readonly never[] = [];
+
+/** Lists by key. A key whose list is empty takes no memory. */
+export class MultiMap<Value> {
+  readonly #lists = new Map<string, Value[]>();
+
+  get(key: string): readonly Value[] {
+    return this.#lists.get(key) ?? NONE;
+  }
+
+  add(key: string, value: Value): void {
+    const list = this.#lists.get(key);
+    if (list) list.push(value);
+    else this.#lists.set(key, [value]);
+  }
+
+  remove(key: string, value: Value): void {
+    const rest = this.get(key).filter((other) => other !== value);
+    if (rest.length > 0) this.#lists.set(key, rest);
+    else this.#lists.delete(key);
+  }
+}
