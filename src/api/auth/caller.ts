@@ -1,0 +1,62 @@
+import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { Api } from '../groups.ts';
+import { REVIEW_CONCURRENCY, type Verdict } from './review.ts';
+
+export interface User {
+  username: string;
+  uid?: string;
+  groups?: string[];
+  extra?: Record<string, string[]>;
+}
+
+/** An authenticated identity, and what has been learnt of its rights. */
+export interface Caller {
+  /** Equal for equal identities. */
+  readonly key: string;
+  readonly user: User;
+  /** It came through the API server, which has already authorized the very request. */
+  readonly proxied: boolean;
+  readonly isController: boolean;
+  /** Its own, so that one caller's reviews never hold up another's. */
+  readonly reviews: LimitFunction;
+  /** Whether it may read every metric of an API, in every namespace. */
+  readonly everything: Record<Api, Verdict<true> | undefined>;
+  namesReviewed: number;
+  /** An authorizer has denied it something outright, so a grant of "*" may have exceptions. */
+  hasExceptions: boolean;
+}
+
+const MOST_CALLERS = 1024;
+const CONTROLLERS = ['system:serviceaccount:kube-system:horizontal-pod-autoscaler', 'system:kube-controller-manager'];
+
+/** Adds the group that the API server gives everyone, which the aggregator's own identities arrive without. */
+function withDefaultGroup(user: User): User {
+  const groups = user.groups ?? [];
+  const settled = groups.includes('system:authenticated') || groups.includes('system:unauthenticated');
+  return settled || user.username === 'system:anonymous'
+    ? user
+    : { ...user, groups: [...groups, 'system:authenticated'] };
+}
+
+/** Gives one Caller for each identity. */
+export class Callers {
+  readonly #known = new LRUCache<string, Caller>({ max: MOST_CALLERS });
+
+  of(user: User, proxied: boolean): Caller {
+    const key = hash('sha256', JSON.stringify([user, proxied]), 'base64');
+    const caller = this.#known.get(key) ?? {
+      key,
+      user: withDefaultGroup(user),
+      proxied,
+      isController: CONTROLLERS.includes(user.username) || user.username.includes('watermarkpodautoscaler'),
+      reviews: pLimit(REVIEW_CONCURRENCY),
+      everything: { custom: undefined, external: undefined },
+      namesReviewed: 0,
+      hasExceptions: false,
+    };
+    this.#known.set(key, caller);
+    return caller;
+  }
+}

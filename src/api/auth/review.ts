@@ -1,0 +1,155 @@
+import type { LimitFunction } from 'p-limit';
+import type { KubeClient } from '../../kube/client.ts';
+import { type Cancel, type Clock, within } from '../../support/clock.ts';
+import { messageOf } from '../../support/errors.ts';
+import type { Logger } from '../../support/logger.ts';
+import { StatusError } from '../status.ts';
+
+export interface ReviewPolicy {
+  client: KubeClient;
+  clock: Clock;
+  logger: Logger;
+  /** Where the reviews are posted. */
+  resource: { apiVersion: string; kind: string };
+  grantedTtlMs: number;
+  refusedTtlMs: number;
+  graceMs: number;
+}
+
+export const REVIEW_CONCURRENCY = 8;
+export const MOST_WAITING_REVIEWS = 1024;
+
+const TIMEOUT_MS = 5000;
+const RETRY_MS = 1000;
+/** How long a caller with a recent grant waits for its renewal before the grace period applies. */
+const PATIENCE_MS = 1000;
+const RENEW_AT = 0.7;
+const MOST_RENEWED = 128;
+/** Two periods of the HPA controller. */
+const IN_USE_MS = 30_000;
+const LOG_EVERY_MS = 30_000;
+
+/** Posts one kind of review, and holds what its cached verdicts share. */
+export class Reviewer {
+  readonly policy: ReviewPolicy;
+  readonly #renewals = new Map<object, Cancel>();
+  #loggedAt = Number.NEGATIVE_INFINITY;
+  #stopped = false;
+
+  constructor(policy: ReviewPolicy) {
+    this.policy = policy;
+  }
+
+  async post<Status>(spec: object): Promise<Status> {
+    const { client, clock, logger, resource } = this.policy;
+    const path = `/apis/${resource.apiVersion}/${resource.kind.toLowerCase()}s`;
+    const body = { ...resource, spec };
+    try {
+      return (await client.request<{ status: Status }>({ method: 'POST', path, body, timeoutMs: TIMEOUT_MS })).status;
+    } catch (error) {
+      if (clock.monotonic() - this.#loggedAt > LOG_EVERY_MS) {
+        this.#loggedAt = clock.monotonic();
+        logger.warn({ error: messageOf(error) }, `cannot create a ${resource.kind}; only recent callers are admitted`);
+      }
+      const fix = "check the API server, and that the adapter's ServiceAccount is bound to system:auth-delegator";
+      throw new StatusError(503, `the adapter cannot create a ${resource.kind} to check the caller; ${fix}`);
+    }
+  }
+
+  /** Does nothing when `owner` already has a renewal ahead, or when too many do. */
+  renewLater(owner: object, delayMs: number, renew: () => void): void {
+    if (this.#stopped || this.#renewals.has(owner) || this.#renewals.size >= MOST_RENEWED) return;
+    const cancel = this.policy.clock.after(delayMs, () => {
+      this.#renewals.delete(owner);
+      renew();
+    });
+    this.#renewals.set(owner, cancel);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    for (const cancel of this.#renewals.values()) cancel();
+  }
+}
+
+/** The cached answer to one question: a grant, or false. A grant that is in use is renewed before it expires. */
+export class Verdict<Grant> {
+  readonly #reviewer: Reviewer;
+  readonly #ask: () => Promise<Grant | false>;
+  #value: Grant | false | undefined;
+  #expiresAt = 0;
+  #usedAt = Number.NEGATIVE_INFINITY;
+  #failedAt = Number.NEGATIVE_INFINITY;
+  #pending: Promise<Grant | false> | undefined;
+
+  constructor(reviewer: Reviewer, ask: () => Promise<Grant | false>) {
+    this.#reviewer = reviewer;
+    this.#ask = ask;
+  }
+
+  /** Undefined when the API server must be asked first. */
+  peek(now: number): Grant | false | undefined {
+    if (now < this.#expiresAt) {
+      this.#usedAt = now;
+      this.#keepFresh(now);
+      return this.#value;
+    }
+    // Reviews are known to be failing, so the read does not wait for one more.
+    if (now - this.#failedAt > IN_USE_MS || !this.#isInGrace(now)) return undefined;
+    if (now - this.#failedAt >= RETRY_MS) this.#renew();
+    return this.#value;
+  }
+
+  /** `queue` paces new questions. Rejects with a StatusError. */
+  async get(queue: LimitFunction): Promise<Grant | false> {
+    const { clock } = this.#reviewer.policy;
+    const known = this.peek(clock.monotonic());
+    if (known !== undefined) return known;
+    // A second use marks it as worth renewing.
+    if (this.#value) this.#usedAt = clock.monotonic();
+    if (this.#isInGrace(clock.monotonic())) {
+      const renewed = await within(clock, PATIENCE_MS, this.#refresh(this.#ask)).catch(() => undefined);
+      if (renewed === undefined) this.#failedAt = clock.monotonic();
+      return renewed ?? this.#value ?? false;
+    }
+    if (!this.#pending && queue.pendingCount >= MOST_WAITING_REVIEWS) {
+      throw new StatusError(429, `over ${MOST_WAITING_REVIEWS} access checks are waiting; send fewer requests at once`);
+    }
+    return this.#refresh(() => queue(this.#ask));
+  }
+
+  #isInGrace(now: number): boolean {
+    return Boolean(this.#value) && now < this.#expiresAt + this.#reviewer.policy.graceMs;
+  }
+
+  #keepFresh(now: number): void {
+    if (!this.#value || this.#pending) return;
+    const dueAt = this.#expiresAt - this.#reviewer.policy.grantedTtlMs * (1 - RENEW_AT);
+    this.#reviewer.renewLater(this, Math.max(dueAt - now, RETRY_MS), this.#renew);
+  }
+
+  readonly #renew = (): void => {
+    this.#refresh(this.#ask).catch(() => {});
+  };
+
+  #refresh(ask: () => Promise<Grant | false>): Promise<Grant | false> {
+    const { clock, grantedTtlMs, refusedTtlMs } = this.#reviewer.policy;
+    this.#pending ??= ask().then(
+      (value) => {
+        const now = clock.monotonic();
+        this.#pending = undefined;
+        this.#value = value;
+        this.#expiresAt = now + (value ? grantedTtlMs : refusedTtlMs);
+        this.#failedAt = Number.NEGATIVE_INFINITY;
+        if (now - this.#usedAt < IN_USE_MS) this.#keepFresh(now);
+        return value;
+      },
+      (error: unknown) => {
+        this.#pending = undefined;
+        this.#failedAt = clock.monotonic();
+        throw error;
+      },
+    );
+    return this.#pending;
+  }
+}

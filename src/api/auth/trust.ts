@@ -1,0 +1,106 @@
+import type { X509Certificate } from 'node:crypto';
+import type { KubeObject, Labels } from '../../kube/objects.ts';
+import type { Watch, Watcher } from '../../kube/watch.ts';
+import type { Cancel, Clock } from '../../support/clock.ts';
+import { messageOf } from '../../support/errors.ts';
+import { followFiles } from '../../support/follow-files.ts';
+import type { Logger } from '../../support/logger.ts';
+import { parseBundle } from './chain.ts';
+import type { AuthOptions, ProxyHeaders } from './options.ts';
+
+export interface FrontProxy {
+  bundle: readonly X509Certificate[];
+  /** Empty admits any name. */
+  allowedNames: readonly string[];
+  headers: ProxyHeaders;
+}
+
+/** Immutable, so a connection that was judged under the same object needs no second look. */
+export interface Trust {
+  clients?: readonly X509Certificate[];
+  frontProxy?: FrontProxy;
+}
+
+const CONFIG_MAPS = { group: '', versions: ['v1'], plural: 'configmaps', kind: 'ConfigMap', namespaced: true };
+const PUBLISHED = 'extension-apiserver-authentication';
+
+function publishedTrust(data: Labels): Trust {
+  const list = (key: string): string[] => (JSON.parse(data[`requestheader-${key}`] || '[]') as string[] | null) ?? [];
+  const names = (key: string): string[] => list(key).map((name) => name.trim().toLowerCase());
+  const { 'client-ca-file': clientCa, 'requestheader-client-ca-file': proxyCa } = data;
+  const headers = {
+    username: names('username-headers'),
+    uid: names('uid-headers'),
+    group: names('group-headers'),
+    extraPrefixes: names('extra-headers-prefix'),
+  };
+  return {
+    clients: clientCa ? parseBundle(clientCa) : undefined,
+    frontProxy: proxyCa ? { bundle: parseBundle(proxyCa), allowedNames: list('allowed-names'), headers } : undefined,
+  };
+}
+
+/** Whose client certificates count: what the cluster publishes, overridden by the operator's files. Both are live. */
+export class TrustSource {
+  current: Trust = {};
+  #published: Trust | undefined;
+  readonly #fromFiles: Trust = {};
+  readonly #stops: Cancel[] = [];
+  readonly #watch: Watch<Labels> | undefined;
+  readonly #options: AuthOptions;
+  readonly #services: { clock: Clock; logger: Logger };
+
+  constructor(options: AuthOptions, services: { watcher: Watcher; clock: Clock; logger: Logger }) {
+    this.#options = options;
+    this.#services = services;
+    const { clientCaFile, frontProxy, skipLookup } = options;
+    if (clientCaFile) this.#follow(clientCaFile, (clients) => ({ clients }));
+    if (frontProxy) this.#follow(frontProxy.caFile, (bundle) => ({ frontProxy: { ...frontProxy, bundle } }));
+    if (skipLookup || (clientCaFile && frontProxy)) return;
+    this.#watch = services.watcher.watch({
+      resource: CONFIG_MAPS,
+      namespaces: ['kube-system'],
+      fieldSelector: `metadata.name=${PUBLISHED}`,
+      trim: (raw: KubeObject & { data?: Labels }) => raw.data ?? {},
+      onChange: (data) => data && this.#publish(data),
+    });
+  }
+
+  isSynced(): boolean {
+    if (!this.#watch || this.#published) return true;
+    const failed = this.#watch.problem !== undefined || this.#watch.state !== 'syncing';
+    return failed && this.#options.tolerateLookupFailure;
+  }
+
+  stop(): void {
+    this.#watch?.stop();
+    for (const stop of this.#stops) stop();
+  }
+
+  #follow(path: string, use: (bundle: X509Certificate[]) => Trust): void {
+    try {
+      const stop = followFiles([path], this.#services, ([pem = '']) => {
+        Object.assign(this.#fromFiles, use(parseBundle(pem)));
+        this.#merge();
+      });
+      this.#stops.push(stop);
+    } catch (error) {
+      this.stop();
+      throw new Error(`${path} cannot be used as a CA bundle: ${messageOf(error)}`);
+    }
+  }
+
+  #publish(data: Labels): void {
+    try {
+      this.#published = publishedTrust(data);
+      this.#merge();
+    } catch (error) {
+      const fields = { error: messageOf(error) };
+      this.#services.logger.error(fields, `kube-system/${PUBLISHED} is malformed; the last good one stays in use`);
+    }
+  }
+
+  #merge(): void {
+    this.current = { ...this.#published, ...this.#fromFiles };
+  }
+}
