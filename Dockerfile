@@ -12,7 +12,8 @@ RUN npm prune --omit=dev --ignore-scripts
 
 FROM node:24-bookworm-slim
 WORKDIR /app
-ENV NODE_ENV=production
+# Name lookups share this pool, and a few that hang must not hold up the rest.
+ENV NODE_ENV=production UV_THREADPOOL_SIZE=64
 COPY LICENSE package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist

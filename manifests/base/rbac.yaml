@@ -58,7 +58,14 @@ rules:
       - v1beta1.custom.metrics.k8s.io
       - v1beta2.custom.metrics.k8s.io
       - v1beta1.external.metrics.k8s.io
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames:
+      - v1beta1.custom.metrics.k8s.io
+      - v1beta2.custom.metrics.k8s.io
+      - v1beta1.external.metrics.k8s.io
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

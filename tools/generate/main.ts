@@ -1,6 +1,7 @@
 // Writes everything that derives from schemas/ and from the commands' flags. With --check, it only reports drift.
 import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { copyCrdsIntoChart } from './chart.ts';
 import { generateCrds } from './crds.ts';
 import { generateReference } from './reference.ts';
 import { type Generated, ROOT } from './schemas.ts';
@@ -28,4 +29,5 @@ function reconcile(pattern: string, files: Generated): void {
 
 reconcile('src/generated/*.ts', await generateTypes());
 reconcile('manifests/crds/tidegauge.dev_*.yaml', generateCrds());
+reconcile('manifests/chart/files/crds/*.yaml', copyCrdsIntoChart());
 reconcile('docs/reference/**/*.md', await generateReference());

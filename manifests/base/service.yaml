@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: tidegauge
+  namespace: tidegauge
+spec:
+  selector:
+    app.kubernetes.io/name: tidegauge
+  ports:
+    - {name: https, port: 443, targetPort: https}
+    - {name: metrics, port: 8080, targetPort: metrics}

@@ -1,0 +1,399 @@
+# Copied from manifests/crds/tidegauge.dev_metricdefinitions.yaml by "npm run generate".
+# Generated from schemas/ by "npm run generate".
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: metricdefinitions.tidegauge.dev
+spec:
+  group: tidegauge.dev
+  scope: Namespaced
+  names:
+    kind: MetricDefinition
+    listKind: MetricDefinitionList
+    plural: metricdefinitions
+    singular: metricdefinition
+    categories:
+      - tidegauge
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Active
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Active")].status
+        - name: Valid
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Valid")].status
+        - name: Value
+          type: string
+          jsonPath: .status.value
+        - name: References
+          type: string
+          jsonPath: .status.references
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Valid")].message
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: A metric that the autoscalers of its namespace use by name.
+          type: object
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: Exactly one collector block, and the common keys.
+              type: object
+              properties:
+                metricName:
+                  description: The name by which autoscalers ask for it. The default is the object's own name.
+                  minLength: 1
+                  maxLength: 1024
+                  type: string
+                alwaysActive:
+                  description: Collects the metric even while no autoscaler refers to it.
+                  type: boolean
+                backend:
+                  description: A MetricBackend in the namespace, else a ClusterMetricBackend that admits it. The annotation key is `metric-backend` or, except for skipper, `backend`.
+                  minLength: 1
+                  maxLength: 253
+                  type: string
+                interval:
+                  description: The least time between collections. Unset, collection follows the reads, and runs at least every third of `max-age`.
+                  type: string
+                  pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                maxAge:
+                  description: Past this age the last good value becomes an error. The default is the larger of three intervals and 2m.
+                  type: string
+                  pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                timeout:
+                  description: How long one collection may take. The default is 8s, and the limit 2m.
+                  type: string
+                  pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                onEmpty:
+                  description: "What an answer with no data means. The default is `error`, which makes the autoscaler hold. One of: error, zero."
+                  type: string
+                  pattern: (?i)^(error|zero)$
+                multiplier:
+                  description: Multiplies the source's value, before the bounds apply.
+                  x-kubernetes-preserve-unknown-fields: true
+                  pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                  not:
+                    enum:
+                      - true
+                      - false
+                min:
+                  description: A lower value is raised to this.
+                  minimum: 0
+                  x-kubernetes-preserve-unknown-fields: true
+                  pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                  not:
+                    enum:
+                      - true
+                      - false
+                max:
+                  description: A higher value is lowered to this.
+                  minimum: 0
+                  x-kubernetes-preserve-unknown-fields: true
+                  pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                  not:
+                    enum:
+                      - true
+                      - false
+                activation:
+                  description: A value below this reads as 0, so that a trickle does not wake a workload from zero.
+                  minimum: 0
+                  x-kubernetes-preserve-unknown-fields: true
+                  pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                  not:
+                    enum:
+                      - true
+                      - false
+                smoothing:
+                  description: "The average or the maximum over a window of at most 1h: `avg 2m`, `max 5m`. A bare duration is an average."
+                  maxLength: 64
+                  type: string
+                perReplica:
+                  description: Divides the value by the scale target's replicas. For External and Object metrics.
+                  type: boolean
+                fallbackReplicas:
+                  description: Once collection has failed past `max-age`, and while the target has fewer replicas than this, serves the value that scales it to this.
+                  minimum: 1
+                  maximum: 1000000
+                  x-kubernetes-int-or-string: true
+                  pattern: ^\s*[+-]?[0-9]+\s*$
+                minPodReadyAge:
+                  description: Leaves out pods that have not been ready for this long. For Pods metrics.
+                  type: string
+                  pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                kafka:
+                  description: A Kafka consumer group's lag, summed over every partition of one or more topics. Messages that retention has deleted do not count. It never joins the group or creates a topic.
+                  type: object
+                  required:
+                    - group
+                  properties:
+                    address:
+                      description: The bootstrap brokers with commas between them, as `host:9092`, or `kafkas://host:9093` for TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
+                      minLength: 1
+                      maxLength: 2048
+                      type: string
+                    group:
+                      description: The consumer group. Takes placeholders.
+                      minLength: 1
+                      maxLength: 255
+                      type: string
+                    topic:
+                      description: The topic, or several with commas between them. A missing topic is an error. Takes placeholders. Set this or `topics`.
+                      minLength: 1
+                      maxLength: 4096
+                      type: string
+                    topics:
+                      description: The topics, as a list. Takes placeholders.
+                      minItems: 1
+                      maxItems: 64
+                      type: array
+                      items:
+                        minLength: 1
+                        maxLength: 249
+                        type: string
+                    uncommitted:
+                      description: "What a partition with no committed offset counts as; match the consumers' `auto.offset.reset`. `earliest` counts every retained message, `latest` none, and `error` fails if it holds any. Unset, it is `earliest`, except that a group that has committed nothing at all, or nothing on a topic that holds messages, is an error, since that is how a misspelt name looks. One of: earliest, latest, error."
+                      type: string
+                      pattern: (?i)^(earliest|latest|error)$
+                    limitToPartitions:
+                      description: "Caps the value so that the autoscaler asks for no more replicas than the topics have partitions. More consumers than that would sit idle. Default: false."
+                      type: boolean
+                nats:
+                  description: The backlog of a NATS JetStream consumer. A missing stream or consumer is an error.
+                  type: object
+                  required:
+                    - stream
+                    - consumer
+                  properties:
+                    address:
+                      description: The server's client port, as `nats://host:4222`, or `tls://` for TLS; several with commas between them. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
+                      minLength: 1
+                      maxLength: 2048
+                      type: string
+                    stream:
+                      description: The stream. Takes placeholders.
+                      minLength: 1
+                      maxLength: 255
+                      type: string
+                    consumer:
+                      description: The consumer's name. Takes placeholders.
+                      minLength: 1
+                      maxLength: 255
+                      type: string
+                    measure:
+                      description: '`pending` is the messages not yet delivered, `unacknowledged` those delivered and not acknowledged, and `total` both. One of: total, pending, unacknowledged. Default: "total".'
+                      type: string
+                      pattern: (?i)^(total|pending|unacknowledged)$
+                    domain:
+                      description: The JetStream domain, for a stream behind a leaf node.
+                      minLength: 1
+                      maxLength: 255
+                      type: string
+                postgres:
+                  description: One number from a PostgreSQL query, which runs in a read-only transaction that is always rolled back.
+                  type: object
+                  required:
+                    - query
+                  properties:
+                    address:
+                      description: The server, as `postgres://user@host:5432/database`, with `?sslmode=verify-full` for TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
+                      minLength: 1
+                      maxLength: 2048
+                      type: string
+                    query:
+                      description: One `SELECT` that returns one row of one column, of any numeric type. For NULL or no row, `on-empty` decides. A placeholder is escaped inside single or double quotes, and becomes a string literal outside them.
+                      minLength: 1
+                      maxLength: 16384
+                      type: string
+                    statementTimeout:
+                      description: 'The server cancels the query after this long. At most 2m. Default: "5s".'
+                      maxLength: 64
+                      type: string
+                      pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                rabbitmq:
+                  description: The messages in a RabbitMQ queue, or the rate at which they arrive, from the management plugin's HTTP API. A missing queue is an error, and so is one whose statistics are missing.
+                  type: object
+                  properties:
+                    address:
+                      description: The management API, as `http://host:15672`; not the AMQP port. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
+                      minLength: 1
+                      maxLength: 2048
+                      type: string
+                    vhost:
+                      description: 'The virtual host, not URL-encoded. Takes placeholders. Default: "/".'
+                      minLength: 1
+                      maxLength: 255
+                      type: string
+                    queue:
+                      description: The name of the queue. Takes placeholders. Set this or `pattern`.
+                      minLength: 1
+                      maxLength: 255
+                      type: string
+                    pattern:
+                      description: An RE2 regular expression that must match the whole name, such as `orders\..*`. If no queue matches, `on-empty` decides. Placeholders match literally.
+                      minLength: 1
+                      maxLength: 512
+                      type: string
+                    measure:
+                      description: '`ready` is the messages that wait, `unacknowledged` those that consumers hold, `total` both, and `publishRate` the messages that arrive each second. One of: total, ready, unacknowledged, publishRate. Default: "total".'
+                      type: string
+                      pattern: (?i)^(total|ready|unacknowledged|publishRate)$
+                    aggregator:
+                      description: 'How the queues that match `pattern` become one number. One of: sum, avg, min, max. Default: "sum".'
+                      type: string
+                      pattern: (?i)^(sum|avg|min|max)$
+                redis:
+                  description: The length of lists, sets, sorted sets or streams in Redis or Valkey, or the backlog of a consumer group. Several keys are summed, and a missing key is an empty queue. Cluster redirects are followed.
+                  type: object
+                  properties:
+                    address:
+                      description: The server, as `redis://host:6379/0`, or `rediss://` for TLS. For Sentinel, list the sentinels with commas and add `?sentinel=<master name>`. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
+                      minLength: 1
+                      maxLength: 2048
+                      type: string
+                    key:
+                      description: The key to measure, or several with commas between them. Its type is found by itself. Takes placeholders. Set this or `keys`.
+                      minLength: 1
+                      maxLength: 4096
+                      type: string
+                    keys:
+                      description: The keys to measure, as a list, in which a comma is part of a name. Takes placeholders.
+                      minItems: 1
+                      maxItems: 64
+                      type: array
+                      items:
+                        minLength: 1
+                        maxLength: 1024
+                        type: string
+                    group:
+                      description: A consumer group of the streams. The value is then its backlog, not the length, which also counts entries that are done. A stream without this group is an error. Takes placeholders.
+                      minLength: 1
+                      maxLength: 256
+                      type: string
+                    measure:
+                      description: "With `group`: `lag` is the entries not yet delivered, `pending` those delivered and not acknowledged, and `total`, the default, both. One of: total, lag, pending."
+                      type: string
+                      pattern: (?i)^(total|lag|pending)$
+                sqs:
+                  description: The approximate number of messages in an Amazon SQS queue. It signs with a backend's `sigv4` keys or, in the regions of `--aws-region`, with the adapter's own AWS identity. kube-metrics-adapter's `sqs-queue-length` selects it too.
+                  type: object
+                  properties:
+                    address:
+                      description: The endpoint of an SQS-compatible server that needs no login. Requests to it are not signed.
+                      minLength: 1
+                      maxLength: 2048
+                      type: string
+                    queueUrl:
+                      description: "The queue's URL, as `https://sqs.eu-west-1.amazonaws.com/123456789012/orders`. It only names the queue: requests go to the backend, or to the region's endpoint. Takes placeholders. Set this or `queueName`."
+                      minLength: 1
+                      maxLength: 1024
+                      type: string
+                    queueName:
+                      description: The name of a queue in the login's own account. Takes placeholders.
+                      minLength: 1
+                      maxLength: 255
+                      type: string
+                    region:
+                      description: The queue's AWS region, where neither `queueUrl` nor the backend says it.
+                      minLength: 1
+                      maxLength: 64
+                      type: string
+                    includeInFlight:
+                      description: "Adds the messages that a consumer has received and not yet deleted. Set it when scaling to zero, so that the last worker is not stopped in mid-task. Default: false."
+                      type: boolean
+                    includeDelayed:
+                      description: "Adds the messages whose delay has not passed yet. Default: false."
+                      type: boolean
+                plugin:
+                  description: A collector that the adapter loaded with --plugin.
+                  type: object
+                  required:
+                    - name
+                  properties:
+                    name:
+                      description: The collector's name.
+                      minLength: 1
+                      maxLength: 253
+                      type: string
+                    config:
+                      description: Its settings, which the adapter checks against the plugin's schema.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-validations:
+                - rule: |-
+                    [
+                      has(self.kafka),
+                      has(self.nats),
+                      has(self.postgres),
+                      has(self.rabbitmq),
+                      has(self.redis),
+                      has(self.sqs),
+                      has(self.plugin)
+                    ].exists_one(present, present)
+                  message: needs exactly one collector block, such as prometheus; "kubectl explain metricdefinition.spec" lists them
+            status:
+              description: Written by the adapter.
+              type: object
+              properties:
+                value:
+                  description: A recent value. It is written at most once a minute.
+                  type: string
+                references:
+                  description: The autoscalers that use it, sorted.
+                  type: array
+                  items:
+                    type: string
+                unreferencedSince:
+                  description: When it lost its last reference.
+                  type: string
+                  format: date-time
+                fallback:
+                  description: Whether fallbackReplicas is standing in for the source.
+                  type: boolean
+                conditions:
+                  description: Reconciled, Active and Valid.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        type: string
+                        format: date-time

@@ -1,0 +1,58 @@
+{{/* An APIService exists once in a cluster, so there is one release and names do not carry the release's. */}}
+{{- define "tidegauge.selector" -}}
+app.kubernetes.io/name: tidegauge
+{{- end }}
+
+{{- define "tidegauge.labels" -}}
+{{ include "tidegauge.selector" . }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Labels and annotations must be text, and --set makes numbers and booleans. */}}
+{{- define "tidegauge.texts" -}}
+{{- $texts := dict }}
+{{- range $key, $value := . }}
+{{- $_ := set $texts $key (ternary $value (toJson $value) (kindIs "string" $value)) }}
+{{- end }}
+{{- toYaml $texts }}
+{{- end }}
+
+{{- define "tidegauge.apis" -}}
+{{- if not (or .Values.apis.custom .Values.apis.external) }}
+{{- fail "apis.custom and apis.external are both false, which leaves nothing to serve; switch one on" }}
+{{- end }}
+{{- if .Values.apis.custom }}
+- {group: custom.metrics.k8s.io, version: v1beta1, priority: 100}
+- {group: custom.metrics.k8s.io, version: v1beta2, priority: 200}
+{{- end }}
+{{- if .Values.apis.external }}
+- {group: external.metrics.k8s.io, version: v1beta1, priority: 100}
+{{- end }}
+{{- end }}
+
+{{- define "tidegauge.port" -}}
+{{- $port := .Values.port | default (ternary 10270 10250 .Values.hostNetwork) | int }}
+{{- if and .Values.hostNetwork (eq $port 10250) }}
+{{- fail "on the host's network the kubelet holds port 10250; set another port, or none" }}
+{{- end }}
+{{- $port }}
+{{- end }}
+
+{{- define "tidegauge.metricsPort" -}}
+{{ .Values.metricsPort | default (ternary 10271 8080 .Values.hostNetwork) | int }}
+{{- end }}
+
+{{/* The Secret to mount, or nothing when the adapter makes its own certificate. */}}
+{{- define "tidegauge.tlsSecret" -}}
+{{- with .Values.certificates }}
+{{- if eq .source "secret" }}
+{{- required "certificates.source=secret needs certificates.secretName" .secretName }}
+{{- else if or .secretName .caBundle }}
+{{- fail "certificates.secretName and certificates.caBundle need certificates.source=secret" }}
+{{- else if eq .source "cert-manager" -}}
+tidegauge-tls
+{{- end }}
+{{- end }}
+{{- end }}

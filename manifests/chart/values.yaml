@@ -1,0 +1,123 @@
+# No image is published: build the Dockerfile, push it, and name it here.
+image:
+  repository: tidegauge
+  # By default the chart's appVersion. A digest wins over the tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+# Switch one off where another adapter keeps it.
+apis:
+  custom: true
+  external: true
+
+prometheus:
+  # The default Prometheus, such as http://prometheus.monitoring:9090.
+  url: ""
+
+datadog:
+  url: ""
+  # A Secret in this namespace with the keys api-key and app-key.
+  secretName: ""
+
+autogen:
+  # prometheus or datadog turns bare metric names into queries.
+  collector: ""
+  selector: ""
+
+# A prometheus-adapter configuration: its `rules` and `externalRules`.
+rules: {}
+
+# More flags of `tidegauge serve`.
+extraArgs: []
+env: []
+envFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+
+certificates:
+  # adapter: it makes and rotates its own. cert-manager: a Certificate. secret: yours.
+  source: adapter
+  # For cert-manager. Without one, the chart makes a self-signed CA.
+  issuerRef: {}
+  # For secret: a kubernetes.io/tls Secret for tidegauge.<namespace>.svc, and the PEM of the CA that signed it.
+  secretName: ""
+  caBundle: ""
+
+# The CRDs stay when the release is uninstalled. Leave another adapter's off while that adapter's copy is installed.
+crds:
+  tidegauge: true
+  scalingSchedules: false
+  datadogMetrics: false
+
+rbac:
+  # Reading the Secrets and ConfigMaps that backends refer to: in these namespaces, or in all if none is listed.
+  credentials:
+    enabled: true
+    namespaces: []
+  # Lets a ScalingSchedule resize a workload itself when the change is inside the HPA's tolerance.
+  scheduleAdjustment: false
+  # More rules for the adapter's ClusterRole.
+  extraRules: []
+
+serviceAccount:
+  annotations: {}
+
+# By default 10250 and 8080. On the host's network, where the kubelet holds 10250, they are 10270 and 10271.
+port: null
+metricsPort: null
+service:
+  port: 443
+
+# For clusters whose control plane cannot reach pod addresses. Pod Security's restricted profile forbids it.
+hostNetwork: false
+# By default ClusterFirstWithHostNet on the host's network.
+dnsPolicy: ""
+
+priorityClassName: ""
+resources:
+  requests: {cpu: 100m, memory: 192Mi}
+  limits: {memory: 512Mi}
+podAnnotations: {}
+podLabels: {}
+# On OpenShift, set runAsUser and runAsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# By default over nodes and zones, as far as there is room.
+topologySpreadConstraints: []
+
+podDisruptionBudget:
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach the API port and /metrics. An empty list admits everyone.
+  apiFrom: []
+  metricsFrom: []
+  # Egress rules. With any, they must cover DNS, the API server and every source.
+  egress: []
+
+# These two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"

@@ -1,0 +1,29 @@
+import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { programs } from '../../tools/programs.ts';
+import { ROOT } from './adapter.ts';
+import { type ProcessOptions, runProcess } from './processes.ts';
+
+export const HELM = { name: 'helm', packages: ['kubernetes-helm=4.2.0'], binaries: ['helm'] } as const;
+export const KUSTOMIZE = { name: 'kustomize', packages: ['kustomize=5.8.1'], binaries: ['kustomize'] } as const;
+export const CHART = join(ROOT, 'manifests/chart');
+
+async function output(file: string, args: string[], options?: ProcessOptions): Promise<string> {
+  const { code, stdout, stderr } = await runProcess(file, args, options);
+  if (code !== 0) throw new Error(stderr + stdout);
+  return stdout;
+}
+
+/** Resolves with what it prints, or rejects with its complaint. `values` go in as a values file. */
+export async function helm(args: string[], values?: object, kubeconfig = '/dev/null'): Promise<string> {
+  const all = [...args, '--namespace=tidegauge', ...(values ? ['--values=-'] : [])];
+  return output((await programs(HELM)).helm, all, { input: JSON.stringify(values), env: { KUBECONFIG: kubeconfig } });
+}
+
+export const renderChart = (values: object = {}) => helm(['template', 'tidegauge', CHART], values);
+
+export const kustomize = async (directory: string) => output((await programs(KUSTOMIZE)).kustomize, ['build', directory]);
+
+export function objectsIn(text: string): any[] {
+  return parseAllDocuments(text, { version: '1.1' }).flatMap((document) => document.toJS() ?? []);
+}
