@@ -13,7 +13,8 @@ const DIST = join(ROOT, 'dist');
 const DRIVERS = ['@aws-sdk/*', '@nats-io/*', '@platformatic/kafka', '@redis/client', 'pg'];
 
 // Bundled CommonJS libraries still call require for Node's own modules.
-const REQUIRE = "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
+const REQUIRE =
+  "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
 
 async function bundle(): Promise<Metafile> {
   const { metafile } = await build({

@@ -7,7 +7,9 @@ if (found[0] > needed[0] || (found[0] === needed[0] && found[1] >= needed[1])) {
   import('./main.js');
 } else {
   console.error(
-    'tidegauge: needs Node NEEDED_VERSION or later, but this is ' + process.version + '; get it from https://nodejs.org',
+    'tidegauge: needs Node NEEDED_VERSION or later, but this is ' +
+      process.version +
+      '; get it from https://nodejs.org',
   );
   process.exitCode = 1;
 }

@@ -46,6 +46,7 @@ spec:
             - serve
             - --secure-port=10250
             - --metrics-address=:8080
+            - --shutdown-delay-duration=5s
           ports:
             - {name: https, containerPort: 10250}
             - {name: metrics, containerPort: 8080}

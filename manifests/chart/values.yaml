@@ -31,6 +31,11 @@ autogen:
 # A prometheus-adapter configuration: its `rules` and `externalRules`.
 rules: {}
 
+# Other adapters that answer what Tidegauge does not define: {url, ca: <PEM>, serverName: <optional>}.
+delegates: []
+# Lets the delegates answer everything, and compares.
+shadow: false
+
 # More flags of `tidegauge serve`.
 extraArgs: []
 env: []

@@ -70,9 +70,10 @@ export class ManagedCertificates {
     void this.#run(pauseMs);
   }
 
-  current(): Generation {
+  /** Without the CA, which TLS options would take for the one that signs clients. */
+  current(): Omit<Generation, 'ca'> {
     if (!this.#serving) throw new Error('the certificates have not been started');
-    return this.#serving;
+    return { cert: this.#serving.cert, key: this.#serving.key };
   }
 
   subscribe(listener: () => void): Cancel {
@@ -162,7 +163,7 @@ export class ManagedCertificates {
     }
     // A Secret that is deleted or damaged under running replicas starts a rotation from what they serve.
     const fresh = await this.#issue();
-    const keyring = this.#shared ? { current: this.current(), next: fresh } : { current: fresh };
+    const keyring = this.#shared && this.#serving ? { current: this.#serving, next: fresh } : { current: fresh };
     return { secret: await this.#store.write(keyring, secret), keyring };
   }
 

@@ -22,7 +22,8 @@ export async function helm(args: string[], values?: object, kubeconfig = '/dev/n
 
 export const renderChart = (values: object = {}) => helm(['template', 'tidegauge', CHART], values);
 
-export const kustomize = async (directory: string) => output((await programs(KUSTOMIZE)).kustomize, ['build', directory]);
+export const kustomize = async (directory: string) =>
+  output((await programs(KUSTOMIZE)).kustomize, ['build', directory]);
 
 export function objectsIn(text: string): any[] {
   return parseAllDocuments(text, { version: '1.1' }).flatMap((document) => document.toJS() ?? []);

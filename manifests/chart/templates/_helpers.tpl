@@ -56,3 +56,17 @@ tidegauge-tls
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The files that flags refer to, or nothing. */}}
+{{- define "tidegauge.config" -}}
+{{- $files := dict }}
+{{- with .Values.rules }}
+{{- $_ := set $files "rules.yaml" (toYaml .) }}
+{{- end }}
+{{- range $index, $delegate := .Values.delegates }}
+{{- $_ := set $files (printf "delegate-%d.crt" $index) .ca }}
+{{- end }}
+{{- with $files }}
+{{- toYaml . }}
+{{- end }}
+{{- end }}

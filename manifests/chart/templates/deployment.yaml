@@ -1,4 +1,5 @@
 {{- $tlsSecret := include "tidegauge.tlsSecret" . }}
+{{- $config := include "tidegauge.config" . }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,8 +21,8 @@ spec:
     metadata:
       labels: {{- include "tidegauge.texts" (merge (include "tidegauge.selector" . | fromYaml) .Values.podLabels) | nindent 8 }}
       {{- $annotations := deepCopy .Values.podAnnotations }}
-      {{- with .Values.rules }}
-      {{- $_ := set $annotations "checksum/rules" (toYaml . | sha256sum) }}
+      {{- with $config }}
+      {{- $_ := set $annotations "checksum/config" (sha256sum .) }}
       {{- end }}
       {{- with $annotations }}
       annotations: {{- include "tidegauge.texts" . | nindent 8 }}
@@ -70,6 +71,12 @@ spec:
             - serve
             - --secure-port={{ include "tidegauge.port" . }}
             - --metrics-address=:{{ include "tidegauge.metricsPort" . }}
+            - --shutdown-delay-duration=5s
+            {{- range $api, $enabled := .Values.apis }}
+            {{- if not $enabled }}
+            - --enable-{{ $api }}-metrics-api=false
+            {{- end }}
+            {{- end }}
             {{- $flags := dict "prometheus-server" .Values.prometheus.url "datadog-url" .Values.datadog.url "autogen-collector" .Values.autogen.collector "autogen-selector" .Values.autogen.selector }}
             {{- range $flag, $value := $flags }}
             {{- with $value }}
@@ -77,7 +84,15 @@ spec:
             {{- end }}
             {{- end }}
             {{- if .Values.rules }}
-            - --rules=/etc/tidegauge/rules/rules.yaml
+            - --rules=/etc/tidegauge/config/rules.yaml
+            {{- end }}
+            {{- range $index, $delegate := .Values.delegates }}
+            - {{ printf "--delegate=%s" .url | quote }}
+            - --delegate-ca-file=/etc/tidegauge/config/delegate-{{ $index }}.crt
+            - {{ printf "--delegate-server-name=%s" (.serverName | default (urlParse .url).hostname) | quote }}
+            {{- end }}
+            {{- if .Values.shadow }}
+            - --shadow
             {{- end }}
             {{- if $tlsSecret }}
             - --tls-cert-file=/etc/tidegauge/tls/tls.crt
@@ -132,9 +147,9 @@ spec:
           {{- $mounts = append $mounts (dict "name" "tls" "mountPath" "/etc/tidegauge/tls" "readOnly" true) }}
           {{- $volumes = append $volumes (dict "name" "tls" "secret" (dict "secretName" $tlsSecret)) }}
           {{- end }}
-          {{- if .Values.rules }}
-          {{- $mounts = append $mounts (dict "name" "rules" "mountPath" "/etc/tidegauge/rules" "readOnly" true) }}
-          {{- $volumes = append $volumes (dict "name" "rules" "configMap" (dict "name" "tidegauge-rules")) }}
+          {{- if $config }}
+          {{- $mounts = append $mounts (dict "name" "config" "mountPath" "/etc/tidegauge/config" "readOnly" true) }}
+          {{- $volumes = append $volumes (dict "name" "config" "configMap" (dict "name" "tidegauge")) }}
           {{- end }}
           {{- with $mounts }}
           volumeMounts: {{- toYaml . | nindent 12 }}

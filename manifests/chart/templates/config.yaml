@@ -1,10 +1,9 @@
-{{- with .Values.rules }}
+{{- with include "tidegauge.config" . }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: tidegauge-rules
+  name: tidegauge
   namespace: {{ $.Release.Namespace | quote }}
   labels: {{- include "tidegauge.labels" $ | nindent 4 }}
-data:
-  rules.yaml: | {{- toYaml . | nindent 4 }}
+data: {{- nindent 2 . }}
 {{- end }}
