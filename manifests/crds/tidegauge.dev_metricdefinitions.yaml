@@ -137,6 +137,50 @@ spec:
                   description: Leaves out pods that have not been ready for this long. For Pods metrics.
                   type: string
                   pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                jsonPath:
+                  description: "Reads a number from a JSON document: each ready pod's own for a Pods metric, or the one at a URL for an External metric. A document may have 2 MiB and 100 levels."
+                  type: object
+                  properties:
+                    jsonKey:
+                      description: A JSONPath to a number or to several, such as `$.http.rps` or `$.queues[?(@.name == 'orders')].depth`. Set this or `json-eval`.
+                      maxLength: 2048
+                      type: string
+                    jsonEval:
+                      description: An expression over paths, such as `ceil($.busy / $.total * 100)`.
+                      maxLength: 2048
+                      type: string
+                    aggregator:
+                      description: "How several matches, or an array, become one number. Without it they are an error. One of: avg, min, max, sum."
+                      type: string
+                      pattern: (?i)^(avg|min|max|sum)$
+                    port:
+                      description: "For a Pods metric, and required there: the port's number, or the name of a container port."
+                      maxLength: 15
+                      x-kubernetes-int-or-string: true
+                    scheme:
+                      description: 'For a Pods metric. With `https`, a backend supplies the CA and the server name. One of: http, https. Default: "http".'
+                      type: string
+                      pattern: (?i)^(http|https)$
+                    path:
+                      description: The path on each pod, by default `/`; or, for an External metric, a path under the backend's URL.
+                      maxLength: 1024
+                      type: string
+                    rawQuery:
+                      description: A query string to go with `path`, such as `full=1&unit=ms`.
+                      maxLength: 1024
+                      type: string
+                    endpoint:
+                      description: "For an External metric: the whole URL. Leave it out to use the backend's."
+                      maxLength: 2048
+                      type: string
+                    requestTimeout:
+                      description: The limit for each request. Unset or 0, only `timeout` applies, which defaults to 15s here.
+                      type: string
+                      pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                    connectTimeout:
+                      description: The limit for opening each connection. Unset or 0, there is no separate one.
+                      type: string
+                      pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
                 kafka:
                   description: A Kafka consumer group's lag, summed over every partition of one or more topics. Messages that retention has deleted do not count. It never joins the group or creates a topic.
                   type: object
@@ -290,6 +334,55 @@ spec:
                       description: "With `group`: `lag` is the entries not yet delivered, `pending` those delivered and not acknowledged, and `total`, the default, both. One of: total, lag, pending."
                       type: string
                       pattern: (?i)^(total|lag|pending)$
+                scrape:
+                  description: "Reads Prometheus text or OpenMetrics, with no Prometheus in between: each ready pod's own page for a Pods metric, or the one at a URL for an External metric. A page may have 32 MiB."
+                  type: object
+                  required:
+                    - series
+                  properties:
+                    series:
+                      description: 'A metric name with optional label matchers, as in PromQL: `hits_total{code=~"2.."}`.'
+                      minLength: 1
+                      maxLength: 2048
+                      type: string
+                    aggregator:
+                      description: "How several series of one page become one number. Without it they are an error. One of: avg, min, max, sum."
+                      type: string
+                      pattern: (?i)^(avg|min|max|sum)$
+                    rate:
+                      description: Serves a counter's increase per second over this window, from 2s to 1h. Resets and restarts are allowed for.
+                      type: string
+                      pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                    quantile:
+                      description: Serves this quantile of a histogram's observations in the `rate` window, which then defaults to 1m. `series` names the histogram, with or without `_bucket`.
+                      minimum: 0
+                      maximum: 1
+                      x-kubernetes-preserve-unknown-fields: true
+                      pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                      not:
+                        enum:
+                          - true
+                          - false
+                    port:
+                      description: "For a Pods metric, and required there: the port's number, or the name of a container port."
+                      maxLength: 15
+                      x-kubernetes-int-or-string: true
+                    scheme:
+                      description: 'For a Pods metric. With `https`, a backend supplies the CA and the server name. One of: http, https. Default: "http".'
+                      type: string
+                      pattern: (?i)^(http|https)$
+                    path:
+                      description: The path on each pod, by default `/metrics`; or, for an External metric, a path under the backend's URL.
+                      maxLength: 1024
+                      type: string
+                    rawQuery:
+                      description: A query string to go with `path`, such as `full=1&unit=ms`.
+                      maxLength: 1024
+                      type: string
+                    endpoint:
+                      description: "For an External metric: the whole URL. Leave it out to use the backend's."
+                      maxLength: 2048
+                      type: string
                 sqs:
                   description: The approximate number of messages in an Amazon SQS queue. It signs with a backend's `sigv4` keys or, in the regions of `--aws-region`, with the adapter's own AWS identity. kube-metrics-adapter's `sqs-queue-length` selects it too.
                   type: object
@@ -338,11 +431,13 @@ spec:
               x-kubernetes-validations:
                 - rule: |-
                     [
+                      has(self.jsonPath),
                       has(self.kafka),
                       has(self.nats),
                       has(self.postgres),
                       has(self.rabbitmq),
                       has(self.redis),
+                      has(self.scrape),
                       has(self.sqs),
                       has(self.plugin)
                     ].exists_one(present, present)

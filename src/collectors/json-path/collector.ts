@@ -1,0 +1,125 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import schema from '../../../schemas/collectors/json-path.json' with { type: 'json' };
+import type { JsonPathConfig } from '../../generated/json-path.ts';
+import type { Pod } from '../../kube/pods.ts';
+import { statusError } from '../../net/failures.ts';
+import { durationOr, formatDuration } from '../../support/duration.ts';
+import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import type { Aggregator } from '../aggregate.ts';
+import type { CollectContext, Collector, CollectorServices, Plan, PlanContext, Reading } from '../collector.ts';
+import { readEachPod } from '../each-pod.ts';
+import { addressOf, type Endpoint, planEndpoint } from '../endpoint.ts';
+import { extractNumber } from './extract.ts';
+import { compileExpression, compilePath, type Query } from './parser.ts';
+
+export const LARGEST_DOCUMENT = 2 * 1024 * 1024;
+const LONGEST_TIMEOUT_MS = 120_000;
+/** kube-metrics-adapter's limit for each request. */
+const DEFAULT_TIMEOUT_MS = 15_000;
+
+interface JsonRequest {
+  endpoint: Endpoint;
+  language: 'json-key' | 'json-eval';
+  expression: string;
+  aggregator: Aggregator | undefined;
+  /** Zero leaves only the collection's own timeout. */
+  requestTimeoutMs: number;
+  connectTimeoutMs: number;
+}
+
+function compile({ language, expression }: JsonRequest): Query {
+  return language === 'json-key' ? compilePath(expression) : compileExpression(expression);
+}
+
+function plan(config: JsonPathConfig, context: PlanContext): Plan<JsonRequest> {
+  const [key, evaluated] = [config.jsonKey?.trim(), config.jsonEval?.trim()];
+  const expression = key || evaluated;
+  if (!expression)
+    throw invalidConfiguration('json-key is missing', 'set it to a path like $.queue.length, or set json-eval');
+  if (key && evaluated) throw invalidConfiguration('json-key and json-eval are both set', 'remove one');
+  const { endpoint, backend, shown } = planEndpoint(config, context, '/');
+  const request: JsonRequest = {
+    endpoint,
+    language: key ? 'json-key' : 'json-eval',
+    expression,
+    aggregator: config.aggregator,
+    requestTimeoutMs: durationOr(config.requestTimeout, 0),
+    connectTimeoutMs: durationOr(config.connectTimeout, 0),
+  };
+  compile(request);
+  return {
+    request,
+    backend,
+    description: `${config.aggregator ? `${config.aggregator} of ` : ''}${expression} from ${shown}`,
+    readsPods: endpoint.kind === 'pods',
+    defaults: { timeoutMs: Math.min(Math.max(request.requestTimeoutMs, DEFAULT_TIMEOUT_MS), LONGEST_TIMEOUT_MS) },
+  };
+}
+
+export function createJsonPathCollector(services: CollectorServices): Collector<JsonPathConfig, JsonRequest> {
+  const oneAtATime = pLimit(1);
+
+  async function download(request: JsonRequest, { signal, backend }: CollectContext, pod?: Pod): Promise<string> {
+    const address = addressOf(request.endpoint, backend, pod);
+    const expiry = new AbortController();
+    const cancel =
+      request.requestTimeoutMs > 0 ? services.clock.after(request.requestTimeoutMs, () => expiry.abort()) : undefined;
+    try {
+      const response = await services.http.request({
+        ...address,
+        headers: { accept: 'application/json, */*;q=0.1' },
+        signal: AbortSignal.any([signal, expiry.signal]),
+        connectTimeoutMs: request.connectTimeoutMs || undefined,
+        maxBytes: LARGEST_DOCUMENT,
+      });
+      if (response.status !== 200) throw statusError(response, address.backend.name);
+      return response.body;
+    } catch (error) {
+      if (!expiry.signal.aborted) throw error;
+      const what = `${address.backend.name} did not answer within ${formatDuration(request.requestTimeoutMs)}`;
+      throw new MetricError('SourceTimeout', what, 'check the endpoint, or raise request-timeout');
+    } finally {
+      cancel?.();
+    }
+  }
+
+  async function collect(request: JsonRequest, context: CollectContext): Promise<Reading> {
+    const query = compile(request);
+    // A collection has one document in the queue, so a large workload cannot crowd the others out of it.
+    const ownTurn = pLimit(1);
+    const extract = async (text: string): Promise<number | undefined> => {
+      // Answers arrive in bursts. One document for each turn of the event loop lets reads in between.
+      await nextTurn();
+      if (context.signal.aborted)
+        throw new MetricError('SourceTimeout', 'the JSON came too late to be read', 'raise timeout');
+      return extractNumber(text, query, request.aggregator);
+    };
+    const read = async (pod?: Pod): Promise<number | undefined> => {
+      const text = await download(request, context, pod);
+      return ownTurn(() => oneAtATime(extract, text));
+    };
+    const empty: Reading = {
+      kind: 'empty',
+      what: `${request.language} ${request.expression} finds no value in the JSON`,
+      fix: 'compare it with what the endpoint serves, or set on-empty to zero',
+    };
+    if (request.endpoint.kind === 'pods') {
+      const values = await readEachPod(services, context, read);
+      return values.size === 0 && context.pods.length > 0 ? empty : { kind: 'pods', values };
+    }
+    const value = await read();
+    return value === undefined ? empty : { kind: 'value', value };
+  }
+
+  return {
+    name: 'json-path',
+    schema,
+    registrations: [
+      { type: 'Pods', name: 'json-path' },
+      { type: 'External', name: 'json-path', legacyNames: ['http'] },
+    ],
+    plan,
+    collect,
+  };
+}

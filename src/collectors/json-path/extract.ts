@@ -1,0 +1,61 @@
+import { MetricError } from '../../support/errors.ts';
+import { type Aggregator, aggregate } from '../aggregate.ts';
+import type { Query } from './parser.ts';
+import { Evaluation, kindOf } from './values.ts';
+
+const DEEPEST_DOCUMENT = 100;
+const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, CASE_BIT] = [0x22, 0x5c, 0x7b, 0x7d, 0x20];
+
+/** Runs before parsing, since a parsed megabyte of "[" takes a hundred of memory. */
+function nestsTooDeep(text: string): boolean {
+  let depth = 0;
+  let quoted = false;
+  for (let index = 0; index < text.length && depth <= DEEPEST_DOCUMENT; index++) {
+    const code = text.charCodeAt(index);
+    if (code === QUOTE) quoted = !quoted;
+    else if (quoted) index += Number(code === BACKSLASH);
+    // Square brackets differ from braces in that one bit.
+    else depth += Number((code | CASE_BIT) === OPEN_BRACE) - Number((code | CASE_BIT) === CLOSE_BRACE);
+  }
+  return depth > DEEPEST_DOCUMENT;
+}
+
+function parseDocument(text: string): unknown {
+  if (nestsTooDeep(text)) {
+    throw new MetricError(
+      'LimitExceeded',
+      `the JSON nests more than ${DEEPEST_DOCUMENT} deep`,
+      'serve a flatter document',
+    );
+  }
+  try {
+    return JSON.parse(text.trimStart());
+  } catch {
+    throw new MetricError(
+      'BadResponse',
+      'the answer is not JSON',
+      'check the port and the path, or use the scrape collector for a Prometheus page',
+    );
+  }
+}
+
+/** The one number that the query finds in a JSON text; undefined when it finds nothing, or only null. */
+export function extractNumber(text: string, query: Query, aggregator: Aggregator | undefined): number | undefined {
+  const run = new Evaluation(parseDocument(text));
+  const matches = query(run);
+  const [first] = matches;
+  if (matches.length <= 1 && (first === undefined || first === null)) return undefined;
+  const values: unknown[] = matches.length === 1 && Array.isArray(first) ? first : matches;
+  if (values.length === 0) return aggregator === 'sum' ? 0 : undefined;
+  run.spend(values.length);
+  const numbers = values.map((value) => {
+    const number = run.numeric(value);
+    if (number !== undefined) return number;
+    throw new MetricError(
+      'BadResponse',
+      `the JSON expression gives ${kindOf(value)} where a number is needed`,
+      'point it at a number, or at an array of numbers',
+    );
+  });
+  return aggregate(numbers, aggregator, 'JSON values');
+}

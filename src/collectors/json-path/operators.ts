@@ -1,0 +1,77 @@
+import { isRecord, own } from '../../support/records.ts';
+import { type Evaluation, wrongValue } from './values.ts';
+
+type Operation = (left: unknown, right: unknown, run: Evaluation) => unknown;
+
+function arithmetic(sign: string, apply: (left: number, right: number) => number): Operation {
+  return (left, right, run) => apply(run.number(left, `"${sign}"`), run.number(right, `"${sign}"`));
+}
+
+function integral(sign: string, apply: (left: bigint, right: bigint) => bigint, leastRight?: number): Operation {
+  return (left, right, run) =>
+    Number(apply(BigInt(run.integer(left, `"${sign}"`)), BigInt(run.integer(right, `"${sign}"`, leastRight))));
+}
+
+function divisor<T extends number | bigint>(value: T): T {
+  if (Number(value) === 0) throw wrongValue('the expression divides by zero');
+  return value;
+}
+
+/** Beyond this every bit has left a 64-bit integer. */
+const shiftOf = (bits: bigint): bigint => (bits < 64n ? bits : 64n);
+
+/** Two quoted numbers add up: joined, "12" and "3" would pass for 123. */
+function add(left: unknown, right: unknown, run: Evaluation): unknown {
+  const joins = typeof left === 'string' && typeof right === 'string';
+  if (joins && (run.numeric(left) === undefined || run.numeric(right) === undefined)) return run.text(left + right);
+  return run.number(left, '"+"') + run.number(right, '"+"');
+}
+
+function equal(left: unknown, right: unknown, run: Evaluation): boolean {
+  run.spend(1);
+  if (typeof left === 'number' || typeof right === 'number') return run.numeric(left) === run.numeric(right);
+  if (Array.isArray(left) && Array.isArray(right)) {
+    return left.length === right.length && left.every((item, index) => equal(item, right[index], run));
+  }
+  if (!isRecord(left) || !isRecord(right)) return (run.text(left) ?? left) === right;
+  if (run.members(left)?.length !== run.members(right)?.length) return false;
+  return Object.keys(left).every((key) => equal(left[key], own(right, key), run));
+}
+
+function ordering(holds: (left: number | string, right: number | string) => boolean): Operation {
+  return (left, right, run) => {
+    const [a, b] = [run.numeric(left), run.numeric(right)];
+    if (a !== undefined && b !== undefined) return holds(a, b);
+    return typeof left === 'string' && typeof right === 'string' && holds(left, right);
+  };
+}
+
+/** A comparison with a path that matches nothing is false, "!=" included. */
+function equality(wanted: boolean): Operation {
+  return (left, right, run) => left !== undefined && right !== undefined && equal(left, right, run) === wanted;
+}
+
+/** A higher rank binds tighter. The parser itself builds those without `apply`. */
+export const OPERATORS: Readonly<Record<string, { rank: number; apply?: Operation }>> = {
+  '**': { rank: 6, apply: arithmetic('**', (a, b) => a ** b) },
+  '*': { rank: 5, apply: arithmetic('*', (a, b) => a * b) },
+  '/': { rank: 5, apply: arithmetic('/', (a, b) => a / divisor(b)) },
+  '%': { rank: 5, apply: integral('%', (a, b) => a % divisor(b)) },
+  '<<': { rank: 5, apply: integral('<<', (a, b) => BigInt.asIntN(64, a << shiftOf(b)), 0) },
+  '>>': { rank: 5, apply: integral('>>', (a, b) => a >> shiftOf(b), 0) },
+  '&': { rank: 5, apply: integral('&', (a, b) => a & b) },
+  '&^': { rank: 5, apply: integral('&^', (a, b) => a & ~b) },
+  '+': { rank: 4, apply: add },
+  '-': { rank: 4, apply: arithmetic('-', (a, b) => a - b) },
+  '|': { rank: 4, apply: integral('|', (a, b) => a | b) },
+  '^': { rank: 4, apply: integral('^', (a, b) => a ^ b) },
+  '==': { rank: 3, apply: equality(true) },
+  '!=': { rank: 3, apply: equality(false) },
+  '<': { rank: 3, apply: ordering((a, b) => a < b) },
+  '<=': { rank: 3, apply: ordering((a, b) => a <= b) },
+  '>': { rank: 3, apply: ordering((a, b) => a > b) },
+  '>=': { rank: 3, apply: ordering((a, b) => a >= b) },
+  '=~': { rank: 3 },
+  '&&': { rank: 2 },
+  '||': { rank: 1 },
+};

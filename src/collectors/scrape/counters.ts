@@ -1,0 +1,90 @@
+import type { Point } from './selection.ts';
+
+/** Scrapes closer together than this part of the window are merged, which bounds memory at any pace. */
+const FRAMES_PER_WINDOW = 16;
+
+interface Counter {
+  last: number;
+  bound: number | undefined;
+  /** Its increase since it was first seen, at each frame. */
+  totals: number[];
+}
+
+export interface Rates {
+  /** The increase of each series per second. */
+  points: Point[];
+  /** Whether the scrapes span the whole window. */
+  covered: boolean;
+}
+
+/** The counters of one page, over a window. */
+export class CounterWindow {
+  readonly #windowMs: number;
+  readonly #counters = new Map<string, Counter>();
+  readonly #times: number[] = [];
+
+  constructor(windowMs: number) {
+    this.#windowMs = windowMs;
+  }
+
+  /** After a gap this long, an increase cannot be said to belong to the window. */
+  isStale(now: number): boolean {
+    return now - (this.#times.at(-1) ?? now) > 2 * this.#windowMs;
+  }
+
+  /** Undefined until there are two scrapes. */
+  add(at: number, points: ReadonlyMap<string, Point>): Rates | undefined {
+    if (this.isStale(at)) {
+      this.#times.length = 0;
+      this.#counters.clear();
+    }
+    if (at > (this.#times.at(-1) ?? Number.NEGATIVE_INFINITY)) this.#record(at, points);
+    this.#trim(at, points);
+    const spanMs = (this.#times.at(-1) ?? 0) - (this.#times[0] ?? 0);
+    if (spanMs === 0) return undefined;
+    const rates = [...this.#counters.values()].map((counter) => ({
+      bound: counter.bound,
+      value: Number.isFinite(counter.last) ? (increaseOf(counter) * 1000) / spanMs : Number.NaN,
+    }));
+    return { points: rates, covered: spanMs >= this.#windowMs };
+  }
+
+  #record(at: number, points: ReadonlyMap<string, Point>): void {
+    for (const [identity, counter] of this.#counters) {
+      const value = points.get(identity)?.value ?? counter.last;
+      // A counter that fell has started again from zero.
+      const growth = value < counter.last ? value : value - counter.last;
+      counter.totals.push((counter.totals.at(-1) ?? 0) + (Number.isFinite(growth) ? growth : 0));
+      counter.last = value;
+    }
+    this.#times.push(at);
+    for (const [identity, { value, bound }] of points) {
+      // What a series holds when it first shows may be of any age, so it only counts from there.
+      if (!this.#counters.has(identity))
+        this.#counters.set(identity, { last: value, bound, totals: this.#times.map(() => 0) });
+    }
+  }
+
+  #trim(now: number, present: ReadonlyMap<string, Point>): void {
+    const times = this.#times;
+    const step = (times.at(-2) ?? 0) - (times.at(-3) ?? Number.NEGATIVE_INFINITY);
+    if (step < this.#windowMs / FRAMES_PER_WINDOW) this.#dropFrame(-2);
+    while (now - (times[1] ?? now) >= this.#windowMs) this.#dropFrame(0);
+    for (const [identity, counter] of this.#counters) {
+      if (!present.has(identity) && increaseOf(counter) === 0) this.#counters.delete(identity);
+    }
+  }
+
+  #dropFrame(index: number): void {
+    this.#times.splice(index, 1);
+    for (const { totals } of this.#counters.values()) totals.splice(index, 1);
+  }
+
+  get size(): number {
+    return this.#counters.size;
+  }
+}
+
+function increaseOf({ totals }: Counter): number {
+  return (totals.at(-1) ?? 0) - (totals[0] ?? 0);
+}

@@ -1,0 +1,146 @@
+import type { Pod } from '../../kube/pods.ts';
+import { formatDuration } from '../../support/duration.ts';
+import { MetricError } from '../../support/errors.ts';
+import { fingerprint } from '../../support/fingerprint.ts';
+import { getOrCreate } from '../../support/records.ts';
+import { type Aggregator, aggregate } from '../aggregate.ts';
+import type { CollectContext, CollectorServices, Reading } from '../collector.ts';
+import { readEachPod } from '../each-pod.ts';
+import { addressOf, type Endpoint } from '../endpoint.ts';
+import { CounterWindow } from './counters.ts';
+import { histogramQuantile } from './quantile.ts';
+import type { Point, Query } from './selection.ts';
+import { compileMatcher, type SeriesSelector } from './series-selector.ts';
+import { LONGEST_REUSE_MS, type SharedPages } from './shared-pages.ts';
+
+export const MOST_SERIES_PER_METRIC = 100_000;
+/** How old another metric's scrape may be, to be served as the present value. */
+const REUSE_MS = 2000;
+
+export interface ScrapeRequest {
+  endpoint: Endpoint;
+  selector: SeriesSelector;
+  windowMs: number | undefined;
+  quantile: number | undefined;
+  aggregator: Aggregator | undefined;
+}
+
+/** What a collection keeps between its rounds. */
+interface State {
+  query: Query;
+  /** By the pod's UID, so that a new pod of the same name starts afresh. */
+  windows: Map<string, CounterWindow>;
+}
+
+function newState(selector: SeriesSelector): State {
+  const query = { key: fingerprint(selector), name: selector.name, tests: selector.matchers.map(compileMatcher) };
+  return { query, windows: new Map() };
+}
+
+/** One collection of one metric. */
+export class Round {
+  readonly #request: ScrapeRequest;
+  readonly #context: CollectContext;
+  readonly #services: CollectorServices;
+  readonly #pages: SharedPages;
+  readonly #state: State;
+  readonly #source: string;
+  readonly #seen = { named: 0, series: 0, firstScrapes: 0, provisional: false };
+  #sampledAt: number | undefined;
+
+  constructor(request: ScrapeRequest, context: CollectContext, services: CollectorServices, pages: SharedPages) {
+    this.#request = request;
+    this.#context = context;
+    this.#services = services;
+    this.#pages = pages;
+    this.#state = getOrCreate(context.memory, 'scrape', () => newState(request.selector)) as State;
+    this.#source = fingerprint([request.endpoint, context.backend?.fingerprint, context.pods[0]?.namespace]);
+  }
+
+  async collect(): Promise<Reading> {
+    const { query, windows } = this.#state;
+    const now = this.#services.clock.monotonic();
+    for (const [pod, window] of windows) if (window.isStale(now)) windows.delete(pod);
+    this.#pages.announce(this.#source, query);
+    if (this.#request.endpoint.kind !== 'pods') {
+      const value = await this.#measure();
+      if (value === undefined) return this.#nothing();
+      return { kind: 'value', value, provisional: this.#seen.provisional, sampledAt: this.#sampledAt };
+    }
+    const values = await readEachPod(this.#services, this.#context, (pod) => this.#measure(pod));
+    this.#checkSize();
+    if (values.size === 0 && this.#context.pods.length > 0) return this.#nothing();
+    return { kind: 'pods', values, provisional: this.#seen.provisional };
+  }
+
+  #checkSize(): void {
+    if (this.#seen.series <= MOST_SERIES_PER_METRIC) return;
+    this.#state.windows.clear();
+    throw new MetricError(
+      'LimitExceeded',
+      `over ${MOST_SERIES_PER_METRIC} series match in all`,
+      'add label matchers to series',
+    );
+  }
+
+  async #measure(pod?: Pod): Promise<number | undefined> {
+    const { endpoint, windowMs, quantile, aggregator } = this.#request;
+    const { backend, signal } = this.#context;
+    this.#checkSize();
+    const reuseMs = windowMs === undefined ? REUSE_MS : Math.min(windowMs / 4, LONGEST_REUSE_MS);
+    const since = this.#services.clock.monotonic() - reuseMs;
+    const address = addressOf(endpoint, backend, pod);
+    const request = { source: this.#source, pod: pod?.uid ?? '', address, query: this.#state.query, since, signal };
+    const { selection, at } = await this.#pages.read(request, this.#state);
+    this.#seen.named += selection.named;
+    this.#sampledAt = selection.sampledAt;
+    const points = this.#overWindow(request.pod, at, selection.points);
+    if (points.length === 0) return undefined;
+    if (quantile !== undefined) return histogramQuantile(quantile, points);
+    return aggregate(
+      points.map(({ value }) => value),
+      aggregator,
+      'series',
+    );
+  }
+
+  /** The points as they are, or their rates where the metric has a window. */
+  #overWindow(pod: string, at: number, points: ReadonlyMap<string, Point>): Point[] {
+    const { windowMs } = this.#request;
+    const seen = this.#seen;
+    if (windowMs === undefined) {
+      seen.series += points.size;
+      return [...points.values()];
+    }
+    const window = getOrCreate(this.#state.windows, pod, () => new CounterWindow(windowMs));
+    const rates = window.add(at, points);
+    seen.series += window.size;
+    this.#checkSize();
+    if (!rates && points.size > 0) seen.firstScrapes++;
+    if (rates && !rates.covered) seen.provisional = true;
+    return rates?.points ?? [];
+  }
+
+  #nothing(): Reading {
+    const { selector, windowMs = 0 } = this.#request;
+    const { named, series, firstScrapes, provisional } = this.#seen;
+    // With on-empty set to zero, "no observations yet" must not pass for "none in a whole window".
+    if (firstScrapes > 0 || (provisional && series > 0)) {
+      throw new MetricError(
+        'NotReady',
+        `too little of the ${formatDuration(windowMs)} window has been scraped`,
+        'wait for the next scrape',
+      );
+    }
+    if (series > 0) {
+      return {
+        kind: 'empty',
+        what: `${selector.name} observed nothing in ${formatDuration(windowMs)}`,
+        fix: 'set on-empty to zero',
+      };
+    }
+    const what =
+      named > 0 ? `no series of ${selector.name} has the labels asked for` : `the page has no metric ${selector.name}`;
+    return { kind: 'empty', what, fix: 'compare series with the page, or set on-empty to zero' };
+  }
+}
