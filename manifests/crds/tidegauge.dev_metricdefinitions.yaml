@@ -270,6 +270,39 @@ spec:
                       maxLength: 64
                       type: string
                       pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                prometheus:
+                  description: "Runs an instant PromQL query on Prometheus, or on a server with its API: Mimir, Thanos, VictoriaMetrics or a managed service."
+                  type: object
+                  required:
+                    - query
+                  properties:
+                    query:
+                      description: PromQL that gives a scalar or an instant vector. It may hold `${namespace}`, `${target}` and `${object}`.
+                      minLength: 1
+                      maxLength: 16384
+                      type: string
+                    aggregator:
+                      description: "Combines several series, or for a Pods metric several series of one pod. Without it they are an error. One of: avg, min, max, sum."
+                      type: string
+                      pattern: (?i)^(avg|min|max|sum)$
+                    podLabel:
+                      description: "For a Pods metric, the label that holds the pod's name. Default: \"pod\"."
+                      minLength: 1
+                      maxLength: 253
+                      type: string
+                    freshnessQuery:
+                      description: PromQL for the Unix time of the newest sample, such as `max(timestamp(orders_waiting))`. `max-age` then counts from that time. It replaces the backend's.
+                      minLength: 1
+                      maxLength: 4096
+                      type: string
+                    prometheusServer:
+                      description: The URL of another server. It gets none of the default server's credentials.
+                      maxLength: 2048
+                      type: string
+                    prometheusServerAlias:
+                      description: The name of a server given to `--additional-prometheus-server`.
+                      maxLength: 253
+                      type: string
                 rabbitmq:
                   description: The messages in a RabbitMQ queue, or the rate at which they arrive, from the management plugin's HTTP API. A missing queue is an error, and so is one whose statistics are missing.
                   type: object
@@ -435,6 +468,7 @@ spec:
                       has(self.kafka),
                       has(self.nats),
                       has(self.postgres),
+                      has(self.prometheus),
                       has(self.rabbitmq),
                       has(self.redis),
                       has(self.scrape),

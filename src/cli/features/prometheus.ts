@@ -1,3 +1,158 @@
+import { createPrometheusCollector } from '../../collectors/prometheus/collector.ts';
+import type { Backend, Material, PrometheusOptions } from '../../net/backend.ts';
+import { checkedHeaders } from '../../net/headers.ts';
+import { type BackendFields, makeBackend, parseUrl } from '../../net/make-backend.ts';
 import type { Feature } from '../feature.ts';
+import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
 
-export const prometheus: Feature = { flags: [], assemble: () => ({}) };
+type Login = Pick<BackendFields, 'auth' | 'tls'>;
+
+const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+const flags: Flag[] = [
+  { name: 'prometheus-server', aliases: ['prometheus-url'], value: 'URL', help: 'The default Prometheus' },
+  {
+    name: 'prometheus-server-token-file',
+    aliases: ['prometheus-token-file'],
+    value: 'FILE',
+    help: 'A bearer token for the default Prometheus, read again when it changes',
+  },
+  {
+    name: 'prometheus-ca-file',
+    aliases: ['prometheus-server-ca-file'],
+    value: 'FILE',
+    help: 'The CA of the default Prometheus, read again when it changes',
+  },
+  { name: 'prometheus-client-tls-cert-file', value: 'FILE', help: 'A client certificate for the default Prometheus' },
+  { name: 'prometheus-client-tls-key-file', value: 'FILE', help: 'The key of that client certificate' },
+  { name: 'prometheus-header', value: 'NAME=VALUE', help: 'A header for the default Prometheus; repeatable' },
+  { name: 'prometheus-auth-incluster', help: "Log in to the default Prometheus as the adapter's ServiceAccount" },
+  {
+    name: 'prometheus-auth-config',
+    value: 'FILE',
+    help: 'A kubeconfig whose token, password or certificates log in to the default Prometheus',
+  },
+  { name: 'additional-prometheus-server', value: 'NAME=URL', help: 'A server for prometheus-server-alias; repeatable' },
+  { name: 'additional-prometheus-server-token-file', value: 'NAME=FILE', help: "That server's token; repeatable" },
+  {
+    name: 'prometheus-enforce-namespace-label',
+    value: 'LABEL',
+    help: 'Confine each query on a Prometheus set by flag to the series whose LABEL is the asking namespace',
+  },
+  { name: 'prometheus-verb', value: 'METHOD', default: 'POST', help: 'GET or POST. Queries by GET are not batched' },
+  { name: 'prometheus-batching', default: 'true', help: 'Send queries that are due together as one request' },
+  { name: 'prometheus-query-offset', value: 'DURATION', help: 'Evaluate queries this far in the past' },
+  { name: 'prometheus-freshness-query', value: 'PROMQL', help: 'Gives the Unix time that max-age counts from' },
+  { name: 'prometheus-allow-partial-response', help: 'Accept answers that lack part of their data' },
+];
+
+/** An error never quotes the text, which may hold a secret. */
+function pairs(flag: string, texts: readonly string[]): Map<string, string> {
+  return new Map(
+    texts.filter(Boolean).map((text) => {
+      const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+      if (name === undefined || value === undefined) throw new UsageError(`--${flag} needs the form NAME=VALUE`);
+      return [name.trim(), value.trim()];
+    }),
+  );
+}
+
+function fileOr(file: string | undefined, base64?: string): Material | undefined {
+  return file ? { file } : (base64 && Buffer.from(base64, 'base64').toString()) || undefined;
+}
+
+async function kubeconfigLogin(file: string): Promise<Login> {
+  const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
+  const config = new KubeConfig();
+  try {
+    config.loadFromFile(file);
+  } catch {
+    throw new UsageError(`--prometheus-auth-config: ${file} cannot be read as a kubeconfig`);
+  }
+  const [user, cluster] = [config.getCurrentUser(), config.getCurrentCluster()];
+  if (!user || !(user.token || user.username || user.certFile || user.certData)) {
+    throw new UsageError('--prometheus-auth-config: its current user needs a token, a password or a certificate');
+  }
+  const { token, username, password = '', certFile, certData, keyFile, keyData } = user;
+  return {
+    ...(username && { auth: { type: 'basic', username, password } }),
+    ...(token && { auth: { type: 'bearer', token } }),
+    tls: {
+      ca: fileOr(cluster?.caFile, cluster?.caData),
+      cert: fileOr(certFile, certData),
+      key: fileOr(keyFile, keyData),
+    },
+  };
+}
+
+async function kubernetesLogin(flags: Flags): Promise<Login> {
+  const kubeconfig = flags.text('prometheus-auth-config');
+  if (!flags.boolean('prometheus-auth-incluster')) return kubeconfig ? kubeconfigLogin(kubeconfig) : {};
+  if (kubeconfig) throw new UsageError('give only one of --prometheus-auth-incluster and --prometheus-auth-config');
+  return { ...tokenLogin(`${SERVICE_ACCOUNT}/token`), tls: { ca: { file: `${SERVICE_ACCOUNT}/ca.crt` } } };
+}
+
+function tokenLogin(file: string | undefined): Login {
+  return file ? { auth: { type: 'bearer', token: { file } } } : {};
+}
+
+async function defaultLogin(flags: Flags): Promise<Login> {
+  const base = await kubernetesLogin(flags);
+  const ca = fileOr(flags.text('prometheus-ca-file'));
+  const cert = fileOr(flags.text('prometheus-client-tls-cert-file'));
+  const key = fileOr(flags.text('prometheus-client-tls-key-file'));
+  if (!cert !== !key) {
+    throw new UsageError('give --prometheus-client-tls-cert-file and --prometheus-client-tls-key-file together');
+  }
+  const tls = { ...base.tls, ...(ca && { ca }), ...(cert && { cert, key }) };
+  return { ...base, ...tokenLogin(flags.text('prometheus-server-token-file')), tls };
+}
+
+function queryOptions(flags: Flags): PrometheusOptions {
+  const enforceNamespaceLabel = flags.text('prometheus-enforce-namespace-label');
+  if (enforceNamespaceLabel !== undefined && !/^[A-Za-z_]\w*$/.test(enforceNamespaceLabel)) {
+    throw new UsageError('--prometheus-enforce-namespace-label needs the name of a label, such as "namespace"');
+  }
+  return {
+    enforceNamespaceLabel,
+    method: flags.choice('prometheus-verb', ['GET', 'POST']),
+    batching: flags.boolean('prometheus-batching'),
+    queryOffsetMs: flags.duration('prometheus-query-offset'),
+    freshnessQuery: flags.text('prometheus-freshness-query'),
+    allowPartialResponse: flags.boolean('prometheus-allow-partial-response'),
+  };
+}
+
+function server(flag: string, url: string, fields: Omit<BackendFields, 'owner' | 'urls'>): Backend {
+  if (!/^https?:$/.test(usage(flag, () => parseUrl(url, 'the value')).protocol)) {
+    throw new UsageError(`--${flag} must begin with http:// or https://`);
+  }
+  return makeBackend({ ...fields, owner: 'operator', urls: [url] });
+}
+
+function additionalServers(flags: Flags, prometheus: PrometheusOptions): [string, Backend][] {
+  const [flag, tokenFlag] = ['additional-prometheus-server', 'additional-prometheus-server-token-file'];
+  const [urls, tokens] = [pairs(flag, flags.list(flag)), pairs(tokenFlag, flags.list(tokenFlag))];
+  const stray = [...tokens.keys()].find((alias) => !urls.has(alias));
+  if (stray !== undefined) throw new UsageError(`--${tokenFlag} names "${stray}", which is no --${flag}`);
+  return [...urls].map(([alias, url]) => [
+    `prometheus:${alias}`,
+    server(flag, url, { name: `--${flag} ${alias}`, prometheus, ...tokenLogin(tokens.get(alias)) }),
+  ]);
+}
+
+export const prometheus: Feature = {
+  flags,
+  async assemble({ flags, services, setDefaultBackend }) {
+    const options = queryOptions(flags);
+    const url = flags.text('prometheus-server');
+    if (url !== undefined) {
+      const written = Object.fromEntries(pairs('prometheus-header', flags.all('prometheus-header')));
+      const headers = usage('prometheus-header', () => checkedHeaders(written, 'the default Prometheus'));
+      const fields = { name: '--prometheus-server', headers, prometheus: options, ...(await defaultLogin(flags)) };
+      setDefaultBackend('prometheus', server('prometheus-server', url, fields));
+    }
+    for (const [key, backend] of additionalServers(flags, options)) setDefaultBackend(key, backend);
+    return { collectors: [createPrometheusCollector(services)] };
+  },
+};

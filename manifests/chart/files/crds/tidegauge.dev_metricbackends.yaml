@@ -1,0 +1,575 @@
+# Copied from manifests/crds/tidegauge.dev_metricbackends.yaml by "npm run generate".
+# Generated from schemas/ by "npm run generate".
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: metricbackends.tidegauge.dev
+spec:
+  group: tidegauge.dev
+  scope: Namespaced
+  names:
+    kind: MetricBackend
+    listKind: MetricBackendList
+    plural: metricbackends
+    singular: metricbackend
+    categories:
+      - tidegauge
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: URL
+          type: string
+          jsonPath: .spec.url
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Definitions
+          type: integer
+          jsonPath: .status.definitions
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: Where a source is and how to log in to it, for the definitions of one namespace. Its Secrets and ConfigMaps are in that namespace.
+          type: object
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: Where a source is and how to log in to it, for the definitions of one namespace. Its Secrets and ConfigMaps are in that namespace.
+              type: object
+              properties:
+                url:
+                  description: "The source's address, in the scheme of its protocol: `https`, `redis`, `postgres`, `kafka`, `nats` and so on. Leave it out for a login or a CA towards pods."
+                  maxLength: 2048
+                  type: string
+                failoverUrls:
+                  description: Tried in order when `url` is down. They get the same credentials.
+                  maxItems: 8
+                  type: array
+                  items:
+                    description: An address.
+                    maxLength: 2048
+                    type: string
+                headers:
+                  description: HTTP headers for every request. A value may hold `${namespace}` and `${namespace.labels.KEY}`, of the namespace that asks.
+                  maxProperties: 32
+                  type: object
+                  additionalProperties:
+                    maxLength: 4096
+                    type: string
+                secretHeaders:
+                  description: HTTP headers whose values are secret, such as API keys.
+                  maxItems: 16
+                  type: array
+                  items:
+                    description: One header.
+                    type: object
+                    required:
+                      - name
+                      - secretKeyRef
+                    properties:
+                      name:
+                        description: The header's name.
+                        minLength: 1
+                        maxLength: 253
+                        type: string
+                      secretKeyRef:
+                        description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                        type: object
+                        required:
+                          - name
+                          - key
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            minLength: 1
+                            maxLength: 253
+                            type: string
+                          key:
+                            description: The key within it.
+                            minLength: 1
+                            maxLength: 253
+                            type: string
+                tls:
+                  description: TLS settings. The server's certificate is always verified.
+                  type: object
+                  properties:
+                    ca:
+                      description: The PEM certificates to trust, in place of the system's. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+                      type: object
+                      properties:
+                        value:
+                          description: The text itself.
+                          maxLength: 262144
+                          type: string
+                        secretKeyRef:
+                          description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                          type: object
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                            key:
+                              description: The key within it.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                        configMapKeyRef:
+                          description: A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+                          type: object
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              description: The ConfigMap's name.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                            key:
+                              description: The key within it.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                    cert:
+                      description: A PEM client certificate. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+                      type: object
+                      properties:
+                        value:
+                          description: The text itself.
+                          maxLength: 65536
+                          type: string
+                        secretKeyRef:
+                          description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                          type: object
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                            key:
+                              description: The key within it.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                        configMapKeyRef:
+                          description: A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+                          type: object
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              description: The ConfigMap's name.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                            key:
+                              description: The key within it.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                    key:
+                      description: The PEM key of the client certificate.
+                      type: object
+                      required:
+                        - secretKeyRef
+                      properties:
+                        secretKeyRef:
+                          description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                          type: object
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                            key:
+                              description: The key within it.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                    serverName:
+                      description: The name that the server's certificate must have, when it is not the URL's host.
+                      maxLength: 253
+                      type: string
+                auth:
+                  description: How to log in. Give at most one.
+                  type: object
+                  properties:
+                    bearerToken:
+                      description: A token for the Authorization header, or a NATS token or credentials file.
+                      type: object
+                      required:
+                        - secretKeyRef
+                      properties:
+                        secretKeyRef:
+                          description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                          type: object
+                          required:
+                            - name
+                            - key
+                          properties:
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                            key:
+                              description: The key within it.
+                              minLength: 1
+                              maxLength: 253
+                              type: string
+                    basic:
+                      description: A user name and a password.
+                      type: object
+                      required:
+                        - password
+                      properties:
+                        username:
+                          description: The user name, where the source has one. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+                          type: object
+                          properties:
+                            value:
+                              description: The text itself.
+                              maxLength: 4096
+                              type: string
+                            secretKeyRef:
+                              description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                            configMapKeyRef:
+                              description: A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The ConfigMap's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                        password:
+                          description: The password.
+                          type: object
+                          required:
+                            - secretKeyRef
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                    oauth2:
+                      description: OAuth2 client credentials. The token is renewed before it expires.
+                      type: object
+                      required:
+                        - tokenUrl
+                        - clientId
+                        - clientSecret
+                      properties:
+                        tokenUrl:
+                          description: The token endpoint.
+                          maxLength: 2048
+                          type: string
+                        clientId:
+                          description: The client's id. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+                          type: object
+                          properties:
+                            value:
+                              description: The text itself.
+                              maxLength: 4096
+                              type: string
+                            secretKeyRef:
+                              description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                            configMapKeyRef:
+                              description: A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The ConfigMap's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                        clientSecret:
+                          description: The client's secret.
+                          type: object
+                          required:
+                            - secretKeyRef
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                        scopes:
+                          description: The scopes to ask for.
+                          maxItems: 32
+                          type: array
+                          items:
+                            description: A scope.
+                            maxLength: 1024
+                            type: string
+                        audience:
+                          description: The `audience` parameter, which some servers require.
+                          maxLength: 1024
+                          type: string
+                    sigv4:
+                      description: "AWS Signature Version 4. It needs keys: a MetricBackend never gets the adapter's own identity."
+                      type: object
+                      properties:
+                        region:
+                          description: The default is the region in the URL's host name.
+                          maxLength: 64
+                          type: string
+                        service:
+                          description: The default is `aps`, Amazon Managed Service for Prometheus. The sqs collector sets its own.
+                          maxLength: 64
+                          type: string
+                        accessKeyId:
+                          description: The access key's id. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+                          type: object
+                          properties:
+                            value:
+                              description: The text itself.
+                              maxLength: 4096
+                              type: string
+                            secretKeyRef:
+                              description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                            configMapKeyRef:
+                              description: A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The ConfigMap's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                        secretAccessKey:
+                          description: The secret access key.
+                          type: object
+                          required:
+                            - secretKeyRef
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                        sessionToken:
+                          description: The session token of temporary keys.
+                          type: object
+                          required:
+                            - secretKeyRef
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret labelled `tidegauge.dev/credentials=true`.
+                              type: object
+                              required:
+                                - name
+                                - key
+                              properties:
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                                key:
+                                  description: The key within it.
+                                  minLength: 1
+                                  maxLength: 253
+                                  type: string
+                    gcp:
+                      description: "The adapter's own Google identity, by GKE Workload Identity. Write `gcp: {}`. A MetricBackend is refused it."
+                      type: object
+                      properties: {}
+                requestsPerMinute:
+                  description: The backend's request budget, for each replica of the adapter.
+                  minimum: 1
+                  maximum: 1000000
+                  x-kubernetes-int-or-string: true
+                  pattern: ^\s*[+-]?[0-9]+\s*$
+                enforceNamespaceLabel:
+                  description: A label that every selector of every PromQL query must match against the asking namespace. The backend then takes nothing but PromQL.
+                  maxLength: 253
+                  type: string
+                  pattern: ^[a-zA-Z_][a-zA-Z0-9_]*$
+                batching:
+                  description: Whether Prometheus queries that are due together may share a request. The default is true.
+                  type: boolean
+                allowPartialResponse:
+                  description: Accepts a Prometheus answer that lacks part of its data. By default that is an error, since it reads as a drop in load.
+                  type: boolean
+                queryOffset:
+                  description: Evaluates Prometheus queries this far in the past, to allow for ingestion lag.
+                  type: string
+                  pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                freshnessQuery:
+                  description: PromQL for the Unix time of the newest sample, such as `max(timestamp(up))`. `max-age` then counts from that time.
+                  maxLength: 4096
+                  type: string
+            status:
+              description: Written by the adapter.
+              type: object
+              properties:
+                definitions:
+                  description: How many definitions use it.
+                  type: integer
+                conditions:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        type: string
+                        format: date-time

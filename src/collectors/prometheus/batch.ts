@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import { MetricError } from '../../support/errors.ts';
+import { own } from '../../support/records.ts';
+import type { Sample } from './answer.ts';
+import type { Call, PrometheusClient } from './client.ts';
+import { isScalar, tokenize } from './lexer.ts';
+
+/** Below the 16 KiB that VictoriaMetrics and many gateways allow a query. */
+const LONGEST_BATCH_BYTES = 16_000;
+const JOINT_BYTES = '( or )'.length;
+
+/** A balanced tree, since each `or` copies both of its sides. */
+function union(parts: readonly string[]): string {
+  const half = parts.length >> 1;
+  return half === 0 ? (parts[0] ?? '') : `(${union(parts.slice(0, half))} or ${union(parts.slice(half))})`;
+}
+
+function chunked(parts: readonly string[]): string[][] {
+  const chunks: string[][] = [];
+  let room = 0;
+  for (const part of parts) {
+    const size = Buffer.byteLength(part) + JOINT_BYTES;
+    if (size > room) {
+      chunks.push([]);
+      room = LONGEST_BATCH_BYTES;
+    }
+    chunks.at(-1)?.push(part);
+    room -= size;
+  }
+  return chunks;
+}
+
+/**
+ * Runs queries as one: each one's series get a tag, which keeps `or` from dropping any. The queries must have
+ * a `batchKey`, which says that none can leave its parentheses.
+ */
+export async function instantMany(
+  client: PrometheusClient,
+  queries: ReadonlySet<string>,
+  call: Call,
+): Promise<Map<string, Sample[]>> {
+  // Random, so that no series has it already.
+  const tag = `tg${randomBytes(6).toString('hex')}`;
+  const answers = new Map([...queries].map((query): [string, Sample[]] => [query, []]));
+  const byTag = new Map([...answers.values()].map((samples, index) => [String(index), samples]));
+  const parts = [...queries].map(
+    (query, index) => `label_replace(${isScalar(tokenize(query)) ? 'vector' : ''}(${query}),"${tag}","${index}","","")`,
+  );
+  for (const chunk of chunked(parts)) {
+    for (const sample of await client.instant(union(chunk), call)) {
+      const samples = byTag.get(own(sample.labels, tag) ?? '');
+      if (!samples) {
+        const what = `${call.backend.name} lost the tags of a batch of queries`;
+        throw new MetricError('BadResponse', what, 'set batching to false on the backend');
+      }
+      const { [tag]: _tag, ...labels } = sample.labels;
+      samples.push({ ...sample, labels });
+    }
+  }
+  return answers;
+}

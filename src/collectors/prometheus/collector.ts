@@ -1,0 +1,69 @@
+import schema from '../../../schemas/collectors/prometheus.json' with { type: 'json' };
+import type { PrometheusConfig } from '../../generated/prometheus.ts';
+import type { Labels } from '../../kube/objects.ts';
+import type { Backend } from '../../net/backend.ts';
+import { tenantBackend } from '../../net/make-backend.ts';
+import { invalidConfiguration } from '../../support/errors.ts';
+import { didYouMean } from '../../support/nearest.ts';
+import { own } from '../../support/records.ts';
+import type { Collector, CollectorServices, PlanContext } from '../collector.ts';
+import { planQuery, prometheusBackend, type QueryRequest, type Shape } from './plan.ts';
+import { createQueryRunner } from './runner.ts';
+
+const ANNOTATION_KEYS = new Set(
+  Object.keys(schema.properties).map((key) => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)),
+);
+
+/** With `query-name`, any other key may hold the query of this metric or of a sibling with another selector. */
+function adaptAnnotations(annotations: Labels, labels: Labels): Labels {
+  const name = (own(annotations, 'query-name') ?? own(labels, 'query-name'))?.trim();
+  if (name === undefined) return annotations;
+  const query = own(annotations, 'query') ?? own(annotations, name);
+  if (query === undefined) {
+    const fix = didYouMean(
+      name,
+      Object.keys(annotations).filter((key) => key !== 'query-name'),
+      'add one',
+    );
+    throw invalidConfiguration(`query-name is "${name}", but no annotation has that key`, fix);
+  }
+  const settings = Object.entries(annotations).filter(([key]) => key !== name && ANNOTATION_KEYS.has(key));
+  return { ...Object.fromEntries(settings), query };
+}
+
+function backendOf(config: PrometheusConfig, context: PlanContext): Backend {
+  const [server, alias] = [config.prometheusServer?.trim(), config.prometheusServerAlias?.trim()];
+  if (context.backend && (server || alias)) {
+    const key = server ? 'prometheus-server' : 'prometheus-server-alias';
+    throw invalidConfiguration(`both a backend and ${key} say where to ask`, 'remove one of them');
+  }
+  if (server) return tenantBackend(server, 'prometheus-server');
+  if (!alias) return prometheusBackend(context);
+  const backend = context.defaultBackend(`prometheus:${alias}`);
+  if (backend) return backend;
+  const fix = 'use a name given to --additional-prometheus-server';
+  throw invalidConfiguration(`the prometheus-server-alias "${alias}" is unknown`, fix);
+}
+
+export function createPrometheusCollector(services: CollectorServices): Collector<PrometheusConfig, QueryRequest> {
+  return {
+    name: 'prometheus',
+    schema,
+    registrations: [
+      { type: 'External', name: 'prometheus', legacyNames: ['prometheus-query'] },
+      { type: 'Object', name: 'prometheus' },
+      { type: 'Pods', name: 'prometheus' },
+    ],
+    adaptAnnotations,
+    plan(config, context) {
+      const { subject } = context;
+      const { query, aggregator, podLabel, freshnessQuery } = config;
+      const shape: Shape =
+        subject.type === 'Pods'
+          ? { kind: 'pods', label: podLabel.trim(), namespace: subject.namespace, aggregator }
+          : { kind: 'value', aggregator };
+      return planQuery(query, { backend: backendOf(config, context), subject, shape, freshnessQuery });
+    },
+    ...createQueryRunner(services),
+  };
+}

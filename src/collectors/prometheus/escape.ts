@@ -1,0 +1,81 @@
+import type { Requirement, Selector } from '../../kube/selector.ts';
+import { invalidConfiguration } from '../../support/errors.ts';
+import type { Subject } from '../collector.ts';
+import { expandPlaceholders } from '../placeholders.ts';
+import { type Token, tokenize } from './lexer.ts';
+
+function escapeWithin(quote: string, value: string): string {
+  return value.replaceAll('\\', '\\\\').replaceAll(quote, `\\${quote}`).replaceAll('\n', '\\n').replaceAll('\r', '\\r');
+}
+
+/** A PromQL string literal, with its quotes. */
+export function quoteString(value: string): string {
+  return `"${escapeWithin('"', value)}"`;
+}
+
+/** An RE2 pattern that matches only this text. It still needs `quoteString`. */
+export function escapeRegex(value: string): string {
+  return value.replace(/[\\.+*?()|[\]{}^$]/g, '\\$&');
+}
+
+/** A string literal for `=~` that matches exactly these values. */
+export function quoteAnyOf(values: readonly string[]): string {
+  return quoteString(values.map(escapeRegex).join('|'));
+}
+
+/** A Kubernetes label key as Prometheus's service discovery spells it. */
+export function labelName(key: string): string {
+  return key.replace(/\W/g, '_').replace(/^\d/, '_$&');
+}
+
+function matcherOf({ key, operator, values }: Requirement): string {
+  const name = labelName(key);
+  switch (operator) {
+    case '=':
+    case '!=':
+      return `${name}${operator}${quoteString(values[0] ?? '')}`;
+    case 'in':
+      return `${name}=~${quoteAnyOf(values)}`;
+    case 'notin':
+      return `${name}!~${quoteAnyOf(values)}`;
+    case 'exists':
+      return `${name}!=""`;
+    case '!exists':
+      return `${name}=""`;
+    default:
+      throw invalidConfiguration(`PromQL cannot compare the label "${key}" with "${operator}"`, 'list its values');
+  }
+}
+
+/** One matcher for each requirement, to be joined with commas. */
+export function matchersOf(selector: Selector): string[] {
+  return selector.map(matcherOf);
+}
+
+function escapeInString(value: string, literal: Token, isRegex: boolean, offset: number): string {
+  const text = isRegex ? escapeRegex(value) : value;
+  const quote = literal.text.charAt(0);
+  if (quote === '`' && !text.includes('`')) return text;
+  const before = literal.text.slice(0, offset - literal.from).replaceAll('\\\\', '');
+  if (quote !== '`' && !before.endsWith('\\')) return escapeWithin(quote, text);
+  const fix = 'put the placeholder in double quotes, with no backslash before it';
+  throw invalidConfiguration(`${quoteString(value)} cannot stand in that string of the query`, fix);
+}
+
+/** Expands placeholders so that each value stays one piece of text, whatever it holds. */
+export function expandQuery(query: string, subject: Subject): string {
+  if (!query.includes('${')) return query;
+  const tokens = tokenize(query);
+  return expandPlaceholders(query, subject, (value, offset) => {
+    const index = tokens.findLastIndex(({ from }) => from <= offset);
+    const [token, previous] = [tokens[index], tokens[index - 1]?.text];
+    const isRegex = previous === '=~' || previous === '!~';
+    if (token?.kind === 'string') return escapeInString(value, token, isRegex, offset);
+    if (isRegex) return quoteAnyOf([value]);
+    if (previous === '=' && !/[=<>]/.test(tokens[index - 2]?.text ?? '')) return quoteString(value);
+    if (/^[\w:]+$/.test(value)) return value;
+    // Unquoted, "my-app" would be a subtraction.
+    const fix = 'put the placeholder in a string, as in {__name__="${target}_total"}';
+    throw invalidConfiguration(`${quoteString(value)} cannot be part of a PromQL name`, fix);
+  });
+}

@@ -1,0 +1,85 @@
+import { invalidConfiguration, type MetricError } from '../../support/errors.ts';
+
+// Just enough of PromQL to place text safely, without the memory that the full parser takes.
+
+export interface Token {
+  kind: 'string' | 'comment' | 'word' | 'number' | 'symbol';
+  text: string;
+  from: number;
+}
+
+// Prometheus ends a comment at a carriage return too.
+const TOKEN =
+  /(?<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`)|(?<comment>#[^\r\n]*)|(?<word>[A-Za-z_:][\w:]*)|(?<number>\.?\d(?:[eE][+-]\d|[\w.])*)|=~|!~|[^ \t\r\n]/g;
+const KINDS = ['string', 'comment', 'word', 'number'] as const;
+const CLOSERS = new Map([
+  ['(', ')'],
+  ['[', ']'],
+  ['{', '}'],
+]);
+const DEEPEST_NESTING = 100;
+
+export function tokenize(query: string): Token[] {
+  return Array.from(query.matchAll(TOKEN), ({ 0: text, index: from, groups }) => ({
+    kind: KINDS.find((kind) => groups?.[kind] !== undefined) ?? 'symbol',
+    text,
+    from,
+  }));
+}
+
+/** Spaces keep every position as it was. */
+export function blankComments(query: string): string {
+  return query.replace(TOKEN, (text) => (text.startsWith('#') ? ' '.repeat(text.length) : text));
+}
+
+/** " at 1:5, near "..."", which quotes only the query. */
+export function placeIn(query: string, offset: number): string {
+  const lines = query.slice(0, offset).split('\n');
+  const near = query.slice(offset).trim().slice(0, 24).replace(/\s+/g, ' ');
+  return ` at ${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}, ${near === '' ? 'its end' : `near ${JSON.stringify(near)}`}`;
+}
+
+export function parseError(query: string, offset: number, cause?: string): MetricError {
+  const what = `the query has a parse error${placeIn(query, offset)}${cause ? `: ${cause}` : ''}`;
+  return invalidConfiguration(what, 'correct the PromQL');
+}
+
+/** The first token that dialects of PromQL split differently, so that where a string ends is no longer certain. */
+export function ambiguousToken(tokens: readonly Token[]): Token | undefined {
+  return tokens.find(({ kind, text }) =>
+    kind === 'symbol' ? /[^ -~]|\\/.test(text) : kind === 'string' && text.endsWith('\\`'),
+  );
+}
+
+/** Throws unless every string and bracket is closed, which keeps a query inside the parentheses put round it. */
+export function checkBalance(query: string, tokens: readonly Token[]): void {
+  const open: Token[] = [];
+  for (const token of tokens) {
+    const { kind, text, from } = token;
+    if (kind !== 'symbol') continue;
+    if ('"\'`'.includes(text)) throw parseError(query, from, 'the string is never closed');
+    if (CLOSERS.has(text) && open.push(token) > DEEPEST_NESTING) {
+      throw parseError(query, from, `brackets nest deeper than the limit of ${DEEPEST_NESTING}`);
+    }
+    if (!')]}'.includes(text)) continue;
+    const opener = open.pop();
+    if (!opener) throw parseError(query, from, `"${text}" closes nothing`);
+    if (CLOSERS.get(opener.text) !== text) throw parseError(query, opener.from, `"${opener.text}" is never closed`);
+  }
+  const unclosed = open.at(-1);
+  if (unclosed) throw parseError(query, unclosed.from, `"${unclosed.text}" is never closed`);
+}
+
+/** A wrong guess only makes a batch fail to parse, and its queries then run alone. */
+export function isScalar(tokens: readonly Token[]): boolean {
+  let depthInScalarCall = 0;
+  return tokens.every(({ kind, text }, index) => {
+    if (depthInScalarCall > 0 || tokens[index - 1]?.text === 'scalar') {
+      depthInScalarCall += Number(text === '(') - Number(text === ')');
+      return true;
+    }
+    if (kind !== 'word') return text !== '{';
+    const isFunction = text === 'scalar' || text === 'time' || text === 'pi';
+    return isFunction ? tokens[index + 1]?.text === '(' : /^(inf|nan|bool|atan2)$/i.test(text);
+  });
+}

@@ -1,0 +1,66 @@
+import { formatDuration } from '../../support/duration.ts';
+import { MetricError } from '../../support/errors.ts';
+import { compareText, getOrCreate, own } from '../../support/records.ts';
+import { type Aggregator, aggregate } from '../aggregate.ts';
+import type { Reading } from '../collector.ts';
+import type { Sample } from './answer.ts';
+import type { Shape } from './plan.ts';
+
+export const MOST_SERIES = 10_000;
+const TOLERATED_SKEW_MS = 60_000;
+
+/** Sorted, because a floating-point sum depends on the order and the server promises none. */
+function combine(values: number[], aggregator: Aggregator | undefined, found: string): number {
+  return aggregate([...Float64Array.from(values).sort()], aggregator, found);
+}
+
+function byPod(samples: readonly Sample[], { label, namespace, aggregator }: Shape & { kind: 'pods' }): Reading {
+  // Namesakes in other namespaces are other pods. Where no series has this namespace, the label means something else.
+  const hasOwn = samples.some(({ labels }) => labels.namespace === namespace);
+  const found = new Map<string, number[]>();
+  for (const { labels, value } of samples) {
+    const pod = own(labels, label);
+    if (pod && (!hasOwn || (labels.namespace ?? namespace) === namespace))
+      getOrCreate(found, pod, () => []).push(value);
+  }
+  if (found.size === 0) {
+    const fix = `keep it, as in sum by (${label}) (...), or set pod-label`;
+    throw new MetricError('BadResponse', `no series of the query has the label "${label}"`, fix);
+  }
+  const pods = [...found].sort(([a], [b]) => compareText(a, b));
+  const values = new Map(pods.map(([pod, all]) => [pod, combine(all, aggregator, 'series for one pod')]));
+  return { kind: 'pods', values };
+}
+
+export function readingOf(samples: readonly Sample[], shape: Shape): Reading {
+  if (samples.length > MOST_SERIES) {
+    const what = `the query returned ${samples.length} series, over the limit of ${MOST_SERIES}`;
+    throw new MetricError('LimitExceeded', what, 'aggregate in the query');
+  }
+  if (samples.length === 0) {
+    return { kind: 'empty', what: 'the query returned no series', fix: 'check its metric name and labels' };
+  }
+  if (shape.kind === 'pods') return byPod(samples, shape);
+  if (shape.kind === 'series')
+    return { kind: 'series', series: samples.map(({ labels, value }) => ({ labels, value })) };
+  const values = samples.map(({ value }) => value);
+  return { kind: 'value', value: combine(values, shape.aggregator, 'series') };
+}
+
+/** How long before its evaluation the oldest time of a freshness query lies. Both are by the server's clock. */
+export function ageOf(samples: readonly Sample[]): number {
+  const fix = 'it must give a Unix time in seconds, like max(timestamp(up))';
+  if (samples.length === 0) {
+    throw new MetricError('Stale', 'the freshness query found no recent sample', 'check that samples still arrive');
+  }
+  const ageMs = samples.reduce((oldest, { time, value }) => Math.max(oldest, time - value * 1000), -Infinity);
+  if (!Number.isFinite(ageMs)) throw new MetricError('BadResponse', 'the freshness query gave no finite time', fix);
+  if (ageMs < -TOLERATED_SKEW_MS) {
+    throw new MetricError(
+      'BadResponse',
+      `the freshness query gave a time ${formatDuration(-ageMs)} in the future`,
+      fix,
+    );
+  }
+  return Math.max(ageMs, 0);
+}

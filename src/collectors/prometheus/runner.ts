@@ -1,0 +1,57 @@
+import type { Backend } from '../../net/backend.ts';
+import { asMetricError, invalidConfiguration, type MetricError } from '../../support/errors.ts';
+import type { BatchContext, Batching, CollectorServices, Reading } from '../collector.ts';
+import type { Sample } from './answer.ts';
+import { instantMany } from './batch.ts';
+import { type Call, createPrometheusClient } from './client.ts';
+import type { QueryRequest } from './plan.ts';
+import { ageOf, readingOf } from './reading.ts';
+
+/** The collecting half of any collector whose plans come from `planQuery`. */
+export interface QueryRunner {
+  readonly batching: Batching;
+  collect(this: void, request: QueryRequest, context: BatchContext): Promise<Reading>;
+  collectMany(this: void, requests: readonly QueryRequest[], context: BatchContext): Promise<(Reading | MetricError)[]>;
+}
+
+function callOf({ backend, signal }: BatchContext): Call {
+  if (!backend) throw invalidConfiguration('the query has no Prometheus to run on', 'name a backend');
+  return { backend, signal };
+}
+
+function queriesOf({ query, freshnessQuery }: QueryRequest): string[] {
+  return freshnessQuery === undefined ? [query] : [query, freshnessQuery];
+}
+
+export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'clock'>): QueryRunner {
+  const client = createPrometheusClient(services);
+
+  function read({ shape }: QueryRequest, [samples = [], times]: (Sample[] | undefined)[], backend: Backend): Reading {
+    const reading = readingOf(samples, shape);
+    if (!times) return reading;
+    const ageMs = ageOf(times) + (backend.prometheus?.queryOffsetMs ?? 0);
+    // An empty reading is dated too, so that `on-empty: zero` does not take stalled ingestion for an idle workload.
+    return Object.assign(reading, { sampledAt: services.clock.now() - ageMs });
+  }
+
+  return {
+    batching: { maxSize: 50, provesAlone: true },
+    async collect(request, context) {
+      const call = callOf(context);
+      const answers = await Promise.all(queriesOf(request).map((query) => client.instant(query, call)));
+      return read(request, answers, call.backend);
+    },
+    async collectMany(requests, context) {
+      const call = callOf(context);
+      const answers = await instantMany(client, new Set(requests.flatMap(queriesOf)), call);
+      return requests.map((request) => {
+        try {
+          const own = queriesOf(request).map((query) => answers.get(query));
+          return read(request, own, call.backend);
+        } catch (error) {
+          return asMetricError(error);
+        }
+      });
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { createRequire } from 'node:module';
+import type { SyntaxNode, Tree } from '@lezer/common';
+import { invalidConfiguration } from '../../support/errors.ts';
+import { quoteString } from './escape.ts';
+import { ambiguousToken, blankComments, checkBalance, parseError, tokenize } from './lexer.ts';
+
+/** `query` has no comments: the parser and Prometheus disagree on where one ends, and on unclosed strings. */
+function parse(query: string): Tree {
+  const tokens = tokenize(query);
+  const ambiguous = ambiguousToken(tokens);
+  if (ambiguous) throw parseError(query, ambiguous.from, 'servers differ on how they read this');
+  checkBalance(query, tokens);
+  const { parser } = createRequire(import.meta.url)(
+    '@prometheus-io/lezer-promql',
+  ) as typeof import('@prometheus-io/lezer-promql');
+  let tree: Tree;
+  try {
+    tree = parser.configure({ strict: true }).parse(query);
+  } catch (error) {
+    throw parseError(query, Number(/\d+$/.exec(String(error))?.[0] ?? 0));
+  }
+  const [broken] = nodesOf(tree, (node) => node.type.isError);
+  if (broken) throw parseError(query, broken.from);
+  return tree;
+}
+
+function nodesOf(tree: Tree, isWanted: (node: SyntaxNode) => boolean): SyntaxNode[] {
+  const nodes: SyntaxNode[] = [];
+  for (const cursor = tree.cursor(); cursor.next(); ) if (isWanted(cursor.node)) nodes.push(cursor.node);
+  return nodes;
+}
+
+/** Throws a MetricError unless the text, with its placeholders expanded, is standard PromQL. Types are not checked. */
+export function checkPromql(text: string): void {
+  parse(blankComments(text));
+}
+
+/**
+ * Adds the matcher to every selector. Matchers that are there stay: all must hold, so a query that asks for another
+ * value finds nothing.
+ */
+export function enforceLabel(text: string, label: string, value: string): string {
+  const query = blankComments(text);
+  const matcher = `${label}=${quoteString(value)}`;
+  let enforced = '';
+  let position = 0;
+  for (const node of nodesOf(parse(query), ({ name }) => name === 'VectorSelector' || name === 'Info')) {
+    if (node.name === 'Info') {
+      const what = 'info() reads series that no selector names, so it cannot be confined to a namespace';
+      throw invalidConfiguration(what, 'join with target_info by group_left');
+    }
+    const matchers = node.getChild('LabelMatchers');
+    const end = matchers ? matchers.from + 1 : node.to;
+    enforced += query.slice(position, end) + (matchers ? `${matcher},` : `{${matcher}}`);
+    position = end;
+  }
+  return enforced + query.slice(position);
+}

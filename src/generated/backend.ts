@@ -1,0 +1,415 @@
+// Generated from schemas/backend.json by "npm run generate".
+
+/**
+ * Where a source is and how to log in to it, for the definitions of one namespace. Its Secrets and ConfigMaps are in that namespace.
+ */
+export interface BackendSpec {
+  /**
+   * The source's address, in the scheme of its protocol: `https`, `redis`, `postgres`, `kafka`, `nats` and so on. Leave it out for a login or a CA towards pods.
+   */
+  url?: string;
+  /**
+   * Tried in order when `url` is down. They get the same credentials.
+   *
+   * @maxItems 8
+   *
+   * Items: An address.
+   */
+  failoverUrls?: string[];
+  /**
+   * HTTP headers for every request. A value may hold `${namespace}` and `${namespace.labels.KEY}`, of the namespace that asks.
+   */
+  headers?: {
+    [k: string]: string;
+  };
+  /**
+   * HTTP headers whose values are secret, such as API keys.
+   *
+   * @maxItems 16
+   *
+   * Items: One header.
+   */
+  secretHeaders?: {
+    /**
+     * The header's name.
+     */
+    name: string;
+    /**
+     * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+     */
+    secretKeyRef: {
+      /**
+       * The Secret's name.
+       */
+      name: string;
+      /**
+       * The key within it.
+       */
+      key: string;
+    };
+  }[];
+  /**
+   * TLS settings. The server's certificate is always verified.
+   */
+  tls?: {
+    /**
+     * The PEM certificates to trust, in place of the system's. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+     */
+    ca?: {
+      /**
+       * The text itself.
+       */
+      value?: string;
+      /**
+       * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+       */
+      secretKeyRef?: {
+        /**
+         * The Secret's name.
+         */
+        name: string;
+        /**
+         * The key within it.
+         */
+        key: string;
+      };
+      /**
+       * A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+       */
+      configMapKeyRef?: {
+        /**
+         * The ConfigMap's name.
+         */
+        name: string;
+        /**
+         * The key within it.
+         */
+        key: string;
+      };
+    };
+    /**
+     * A PEM client certificate. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+     */
+    cert?: {
+      /**
+       * The text itself.
+       */
+      value?: string;
+      /**
+       * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+       */
+      secretKeyRef?: {
+        /**
+         * The Secret's name.
+         */
+        name: string;
+        /**
+         * The key within it.
+         */
+        key: string;
+      };
+      /**
+       * A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+       */
+      configMapKeyRef?: {
+        /**
+         * The ConfigMap's name.
+         */
+        name: string;
+        /**
+         * The key within it.
+         */
+        key: string;
+      };
+    };
+    /**
+     * The PEM key of the client certificate.
+     */
+    key?: {
+      /**
+       * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+       */
+      secretKeyRef: {
+        /**
+         * The Secret's name.
+         */
+        name: string;
+        /**
+         * The key within it.
+         */
+        key: string;
+      };
+    };
+    /**
+     * The name that the server's certificate must have, when it is not the URL's host.
+     */
+    serverName?: string;
+  };
+  /**
+   * How to log in. Give at most one.
+   */
+  auth?: {
+    /**
+     * A token for the Authorization header, or a NATS token or credentials file.
+     */
+    bearerToken?: {
+      /**
+       * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+       */
+      secretKeyRef: {
+        /**
+         * The Secret's name.
+         */
+        name: string;
+        /**
+         * The key within it.
+         */
+        key: string;
+      };
+    };
+    /**
+     * A user name and a password.
+     */
+    basic?: {
+      /**
+       * The user name, where the source has one. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+       */
+      username?: {
+        /**
+         * The text itself.
+         */
+        value?: string;
+        /**
+         * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+         */
+        secretKeyRef?: {
+          /**
+           * The Secret's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+        /**
+         * A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+         */
+        configMapKeyRef?: {
+          /**
+           * The ConfigMap's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+      };
+      /**
+       * The password.
+       */
+      password: {
+        /**
+         * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+         */
+        secretKeyRef: {
+          /**
+           * The Secret's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+      };
+    };
+    /**
+     * OAuth2 client credentials. The token is renewed before it expires.
+     */
+    oauth2?: {
+      /**
+       * The token endpoint.
+       */
+      tokenUrl: string;
+      /**
+       * The client's id. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+       */
+      clientId: {
+        /**
+         * The text itself.
+         */
+        value?: string;
+        /**
+         * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+         */
+        secretKeyRef?: {
+          /**
+           * The Secret's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+        /**
+         * A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+         */
+        configMapKeyRef?: {
+          /**
+           * The ConfigMap's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+      };
+      /**
+       * The client's secret.
+       */
+      clientSecret: {
+        /**
+         * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+         */
+        secretKeyRef: {
+          /**
+           * The Secret's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+      };
+      /**
+       * The scopes to ask for.
+       *
+       * @maxItems 32
+       *
+       * Items: A scope.
+       */
+      scopes?: string[];
+      /**
+       * The `audience` parameter, which some servers require.
+       */
+      audience?: string;
+    };
+    /**
+     * AWS Signature Version 4. It needs keys: a MetricBackend never gets the adapter's own identity.
+     */
+    sigv4?: {
+      /**
+       * The default is the region in the URL's host name.
+       */
+      region?: string;
+      /**
+       * The default is `aps`, Amazon Managed Service for Prometheus. The sqs collector sets its own.
+       */
+      service?: string;
+      /**
+       * The access key's id. Give one of `value`, `secretKeyRef` and `configMapKeyRef`.
+       */
+      accessKeyId?: {
+        /**
+         * The text itself.
+         */
+        value?: string;
+        /**
+         * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+         */
+        secretKeyRef?: {
+          /**
+           * The Secret's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+        /**
+         * A key of a ConfigMap labelled `tidegauge.dev/credentials=true`.
+         */
+        configMapKeyRef?: {
+          /**
+           * The ConfigMap's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+      };
+      /**
+       * The secret access key.
+       */
+      secretAccessKey?: {
+        /**
+         * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+         */
+        secretKeyRef: {
+          /**
+           * The Secret's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+      };
+      /**
+       * The session token of temporary keys.
+       */
+      sessionToken?: {
+        /**
+         * A key of a Secret labelled `tidegauge.dev/credentials=true`.
+         */
+        secretKeyRef: {
+          /**
+           * The Secret's name.
+           */
+          name: string;
+          /**
+           * The key within it.
+           */
+          key: string;
+        };
+      };
+    };
+    /**
+     * The adapter's own Google identity, by GKE Workload Identity. Write `gcp: {}`. A MetricBackend is refused it.
+     */
+    gcp?: {};
+  };
+  /**
+   * The backend's request budget, for each replica of the adapter.
+   */
+  requestsPerMinute?: number;
+  /**
+   * A label that every selector of every PromQL query must match against the asking namespace. The backend then takes nothing but PromQL.
+   */
+  enforceNamespaceLabel?: string;
+  /**
+   * Whether Prometheus queries that are due together may share a request. The default is true.
+   */
+  batching?: boolean;
+  /**
+   * Accepts a Prometheus answer that lacks part of its data. By default that is an error, since it reads as a drop in load.
+   */
+  allowPartialResponse?: boolean;
+  /**
+   * Evaluates Prometheus queries this far in the past, to allow for ingestion lag.
+   */
+  queryOffset?: string;
+  /**
+   * PromQL for the Unix time of the newest sample, such as `max(timestamp(up))`. `max-age` then counts from that time.
+   */
+  freshnessQuery?: string;
+}
