@@ -192,15 +192,15 @@ export class Catalog {
     if (next && sameSource && summary(next) === summary(previous)) return;
     if (previous) this.#forget(key, previous);
     if (next) this.#remember(key, next);
-    const { bindings: added, warnings } = next ?? NOTHING;
-    const change = {
-      autoscaler: isAutoscaler(source) ? source : undefined,
-      added,
-      removed: previous?.bindings ?? [],
-      warnings,
-    };
+    this.#announce(source, next ?? NOTHING, previous ?? NOTHING);
+  }
+
+  #announce(source: Source, next: Resolution, previous: Resolution): void {
+    const autoscaler = isAutoscaler(source) ? source : undefined;
+    const change = { autoscaler, added: next.bindings, removed: previous.bindings, warnings: next.warnings };
     for (const listener of this.#listeners) listener(change);
-    if (previous && countDefined(previous) > countDefined(next ?? NOTHING)) this.invalidate(source.namespace, '');
+    // No metric has the empty name, so this reaches only the sensitive entries, which may now fit the limit.
+    if (countDefined(previous) > countDefined(next)) this.invalidate(source.namespace, '');
   }
 
   #remember(key: string, entry: Entry): void {

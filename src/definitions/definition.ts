@@ -92,7 +92,7 @@ export type Autogenerator = (subject: Subject) => Claim | undefined;
 
 /** Every method throws a MetricError. */
 export interface BackendLookup {
-  named(namespace: string, name: string): Backend;
+  named(namespace: string, name: string, collector: string): Backend;
   /** See `PlanContext.defaultBackend`. */
   default(namespace: string, key: string): Backend | undefined;
 }

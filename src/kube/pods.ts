@@ -53,3 +53,8 @@ function namedPorts(containers: RawContainer[]): Pod['ports'] {
   const ports = containers.flatMap((container) => container.ports ?? []);
   return ports.flatMap(({ name, containerPort }) => (name ? [{ name, port: containerPort }] : []));
 }
+
+/** Whether a pod is live and has been ready for this long. `now` is in epoch milliseconds. */
+export function isReadyFor({ live, readySince }: Pod, ageMs: number, now: number): boolean {
+  return live && readySince !== undefined && (ageMs === 0 || now - readySince >= ageMs);
+}

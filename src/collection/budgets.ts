@@ -1,0 +1,66 @@
+import type { Backend } from '../net/backend.ts';
+import type { Cancel, Clock } from '../support/clock.ts';
+import { getOrCreate } from '../support/records.ts';
+
+export const DEFAULT_REQUESTS_PER_MINUTE = 60_000;
+
+/** Starts a request, or says that it is no longer wanted. */
+type Start = () => boolean;
+
+interface Bucket {
+  perMs: number;
+  tokens: number;
+  countedAt: number;
+  /** By tenant, in the order of their turns. */
+  waiting: Map<string, Start[]>;
+  cancel?: Cancel;
+}
+
+// A bucket holds one second's worth.
+const BURST_MS = 1000;
+
+function capacityOf({ perMs }: Pick<Bucket, 'perMs'>): number {
+  return Math.max(perMs * BURST_MS, 1);
+}
+
+/** Keeps each backend within its requests a minute. When requests must wait, tenants take turns. */
+export class Budgets {
+  readonly #clock: Clock;
+  readonly #buckets = new Map<string, Bucket>();
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  spend(backend: Backend, tenant: string, start: Start): void {
+    const perMs = (backend.requestsPerMinute ?? DEFAULT_REQUESTS_PER_MINUTE) / 60_000;
+    const bucket = getOrCreate(this.#buckets, backend.name, () => ({ perMs, tokens: capacityOf({ perMs }), countedAt: this.#clock.monotonic(), waiting: new Map<string, Start[]>() }));
+    bucket.perMs = perMs;
+    getOrCreate(bucket.waiting, tenant, () => []).push(start);
+    this.#drain(backend.name, bucket);
+  }
+
+  #drain(name: string, bucket: Bucket): void {
+    const now = this.#clock.monotonic();
+    bucket.tokens = Math.min(bucket.tokens + (now - bucket.countedAt) * bucket.perMs, capacityOf(bucket));
+    bucket.countedAt = now;
+    for (const [tenant, starts] of bucket.waiting) {
+      if (bucket.tokens < 1) break;
+      const start = starts.shift();
+      // Going to the back also brings the tenant round again within this loop.
+      bucket.waiting.delete(tenant);
+      if (starts.length > 0) bucket.waiting.set(tenant, starts);
+      if (start?.()) bucket.tokens--;
+    }
+    bucket.cancel?.();
+    const wanted = bucket.waiting.size > 0 ? 1 : capacityOf(bucket);
+    // A full bucket with nobody waiting is the same as none.
+    if (bucket.tokens >= wanted) this.#buckets.delete(name);
+    else bucket.cancel = this.#clock.after(Math.max((wanted - bucket.tokens) / bucket.perMs, wanted > 1 ? BURST_MS : 1), () => this.#drain(name, bucket));
+  }
+
+  stop(): void {
+    for (const bucket of this.#buckets.values()) bucket.cancel?.();
+    this.#buckets.clear();
+  }
+}

@@ -1,0 +1,192 @@
+import type { Reading } from '../collectors/collector.ts';
+import type { Clock } from '../support/clock.ts';
+import { asMetricError, MetricError } from '../support/errors.ts';
+import type { Logger } from '../support/logger.ts';
+import { getOrCreate } from '../support/records.ts';
+import { contextOf, withDeadline } from './attempt.ts';
+import { Breakers, isOutage } from './breakers.ts';
+import { Budgets } from './budgets.ts';
+import type { Attempt, Collection } from './collection.ts';
+import { Lanes } from './lanes.ts';
+import { retryTime } from './pacing.ts';
+
+export interface DispatcherOptions {
+  clock: Clock;
+  logger: Logger;
+  /** The collection is no longer busy. Its result or its error may have changed. */
+  onSettled(collection: Collection): void;
+  onCollected?(collector: string, error: MetricError | undefined, seconds: number): void;
+}
+
+/** A request that answers within this on its own may join batches. */
+const QUICK_MS = 500;
+/** A batch gets less time than a single request, so that a slow member is soon found and isolated. */
+const BATCH_TIMEOUT_MS = 3000;
+/** These say nothing about any one member of a batch. */
+const SHARED_FAILURES = new Set(['RateLimited', 'SourceUnreachable', 'SourceUnauthorized', 'EgressDenied']);
+
+function batchKeyOf({ collector, definition: { plan }, proven }: Collection): string | undefined {
+  if (plan.batchKey === undefined || !collector.batching || !collector.collectMany) return undefined;
+  return proven || !collector.batching.provesAlone ? `${collector.name}/${plan.backend?.fingerprint}/${plan.batchKey}` : undefined;
+}
+
+/** A tenant's new and failing collections queue apart from its healthy ones. */
+function laneOf({ namespace, error, result }: Collection): string {
+  return `${namespace}/${error ? 'failing' : result ? 'healthy' : 'new'}`;
+}
+
+/** Runs the collections that are due: in batches where it can, and within budgets, breakers and fair shares. */
+export class Dispatcher {
+  readonly #options: DispatcherOptions;
+  readonly #lanes: Lanes;
+  readonly #budgets: Budgets;
+  readonly #breakers: Breakers;
+
+  constructor(options: DispatcherOptions) {
+    this.#options = options;
+    this.#lanes = new Lanes(options.clock);
+    this.#budgets = new Budgets(options.clock);
+    this.#breakers = new Breakers(options.clock);
+  }
+
+  dispatch(due: readonly Collection[]): void {
+    const batches = new Map<string, Collection[]>();
+    for (const collection of due) {
+      collection.busySince = this.#options.clock.monotonic();
+      if (this.#isHeldBack(collection, true)) continue;
+      const key = batchKeyOf(collection);
+      if (key === undefined) this.#submit([collection], laneOf(collection));
+      else getOrCreate(batches, key, () => []).push(collection);
+    }
+    for (const [key, members] of batches) {
+      const count = Math.ceil(members.length / (members[0]?.collector.batching?.maxSize ?? 1));
+      const size = Math.ceil(members.length / count);
+      for (let start = 0; start < members.length; start += size) this.#submit(members.slice(start, start + size), key);
+    }
+  }
+
+  /** Settles a collection that its backend's pause or breaker keeps from running. */
+  #isHeldBack(collection: Collection, askBreaker: boolean): boolean {
+    const { backend } = collection.definition.plan;
+    if (!backend) return false;
+    const pause = this.#breakers.pauseOf(backend);
+    const isRetry = askBreaker && collection.error !== undefined && isOutage(collection.error);
+    const admission = pause?.until ?? (isRetry ? this.#breakers.admitRetry(backend) : true);
+    if (admission === true) return false;
+    collection.error = pause?.error ?? collection.error;
+    collection.retryAt = admission;
+    this.#release(collection);
+    return true;
+  }
+
+  #submit(members: Collection[], lane: string): void {
+    const [first] = members;
+    if (!first) return;
+    const start = (): boolean => {
+      if (members.every(({ users }) => users === 0)) return false;
+      this.#lanes.add(lane, () => this.#run(members));
+      return true;
+    };
+    const { backend } = first.definition.plan;
+    if (backend) this.#budgets.spend(backend, first.namespace, start);
+    else start();
+  }
+
+  async #run(queued: Collection[]): Promise<void> {
+    // The wait for a turn may have outlasted a definition, or met a Retry-After.
+    const members = queued.filter((collection) => collection.users > 0 && !this.#isHeldBack(collection, false));
+    const [first] = members;
+    if (!first) return;
+    for (const member of members) member.outdated = false;
+    await (members.length === 1 ? this.#runAlone(first) : this.#runTogether(first, members));
+  }
+
+  async #runAlone(collection: Collection): Promise<void> {
+    const { clock } = this.#options;
+    const { plan, options } = collection.definition;
+    const attempt: Attempt = { startedAt: clock.monotonic() };
+    let outcome: Reading | MetricError;
+    try {
+      const context = contextOf(collection, attempt, clock);
+      collection.lastStartedAt = attempt.startedAt;
+      const run = withDeadline(clock, options.timeoutMs, (signal) => collection.collector.collect(plan.request, { ...context, signal }));
+      collection.abort = () => run.abort();
+      outcome = await run.outcome.finally(() => {
+        collection.abort = undefined;
+        collection.memory = context.memory.size > 0 ? context.memory : undefined;
+      });
+    } catch (error) {
+      outcome = this.#vet(error, collection);
+    }
+    const isQuick = clock.monotonic() - attempt.startedAt < QUICK_MS;
+    collection.proven = outcome instanceof MetricError ? collection.proven && SHARED_FAILURES.has(outcome.reason) : isQuick;
+    this.#record(collection, outcome, attempt);
+  }
+
+  async #runTogether({ collector, definition }: Collection, members: Collection[]): Promise<void> {
+    const { clock } = this.#options;
+    const isolates = collector.batching?.provesAlone === true;
+    const attempt = { startedAt: clock.monotonic() };
+    const timeouts = members.map((member) => member.definition.options.timeoutMs);
+    const timeoutMs = isolates ? Math.min(BATCH_TIMEOUT_MS, ...timeouts) : Math.max(...timeouts);
+    const requests = members.map((member) => member.definition.plan.request);
+    const { backend } = definition.plan;
+    const run = withDeadline(clock, timeoutMs, async (signal) => (await collector.collectMany?.(requests, { backend, signal })) ?? []);
+    const outcomes = await run.outcome.catch((error: unknown) => this.#vet(error, { definition }));
+    if (isolates && outcomes instanceof MetricError && !SHARED_FAILURES.has(outcomes.reason)) {
+      for (const member of members) member.proven = false;
+      for (const member of members) this.#submit([member], laneOf(member));
+      return;
+    }
+    // Somebody in a slow batch is slow, and only running alone shows who.
+    const wasSlow = clock.monotonic() - attempt.startedAt > BATCH_TIMEOUT_MS / 2;
+    members.forEach((member, index) => {
+      const outcome = outcomes instanceof MetricError ? outcomes : outcomes[index];
+      member.lastStartedAt = attempt.startedAt;
+      member.proven &&= !wasSlow;
+      this.#record(member, outcome ?? this.#vet(new Error('collectMany returned too few results'), member), attempt);
+    });
+  }
+
+  #vet(error: unknown, { definition }: Pick<Collection, 'definition'>): MetricError {
+    const vetted = asMetricError(error);
+    if (vetted.reason === 'Internal') {
+      // A driver's message may echo a password, so only the place is logged.
+      const at = error instanceof Error ? error.stack?.split('\n').filter((line) => /^\s+at /.test(line)).slice(0, 4) : undefined;
+      this.#options.logger.error({ collector: definition.collector, error: vetted.what, at }, 'a collector failed unexpectedly');
+    }
+    return vetted;
+  }
+
+  #record(collection: Collection, outcome: Reading | MetricError, attempt: Attempt): void {
+    // The late answer to a query that has since been edited or deleted.
+    if (collection.users === 0) return;
+    const { clock } = this.#options;
+    const { plan, collector, collectionKey } = collection.definition;
+    const now = clock.monotonic();
+    const tookMs = now - attempt.startedAt;
+    try {
+      if (outcome instanceof MetricError) collection.fail(outcome, now);
+      else collection.succeed(outcome, attempt, clock);
+    } catch (error) {
+      // A plugin has returned something that is no Reading.
+      collection.fail(this.#vet(error, collection), now);
+    }
+    const { error } = collection;
+    const reachedSource = collection.lastStartedAt === attempt.startedAt;
+    if (!error) collection.latencyMs = Math.max(tookMs, 0.75 * collection.latencyMs + 0.25 * tookMs);
+    collection.retryAt = error && retryTime(collection, attempt.startedAt);
+    if (plan.backend && reachedSource) this.#breakers.report(plan.backend, collectionKey, error);
+    this.#options.onCollected?.(collector, error, tookMs / 1000);
+    this.#release(collection);
+  }
+
+  #release(collection: Collection): void {
+    collection.busySince = undefined;
+    this.#options.onSettled(collection);
+  }
+
+  stop(): void {
+    this.#budgets.stop();
+  }
+}

@@ -1,0 +1,77 @@
+import { backoffMs } from '../support/backoff.ts';
+import { isOutage } from './breakers.ts';
+import type { Collection } from './collection.ts';
+import { NOW } from './timetable.ts';
+
+// Due times fall on a grid, so that collections share timers. The coarser one lets batches form.
+const FINE_GRID_MS = 100;
+const BATCH_GRID_MS = 400;
+/** How long before a read its value should be in memory, on top of the source's latency. */
+const MARGIN_MS = 200;
+const LEAST_GAP_MS = 500;
+const LEAST_ERRATIC_PACE_MS = 3000;
+const OUTAGE_BACKOFF = { firstMs: 1000, longestMs: 8000 };
+const REFUSAL_BACKOFF = { firstMs: 1000, longestMs: 30_000 };
+
+function roundUp(time: number, grid: number): number {
+  return Math.ceil(time / grid) * grid;
+}
+
+function roundDown(time: number, grid: number): number {
+  return Math.floor(time / grid) * grid;
+}
+
+function gridOf({ definition, collector }: Collection): number {
+  return definition.plan.batchKey !== undefined && collector.batching ? BATCH_GRID_MS : FINE_GRID_MS;
+}
+
+/** Whether somebody has read it lately enough to be expected again. */
+export function isBeingRead({ reads }: Collection, now: number): boolean {
+  return reads.lastRead !== undefined && now - reads.lastRead < Math.max(4 * reads.periodMs, 60_000);
+}
+
+/** When to try again after a failure: counted from the attempt's start, so that a timeout is its own wait. */
+export function retryTime({ error, failures }: Collection, startedAt: number): number {
+  const policy = error && (isOutage(error) || error.reason === 'NotReady') ? OUTAGE_BACKOFF : REFUSAL_BACKOFF;
+  return startedAt + backoffMs(failures, policy);
+}
+
+/** Just before the first expected read that the last collection does not already serve. */
+function beforeNextRead(collection: Collection, startedAt: number, now: number): number {
+  const leadMs = MARGIN_MS + 1.5 * collection.latencyMs;
+  const servedUntil = startedAt + leadMs + Math.min(Math.max(collection.reads.periodMs / 2, gridOf(collection)), 1200);
+  return (collection.reads.expectedAfter(Math.max(servedUntil, now + 50)) ?? Infinity) - leadMs;
+}
+
+function afterInterval(collection: Collection, startedAt: number, intervalMs: number): number {
+  const earliest = Math.max(startedAt + intervalMs, collection.retryAt ?? 0);
+  const aligned = collection.collector.batching?.alignMs ?? gridOf(collection);
+  return roundUp(earliest, aligned <= intervalMs / 4 ? aligned : FINE_GRID_MS);
+}
+
+function ownPace(collection: Collection, startedAt: number, now: number): number {
+  const { windowMs, definition, reads, result } = collection;
+  const slowest = startedAt + definition.options.maxAgeMs / 3;
+  if (windowMs !== undefined) return Math.min(startedAt + Math.min(Math.max(windowMs / 10, 1000), 10_000), slowest);
+  // A formula follows its inputs, and must notice when one expires.
+  if (collection.feeds) return Math.min(slowest, (result?.expiresAt ?? Infinity) + FINE_GRID_MS);
+  const gapMs = isBeingRead(collection, now) ? reads.erraticGapMs : undefined;
+  const steady = gapMs === undefined ? Infinity : startedAt + Math.max(gapMs / 3, LEAST_ERRATIC_PACE_MS);
+  return Math.min(slowest, steady, beforeNextRead(collection, startedAt, now));
+}
+
+/** When a collection should next start. */
+export function dueTime(collection: Collection, now: number): number {
+  const { lastStartedAt: startedAt, retryAt, definition, collector } = collection;
+  if (startedAt === undefined) {
+    const first = collector.batching?.provesAlone === false ? roundUp(now + 1, FINE_GRID_MS) : NOW;
+    return retryAt === undefined ? first : roundUp(retryAt, FINE_GRID_MS);
+  }
+  if (definition.options.intervalMs !== undefined) return afterInterval(collection, startedAt, definition.options.intervalMs);
+  // Working a formula out costs the sources nothing.
+  if (collection.outdated && collection.feeds && collection.windowMs === undefined) return NOW;
+  const grid = gridOf(collection);
+  if (retryAt !== undefined) return roundUp(retryAt, FINE_GRID_MS);
+  const wanted = collection.outdated && collection.windowMs === undefined ? roundUp(now, grid) : roundDown(ownPace(collection, startedAt, now), grid);
+  return Math.max(wanted, roundUp(startedAt + LEAST_GAP_MS, grid));
+}

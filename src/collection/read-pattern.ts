@@ -1,0 +1,104 @@
+const HISTORY = 8;
+const MOST_EXPECTED = 32;
+const SHORTEST_PERIOD_MS = 400;
+// kube-controller-manager's default --horizontal-pod-autoscaler-sync-period.
+const USUAL_PERIOD_MS = 15_000;
+const MOST_VOTES = 16;
+
+function toleranceFor(periodMs: number): number {
+  return Math.min(Math.max(periodMs / 10, 150), 1500);
+}
+
+/** The period at which most metrics are read. One controller reads them all, so it is the best guess for a new one. */
+export class PrevailingPeriod {
+  ms = USUAL_PERIOD_MS;
+  #votes = 0;
+
+  observe(periodMs: number): void {
+    if (Math.abs(periodMs - this.ms) <= toleranceFor(this.ms)) {
+      this.ms += (periodMs - this.ms) / 8;
+      this.#votes = Math.min(this.#votes + 1, MOST_VOTES);
+    } else if (--this.#votes < 0) {
+      this.ms = periodMs;
+      this.#votes = 0;
+    }
+  }
+}
+
+/**
+ * Predicts the reads of one metric. Each read is expected again one period later, so several readers keep their own
+ * phases, drift never adds up, and a stray read costs one needless collection. Times are monotonic milliseconds.
+ */
+export class ReadPattern {
+  readonly #reads: number[] = [];
+  /** In ascending order. */
+  #expected: number[] = [];
+  /** A bit for each of the last four reads, set where nothing had predicted it. */
+  #surprises = 0;
+  #periodMs = USUAL_PERIOD_MS;
+
+  get lastRead(): number | undefined {
+    return this.#reads.at(-1);
+  }
+
+  /** The period of the latest read's sender. */
+  get periodMs(): number {
+    return this.#periodMs;
+  }
+
+  /** The mean gap between reads when they keep no schedule. */
+  get erraticGapMs(): number | undefined {
+    const count = [1, 2, 4, 8].filter((bit) => this.#surprises & bit).length;
+    return count < 3 || this.#reads.length < 2 ? undefined : ((this.lastRead ?? 0) - (this.#reads[0] ?? 0)) / (this.#reads.length - 1);
+  }
+
+  /** Records a read, and says whether it had been predicted. */
+  note(now: number, prevailing: PrevailingPeriod): boolean {
+    const tolerance = toleranceFor(this.#periodMs);
+    const predicted = this.#expected.some((at) => Math.abs(at - now) <= tolerance);
+    // A burst, as from an autoscaler that names a metric twice, is one read.
+    if (now - (this.lastRead ?? Number.NEGATIVE_INFINITY) < 50) return true;
+    this.#surprises = ((this.#surprises << 1) | Number(!predicted)) & 0b1111;
+    const own = this.#confirmedPeriod(now);
+    if (own !== undefined) prevailing.observe(own);
+    const periods = this.#likelyPeriods(now, own, prevailing.ms);
+    this.#periodMs = own ?? prevailing.ms;
+    this.#expected = [...this.#expected.filter((at) => at > now - tolerance), ...periods.map((period) => now + period)]
+      .sort((a, b) => a - b)
+      .slice(0, MOST_EXPECTED);
+    this.#reads.push(now);
+    if (this.#reads.length > HISTORY) this.#reads.shift();
+    return predicted;
+  }
+
+  #likelyPeriods(now: number, own: number | undefined, prevailingMs: number): number[] {
+    const fitsPrevailing = this.#readNear(now - prevailingMs, toleranceFor(prevailingMs)) !== undefined;
+    if (own !== undefined) {
+      // Readers that happen to be evenly spaced look like one with a short period, which the last of them is not.
+      return fitsPrevailing && prevailingMs - own > toleranceFor(prevailingMs) ? [own, prevailingMs] : [own];
+    }
+    const gap = now - (this.lastRead ?? now);
+    const isSecondRead = this.#reads.length === 1 && gap >= SHORTEST_PERIOD_MS;
+    return isSecondRead && !fitsPrevailing ? [gap, prevailingMs] : [prevailingMs];
+  }
+
+  #readNear(time: number, tolerance: number): number | undefined {
+    return this.#reads.findLast((at) => Math.abs(at - time) <= tolerance);
+  }
+
+  /** The shortest gap that has now occurred twice in a row; of its two lengths, the earlier is the safer to aim for. */
+  #confirmedPeriod(now: number): number | undefined {
+    for (let index = this.#reads.length - 1; index > 0; index--) {
+      const previous = this.#reads[index] ?? now;
+      const gap = now - previous;
+      const before = gap < SHORTEST_PERIOD_MS ? undefined : this.#readNear(previous - gap, toleranceFor(gap));
+      if (before !== undefined) return Math.min(gap, previous - before);
+    }
+    return undefined;
+  }
+
+  /** The first read that is expected after the given time. */
+  expectedAfter(time: number): number | undefined {
+    return this.#expected.find((at) => at > time);
+  }
+}
