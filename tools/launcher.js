@@ -4,7 +4,7 @@ var needed = 'NEEDED_VERSION'.split('.').map(Number);
 var found = process.versions.node.split('.').map(Number);
 
 if (found[0] > needed[0] || (found[0] === needed[0] && found[1] >= needed[1])) {
-  import('./main.js');
+  void import('./main.js');
 } else {
   console.error(
     'tidegauge: needs Node NEEDED_VERSION or later, but this is ' +
