@@ -138,6 +138,48 @@ spec:
                   description: Leaves out pods that have not been ready for this long. For Pods metrics.
                   type: string
                   pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                datadog:
+                  description: A Datadog metrics query that gives one series. Its value is the second-newest point, since the newest may be incomplete. `interval` defaults to 30s, and `max-age`, which counts from the point's own time, to 2m30s.
+                  type: object
+                  required:
+                    - query
+                  properties:
+                    query:
+                      description: One query, such as `avg:queue.depth{env:prod}.rollup(30)`. It takes the placeholders, and the `%%env_NAME%%` and `%%tag_kube_cluster_name%%` templates that the operator has listed.
+                      minLength: 1
+                      maxLength: 7000
+                      type: string
+                    timeWindow:
+                      description: How far back the query looks. It is raised to `--datadog-time-window` (5m) and capped at 24h.
+                      type: string
+                      pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                influxdb:
+                  description: A Flux query against InfluxDB 2. In annotations, `query-name` may name the key that holds the query. The metric name `flux-query` also chooses this collector.
+                  type: object
+                  required:
+                    - query
+                  properties:
+                    query:
+                      description: Flux whose result has a `metricvalue` column, or else a `_value` column. It takes the placeholders.
+                      minLength: 1
+                      maxLength: 16384
+                      type: string
+                    aggregator:
+                      description: "Combines several rows. Without it, more than one row is an error. One of: avg, min, max, sum."
+                      type: string
+                      pattern: (?i)^(avg|min|max|sum)$
+                    address:
+                      description: Another server than `--influxdb-address`. It never gets `--influxdb-token`.
+                      maxLength: 2048
+                      type: string
+                    token:
+                      description: An API token. Whoever can read the object can read this, so prefer a MetricBackend with `auth.bearerToken`.
+                      maxLength: 1024
+                      type: string
+                    org:
+                      description: The organization's name or ID. The default is `--influxdb-org`.
+                      maxLength: 256
+                      type: string
                 jsonPath:
                   description: "Reads a number from a JSON document: each ready pod's own for a Pods metric, or the one at a URL for an External metric. A document may have 2 MiB and 100 levels."
                   type: object
@@ -219,6 +261,36 @@ spec:
                     limitToPartitions:
                       description: "Caps the value so that the autoscaler asks for no more replicas than the topics have partitions. More consumers than that would sit idle. Default: false."
                       type: boolean
+                nakadi:
+                  description: The backlog of Nakadi subscriptions. Give `subscription-id`, or all of `owning-application`, `event-types` and `consumer-group`, which may match up to 200 subscriptions.
+                  type: object
+                  required:
+                    - metricType
+                  properties:
+                    metricType:
+                      description: "The sum of unconsumed events over all partitions, or the greatest lag of any. One of: unconsumed-events, consumer-lag-seconds."
+                      type: string
+                      pattern: (?i)^(unconsumed-events|consumer-lag-seconds)$
+                    subscriptionId:
+                      description: The subscription. It wins over the three filters.
+                      maxLength: 128
+                      x-kubernetes-int-or-string: true
+                    owningApplication:
+                      description: The application that owns the subscriptions.
+                      maxLength: 256
+                      type: string
+                    eventTypes:
+                      description: Event types that the subscriptions read.
+                      maxItems: 32
+                      type: array
+                      items:
+                        minLength: 1
+                        maxLength: 256
+                        type: string
+                    consumerGroup:
+                      description: The subscriptions' consumer group.
+                      maxLength: 256
+                      type: string
                 nats:
                   description: The backlog of a NATS JetStream consumer. A missing stream or consumer is an error.
                   type: object
@@ -368,6 +440,29 @@ spec:
                       description: "With `group`: `lag` is the entries not yet delivered, `pending` those delivered and not acknowledged, and `total`, the default, both. One of: total, lag, pending."
                       type: string
                       pattern: (?i)^(total|lag|pending)$
+                requestsPerSecond:
+                  description: Requests per second for some host names, from the Prometheus counter that `--external-rps-metric-name` names.
+                  type: object
+                  required:
+                    - hostnames
+                  properties:
+                    hostnames:
+                      description: The hosts whose requests are summed. `*.example.org` stands for any one label in that place.
+                      minItems: 1
+                      maxItems: 100
+                      type: array
+                      items:
+                        maxLength: 253
+                        type: string
+                    weight:
+                      description: "The percentage of those requests that counts. Default: 100."
+                      minimum: 0
+                      x-kubernetes-preserve-unknown-fields: true
+                      pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                      not:
+                        enum:
+                          - true
+                          - false
                 scrape:
                   description: "Reads Prometheus text or OpenMetrics, with no Prometheus in between: each ready pod's own page for a Pods metric, or the one at a URL for an External metric. A page may have 32 MiB."
                   type: object
@@ -417,6 +512,23 @@ spec:
                       description: "For an External metric: the whole URL. Leave it out to use the backend's."
                       maxLength: 2048
                       type: string
+                skipper:
+                  description: Requests per second that skipper serves for the hosts of an Ingress or a RouteGroup, read from Prometheus. It is an Object metric whose name begins with `requests-per-second`, and needs `--skipper-ingress-metrics` or `--skipper-routegroup-metrics`. A Value target gets the rate per replica.
+                  type: object
+                  properties:
+                    backend:
+                      description: The traffic backend whose share of the requests counts. It is required once the object splits its traffic. The metric name `requests-per-second,<backend>` means the same.
+                      maxLength: 253
+                      type: string
+                    weight:
+                      description: The percentage of the hosts' requests that counts, in place of the object's own weights.
+                      minimum: 0
+                      x-kubernetes-preserve-unknown-fields: true
+                      pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                      not:
+                        enum:
+                          - true
+                          - false
                 sqs:
                   description: The approximate number of messages in an Amazon SQS queue. It signs with a backend's `sigv4` keys or, in the regions of `--aws-region`, with the adapter's own AWS identity. kube-metrics-adapter's `sqs-queue-length` selects it too.
                   type: object
@@ -447,6 +559,46 @@ spec:
                     includeDelayed:
                       description: "Adds the messages whose delay has not passed yet. Default: false."
                       type: boolean
+                zmon:
+                  description: The result of a ZMON check, read from its KairosDB. The metric name `zmon-check` also chooses this collector.
+                  type: object
+                  required:
+                    - checkId
+                  properties:
+                    checkId:
+                      description: The check's ID.
+                      minimum: 0
+                      maximum: 9007199254740991
+                      x-kubernetes-int-or-string: true
+                      pattern: ^\s*[+-]?[0-9]+\s*$
+                    key:
+                      description: The key within the check's result, such as `custom.value` or `custom.*`.
+                      maxLength: 512
+                      type: string
+                    tags:
+                      description: "Tags that the data must have. As an annotation or a selector label, each is a key of its own: `tag-<name>`."
+                      maxProperties: 32
+                      type: object
+                      additionalProperties:
+                        maxLength: 512
+                        type: string
+                    duration:
+                      description: 'How far back the query looks, and the sampling of its aggregators. Default: "10m".'
+                      type: string
+                      pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                    aggregators:
+                      description: 'KairosDB aggregators, applied in order. Default: ["last"].'
+                      minItems: 1
+                      maxItems: 8
+                      type: array
+                      items:
+                        description: "One of: avg, count, last, max, min, sum, diff."
+                        type: string
+                        pattern: (?i)^(avg|count|last|max|min|sum|diff)$
+                    aggregator:
+                      description: "Combines the keys that a wildcard `key` matches. Without it, more than one key is an error. One of: avg, min, max, sum."
+                      type: string
+                      pattern: (?i)^(avg|min|max|sum)$
                 plugin:
                   description: A collector that the adapter loaded with --plugin.
                   type: object
@@ -465,15 +617,21 @@ spec:
               x-kubernetes-validations:
                 - rule: |-
                     [
+                      has(self.datadog),
+                      has(self.influxdb),
                       has(self.jsonPath),
                       has(self.kafka),
+                      has(self.nakadi),
                       has(self.nats),
                       has(self.postgres),
                       has(self.prometheus),
                       has(self.rabbitmq),
                       has(self.redis),
+                      has(self.requestsPerSecond),
                       has(self.scrape),
+                      has(self.skipper),
                       has(self.sqs),
+                      has(self.zmon),
                       has(self.plugin)
                     ].exists_one(present, present)
                   message: needs exactly one collector block, such as prometheus; "kubectl explain metricdefinition.spec" lists them

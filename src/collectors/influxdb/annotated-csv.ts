@@ -1,0 +1,50 @@
+import { MetricError } from '../../support/errors.ts';
+import { parseNumber } from '../../support/numbers.ts';
+
+const VALUE_COLUMNS = ['metricvalue', '_value'];
+
+async function parseRows(text: string): Promise<string[][]> {
+  const { parse } = await import('csv-parse/sync');
+  try {
+    return parse(text, { bom: true, relax_column_count: true, record_delimiter: ['\r\n', '\n'] });
+  } catch {
+    throw new MetricError('BadResponse', 'the answer from InfluxDB is not CSV', "check the backend's address");
+  }
+}
+
+function valueColumn(header: readonly string[]): number {
+  // A query that fails after the status line has gone out ends in a table of this shape.
+  if (header.join() === ',error,reference') {
+    throw new MetricError('QueryRejected', 'the Flux query failed while it ran', "try it in InfluxDB's Data Explorer");
+  }
+  const column = VALUE_COLUMNS.map((name) => header.indexOf(name)).find((index) => index >= 0);
+  if (column !== undefined) return column;
+  throw new MetricError(
+    'BadResponse',
+    'the Flux result has neither a metricvalue nor a _value column',
+    'rename the column that holds the value to metricvalue',
+  );
+}
+
+function cellValue(cell: string | undefined): number {
+  const value = parseNumber(cell ?? '');
+  if (value !== undefined) return value;
+  throw new MetricError(
+    'BadResponse',
+    'the Flux result has a value that is not a number',
+    'end the query in toFloat()',
+  );
+}
+
+/** The value of each row of each table. Nulls, which are empty cells, are left out. */
+export async function readFluxValues(text: string): Promise<number[]> {
+  const values: number[] = [];
+  let column: number | undefined;
+  for (const row of await parseRows(text)) {
+    const endsTable = row.length === 1 ? row[0]?.trim() === '' : row[0]?.startsWith('#');
+    if (endsTable) column = undefined;
+    else if (column === undefined) column = valueColumn(row);
+    else if (row[column] !== '') values.push(cellValue(row[column]));
+  }
+  return values;
+}

@@ -1,0 +1,10 @@
+import { invalidConfiguration } from '../support/errors.ts';
+
+/** For query languages in which a placeholder may stand anywhere, quoted or not: only names that need no escaping. */
+export function plainName(value: string): string {
+  if (/^[\w.-]+$/.test(value)) return value;
+  throw invalidConfiguration(
+    `the name ${JSON.stringify(value)} cannot fill a placeholder in this query`,
+    'use a name of letters, digits, "-", "_" and ".", or write the value into the query',
+  );
+}

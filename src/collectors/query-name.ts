@@ -1,0 +1,26 @@
+import type { Labels } from '../kube/objects.ts';
+import { invalidConfiguration } from '../support/errors.ts';
+import { didYouMean } from '../support/nearest.ts';
+import { own } from '../support/records.ts';
+import { propertyFor, type Shape } from './coerce.ts';
+
+/**
+ * An `adaptAnnotations` for `query-name`, with which any other key may hold the query of this metric, or of a sibling
+ * with another selector.
+ */
+export function queryByName(schema: Shape): (annotations: Labels, labels: Labels) => Labels {
+  return (annotations, labels) => {
+    const name = (own(annotations, 'query-name') ?? own(labels, 'query-name'))?.trim();
+    if (name === undefined) return annotations;
+    const query = own(annotations, 'query') ?? own(annotations, name);
+    if (query === undefined) {
+      const keys = Object.keys(annotations).filter((key) => key !== 'query-name');
+      throw invalidConfiguration(
+        `query-name is "${name}", but no annotation has that key`,
+        didYouMean(name, keys, 'add one'),
+      );
+    }
+    const settings = Object.entries(annotations).filter(([key]) => key !== name && propertyFor(schema, key));
+    return { ...Object.fromEntries(settings), query };
+  };
+}

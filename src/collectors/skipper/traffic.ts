@@ -1,0 +1,83 @@
+import type { KubeObject } from '../../kube/objects.ts';
+import { invalidConfiguration, type MetricError } from '../../support/errors.ts';
+import { isRecord, own } from '../../support/records.ts';
+
+export interface Ingress extends KubeObject {
+  spec?: { rules?: { host?: string }[] };
+}
+
+interface BackendReference {
+  backendName: string;
+  weight?: number;
+}
+
+export interface RouteGroup extends KubeObject {
+  spec?: {
+    hosts?: string[];
+    backends?: { name: string; type: string }[];
+    defaultBackends?: BackendReference[];
+    routes?: { backends?: BackendReference[] }[];
+  };
+}
+
+function needsBackend(kind: string): MetricError {
+  return invalidConfiguration(
+    `the ${kind} splits its traffic among backends`,
+    'name one with the selector label "backend"',
+  );
+}
+
+function parseWeights(annotation: string, text: string): Record<string, number> {
+  let weights: unknown;
+  try {
+    weights = JSON.parse(text);
+  } catch {
+    weights = undefined;
+  }
+  if (isRecord(weights) && Object.values(weights).every((weight) => Number.isFinite(weight) && Number(weight) >= 0)) {
+    return weights as Record<string, number>;
+  }
+  throw invalidConfiguration(
+    `the Ingress annotation ${annotation} does not hold weights`,
+    'write percentages as JSON, like {"blue": 80, "green": 20}',
+  );
+}
+
+/** The highest of the annotations, so that a backend is scaled for traffic that is about to be switched to it. */
+export function ingressShare(ingress: Ingress, backend: string | undefined, annotations: readonly string[]): number {
+  const tables = annotations.flatMap((annotation) => {
+    const text = own(ingress.metadata.annotations, annotation);
+    return text === undefined ? [] : [parseWeights(annotation, text)];
+  });
+  if (tables.length === 0) return 1;
+  if (!backend) throw needsBackend('Ingress');
+  return Math.max(...tables.map((weights) => own(weights, backend) ?? 0)) / 100;
+}
+
+/** As skipper has it: weights are relative, and equal when they are all zero. */
+function shareAmong(references: readonly BackendReference[], backend: string): number {
+  const allZero = references.every(({ weight }) => !weight);
+  const total = (some: readonly BackendReference[]): number =>
+    some.reduce((sum, { weight }) => sum + (allZero ? 1 : (weight ?? 0)), 0);
+  return total(references.filter(({ backendName }) => backendName === backend)) / total(references);
+}
+
+export function routeGroupShare({ spec = {} }: RouteGroup, backend: string | undefined): number {
+  const { backends = [], defaultBackends = [], routes = [] } = spec;
+  // Redirects and rewrites are answered by skipper itself, and say nothing of how the rest is split.
+  const internal = new Set(backends.filter(({ type }) => /^(shunt|loopback)$/.test(type)).map(({ name }) => name));
+  const splits = (routes.length > 0 ? routes : [{}])
+    .map((route) => (route.backends?.length ? route.backends : defaultBackends))
+    .filter((references) => references.some(({ backendName }) => !internal.has(backendName)));
+  if (new Set(splits.flat().map(({ backendName }) => backendName)).size <= 1) return 1;
+  if (!backend) {
+    if (splits.every((references) => references.length === 1)) return 1;
+    throw needsBackend('RouteGroup');
+  }
+  const [share = 0, ...others] = splits.map((references) => shareAmong(references, backend));
+  if (others.every((other) => Math.abs(other - share) < 1e-9)) return share;
+  throw invalidConfiguration(
+    `the RouteGroup's routes give "${backend}" different shares, and requests are counted by host, not by route`,
+    'set weight to the percentage of all requests that it gets',
+  );
+}
