@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { STATUS_CODES } from 'node:http';
 import {
   createSecureServer,
+  constants as http2Constants,
   type Http2SecureServer,
   Http2ServerRequest,
   Http2ServerResponse,
@@ -47,6 +48,7 @@ const IDLE_MS = 120_000;
 const HTTP1_REQUEST_MS = 10_000;
 const DRAIN_MS = 10_000;
 
+const { NGHTTP2_ENHANCE_YOUR_CALM } = http2Constants;
 const ignore = (): void => {};
 
 function respond(stream: ServerHttp2Stream, { code, body }: JsonResponse): void {
@@ -126,6 +128,7 @@ export class Transport {
     server.removeAllListeners('clientError').on('clientError', refuseMalformed);
     server.on('request', (request, response) => {
       if (this.#draining) response.setHeader('connection', 'close');
+      response.once('finish', () => this.#draining && request.socket.end());
       this.strangers.count(request.socket);
       handlers.route(request, response);
     });
@@ -153,6 +156,10 @@ export class Transport {
     session.once('close', () => this.#sessions.delete(session));
     session.on('stream', (stream: ServerHttp2Stream, headers: IncomingHttpHeaders, _flags: number, raw: string[]) => {
       stream.on('error', ignore);
+      // Node applies the limit only once the client has acknowledged it.
+      if (session.pendingSettingsAck && raw.reduce((bytes, text) => bytes + text.length, 0) > MOST_HEADER_BYTES) {
+        return stream.close(NGHTTP2_ENHANCE_YOUR_CALM);
+      }
       const response = headers[':method'] === 'GET' ? handlers.shortcut(socket, headers, raw) : undefined;
       if (response === undefined) {
         this.strangers.count(socket);

@@ -1,0 +1,226 @@
+import fc from 'fast-check';
+import t from 'tap';
+import { API_GROUPS } from '../../../src/api/groups.ts';
+import { StatusError } from '../../../src/api/status.ts';
+import { parseTarget } from '../../../src/api/target.ts';
+import { MetricError } from '../../../src/support/errors.ts';
+import { CUSTOM, EXTERNAL } from '../../support/adapter.ts';
+import { get, pki, startServer, TIMESTAMP } from '../../support/api-server.ts';
+import { exchange } from '../../support/https.ts';
+
+const GROUPS = Object.values(API_GROUPS);
+const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
+
+t.test('each path becomes the request and the review that it stands for', async (t) => {
+  const server = await startServer(t, { auth: { wildcard: 'none' } });
+  const cases: [string, object, object][] = [
+    [
+      `${EXTERNAL}/namespaces/shop/Shop.OrdersOpen?labelSelector=${encodeURIComponent('z in (b,a),Tier=Gold,!w').replaceAll('%20', '+')}`,
+      { api: 'external', namespace: 'shop', metric: 'shop.ordersopen', metricSelectorText: '!w,Tier=Gold,z in (a,b)' },
+      { verb: 'list', namespace: 'shop', resource: 'shop.ordersopen', group: 'external.metrics.k8s.io' },
+    ],
+    [`${EXTERNAL}/namespaces/shop/datadogmetric@shop:a%7Cb/`, { metric: 'datadogmetric@shop:a|b' }, {}],
+    [`${EXTERNAL}/namespaces/shop/__proto__`, { metric: '__proto__' }, {}],
+    [
+      `${CUSTOM}/namespaces/shop/pods/%2A/Rps?labelSelector=app%3Dweb&metricLabelSelector=verb%3DGET`,
+      { resource: 'pods', name: '*', metric: 'Rps', objectSelectorText: 'app=web', metricSelectorText: 'verb=GET' },
+      { verb: 'get', namespace: 'shop', resource: 'pods', name: '*', subresource: 'Rps' },
+    ],
+    [
+      `${CUSTOM}/namespaces/shop/ingresses.networking.k8s.io/my.ing/hits`,
+      { resource: 'ingresses.networking.k8s.io', name: 'my.ing' },
+      { resource: 'ingresses.networking.k8s.io', name: 'my.ing', subresource: 'hits' },
+    ],
+    [
+      `${CUSTOM}/namespaces/shop/metrics/hits`,
+      { namespace: 'shop', resource: 'namespaces', name: 'shop', metric: 'hits' },
+      { namespace: 'shop', resource: 'metrics', name: 'hits' },
+    ],
+    [`${CUSTOM}/namespaces/*/metrics/hits`, { namespace: undefined, name: '*' }, { namespace: undefined }],
+    [`${CUSTOM}/nodes/n1/heat`, { namespace: undefined, resource: 'nodes', name: 'n1' }, { namespace: undefined }],
+  ];
+  for (const [path, request, attributes] of cases) {
+    t.equal((await server.read(path)).status, 200, path);
+    t.hasStrict(server.requests.at(-1), request);
+    t.hasStrict(server.cluster.reviews.at(-1).resourceAttributes, attributes);
+  }
+});
+
+t.test('every refusal is a Status', async (t) => {
+  const server = await startServer(t, { apis: { custom: true, external: false } });
+  const cases: [string, number, RegExp, string?][] = [
+    ['/nothing', 404, /could not find/],
+    [`${EXTERNAL}/namespaces/shop/m`, 404, /could not find/],
+    [EXTERNAL, 404, /could not find/],
+    ['/apis/custom.metrics.k8s.io/v1/nodes/n/m', 404, /could not find/],
+    [`${CUSTOM}/nodes/n1`, 404, /names no metric/],
+    [`${CUSTOM}/namespaces/shop/pods/web`, 404, /names no metric/],
+    [`${CUSTOM}/namespaces/shop/pods/web/m/more`, 404, /names no metric/],
+    [`${CUSTOM}/namespaces/shop/pods/%2E%2E/m`, 404, /could not find/],
+    [`${CUSTOM}/namespaces/shop/pods/a%2Fb/m`, 404, /could not find/],
+    [`${CUSTOM}/namespaces/Sh%22op/pods/a/m`, 400, /no namespace name/],
+    [`${CUSTOM}/nodes/%zz/m`, 400, /%25/],
+    [`${CUSTOM}/nodes/n/${'m'.repeat(2000)}`, 400, /over 1024/],
+    [`${CUSTOM}/nodes/*/m?labelSelector=a+in+(`, 400, /^labelSelector: /],
+    [`${CUSTOM}/nodes/*/m?metricLabelSelector=${'a,'.repeat(5000)}a`, 400, /^metricLabelSelector: .*over 8192/],
+    [`${CUSTOM}/nodes/*/m?watch=true`, 405, /watched/],
+    [`${CUSTOM}/nodes/n/m`, 405, /use GET/, 'DELETE'],
+  ];
+  for (const [path, code, message, method = 'GET'] of cases) {
+    const { status, body } = await server.read(path, { ':method': method });
+    t.match(
+      { status, body },
+      { status: code, body: { kind: 'Status', status: 'Failure', code, message } },
+      path.slice(0, 80),
+    );
+  }
+  t.equal(server.requests.length, 0);
+});
+
+t.test("a provider's failure keeps its message, and never asks for a retry", async (t) => {
+  const failures: Record<string, Error> = {
+    missing: new MetricError('NotFound', 'nothing defines it', 'define it'),
+    limited: new MetricError('RateLimited', 'too fast', 'slow down', 20_000),
+    broken: new TypeError('CANARY'),
+  };
+  const counted: unknown[] = [];
+  const server = await startServer(t, {
+    onRead: (api, code) => counted.push(`${api} ${code}`),
+    provider: {
+      read({ metric, namespace }) {
+        if (namespace === 'late') return Promise.reject(failures[metric]);
+        throw failures[metric];
+      },
+    },
+  });
+  // The second read of a URL takes the shortcut.
+  for (const namespace of ['now', 'now', 'late', 'late']) {
+    const read = (metric: string) => server.read(`${EXTERNAL}/namespaces/${namespace}/${metric}`);
+    t.match((await read('missing')).body, { code: 404, reason: 'NotFound', message: 'nothing defines it; define it' });
+    const limited = await read('limited');
+    t.match(limited, { status: 503, body: { message: 'too fast; slow down' } });
+    t.notMatch(JSON.stringify(limited), /retry-?after/i);
+    const broken = await read('broken');
+    t.equal(broken.status, 500);
+    t.notMatch(broken.text, /CANARY/);
+  }
+  t.same(counted, Array(4).fill(['external 404', 'external 503', 'external 500']).flat());
+});
+
+t.test('one Answer is encoded for each version, the same way on every protocol', async (t) => {
+  const object = { apiVersion: 'v1', kind: 'Pod', namespace: 'shop', name: 'wéb' };
+  let answer = { items: [{ value: '350m', timestamp: TIMESTAMP, windowSeconds: 60, object, labels: { a: 'b' } }] };
+  const server = await startServer(t, { provider: { read: () => answer } });
+  const common = { timestamp: '2026-01-05T12:00:00Z', value: '350m' };
+  const selector = { matchLabels: { a: 'b' } };
+  const tail = '/namespaces/shop/pods/*/rps?metricLabelSelector=a%3Db';
+  const expected: [string, string, object][] = [
+    [CUSTOM, tail, { describedObject: object, metric: { name: 'rps', selector }, windowSeconds: 60 }],
+    [CUSTOM.replace('beta2', 'beta1'), tail, { describedObject: object, metricName: 'rps', selector, window: 60 }],
+    [EXTERNAL, '/namespaces/shop/rps', { metricName: 'rps', metricLabels: { a: 'b' }, window: 60 }],
+  ];
+  for (const [root, rest, item] of expected) {
+    const kind = root === EXTERNAL ? 'ExternalMetricValueList' : 'MetricValueList';
+    const list = { kind, apiVersion: root.slice(6), metadata: {}, items: [{ ...item, ...common }] };
+    const http1 = { ca: pki.ca.cert, ...pki.proxy, agent: false, headers: { 'X-Remote-User': 'alice' } };
+    for (const read of [server.read, server.read, (path: string) => exchange(server.url + path, http1)]) {
+      const { body, headers } = await read(root + rest);
+      t.strictSame(body, list);
+      t.equal(headers['content-type'], 'application/json');
+    }
+  }
+  t.equal(server.requests.at(-1), server.requests.at(-2), 'a URL is parsed once');
+  answer = { items: [{ ...answer.items[0], value: '7' }] };
+  t.equal((await server.read(`${EXTERNAL}/namespaces/shop/rps`)).body.items[0].value, '7');
+});
+
+t.test('controllers and delegated reads are told apart from people', async (t) => {
+  const server = await startServer(t);
+  const cases: [object, object][] = [
+    [{}, { fromController: false, via: [] }],
+    [{ 'x-remote-user': 'system:serviceaccount:kube-system:horizontal-pod-autoscaler' }, { fromController: true }],
+    [{ 'x-remote-user': 'system:kube-controller-manager' }, { fromController: true }],
+    [{ 'x-remote-user': 'system:serviceaccount:dd:watermarkpodautoscaler' }, { fromController: true }],
+    [{ 'x-tidegauge-via': 'a, b' }, { fromController: true, via: ['a', 'b'] }],
+    [{}, { fromController: false, via: [] }],
+  ];
+  for (const [headers, request] of cases) {
+    await server.read(`${EXTERNAL}/namespaces/shop/m`, { ...headers });
+    t.hasStrict(server.requests.at(-1), request);
+  }
+});
+
+t.test('explain needs the right to read the value', async (t) => {
+  const items = [{ origin: 'MetricDefinition shop/m', autoscalers: [], notes: [] }];
+  const server = await startServer(t, { provider: { explain: async () => items } });
+  server.cluster.decide = ({ user }) => ({ allowed: user === 'alice' });
+  const path = `${EXTERNAL}/namespaces/shop/m?explain=true`;
+  t.same((await server.read(path)).body, { kind: 'MetricDetailList', apiVersion: 'tidegauge.dev/v1alpha1', items });
+  t.equal((await server.read(path, { 'x-remote-user': 'bob' })).status, 403);
+});
+
+t.test('discovery is never empty, and every child has a parent with a kind', async (t) => {
+  const custom: { resource: string; metric: string; namespaced: boolean }[] = [];
+  const external: string[] = [];
+  const server = await startServer(t, { provider: { customMetrics: () => custom, externalMetrics: () => external } });
+  const names = async (path: string) => (await server.read(path)).body.resources.map(({ name }: any) => name);
+  t.same([await names(CUSTOM), await names(`${EXTERNAL}/`)], [['pods'], ['externalmetrics']]);
+
+  const heat = { resource: 'nodes', metric: 'heat', namespaced: false };
+  custom.push(heat, heat, { resource: 'pods', metric: 'x', namespaced: true });
+  external.push('B', 'a', 'b', 'no/path');
+  t.same(
+    [await names(CUSTOM), await names(EXTERNAL)],
+    [
+      ['nodes', 'nodes/heat', 'pods', 'pods/x'],
+      ['a', 'b'],
+    ],
+  );
+
+  const { body, headers } = await server.read('/apis', { accept: `${AGGREGATED},application/json` });
+  t.equal(headers['content-type'], AGGREGATED);
+  t.match(body.items[0].versions[0].resources[0], {
+    resource: 'nodes',
+    scope: 'Cluster',
+    responseKind: { kind: 'MetricValueList' },
+    subresources: [{ subresource: 'heat' }],
+  });
+  const older = await server.read('/apis', { accept: AGGREGATED.replace('v=v2', 'v=v2beta1') });
+  t.equal(older.body.apiVersion, 'apidiscovery.k8s.io/v2beta1');
+  const legacy = await server.read('/apis', { accept: `application/json,${AGGREGATED}` });
+  t.match(legacy.body, { kind: 'APIGroupList', groups: [{ preferredVersion: { version: 'v1beta2' } }, {}] });
+  t.equal((await server.read('/apis/external.metrics.k8s.io')).body.kind, 'APIGroup');
+  t.equal((await server.read('/version')).body.gitVersion, 'v1.2.3');
+  t.equal((await server.read('/openapi/v2', { accept: 'application/x+protobuf' })).status, 406);
+  t.same(server.cluster.reviews, [], 'none of it waits on a review');
+});
+
+t.test('probes need no login, and name what is missing', async (t) => {
+  const missing = ['autoscalers'];
+  const server = await startServer(t, { readiness: () => missing });
+  const session = server.open();
+  t.match(await get(session, '/readyz'), { status: 503, body: { message: /autoscalers/ } });
+  missing.pop();
+  for (const path of ['/readyz', '/livez', '/healthz']) t.match(await get(session, path), { status: 200, text: 'ok' });
+  t.same([server.syncedAtStart, server.authenticationSynced()], [false, true]);
+  for (const path of ['/apis', '/openapi/v2', '/version', '/nothing']) t.equal((await get(session, path)).status, 401);
+});
+
+t.test('any escaped name comes back as it was, and any URL at all is read or refused', async (t) => {
+  const name = fc.string({ unit: 'grapheme', minLength: 1 }).filter((text) => !/^\.{1,2}$|[/\p{Cc}]/u.test(text));
+  const roundTrip = fc.property(name, name, (object, metric) => {
+    const url = `${CUSTOM}/namespaces/shop/pods/${encodeURIComponent(object)}/${encodeURIComponent(metric)}`;
+    const { request } = parseTarget(url, GROUPS);
+    return request.api === 'custom' && request.name === object && request.metric === metric;
+  });
+  const piece = fc.oneof(fc.constantFrom('/', '/namespaces/', 'metrics', '*', '%', '?', 'labelSelector='), fc.string());
+  const fuzz = fc.property(fc.constantFrom(CUSTOM, EXTERNAL, ''), fc.array(piece), (root, pieces) => {
+    try {
+      return parseTarget(root + pieces.join(''), GROUPS).request.metric !== '';
+    } catch (error) {
+      return error instanceof StatusError;
+    }
+  });
+  t.doesNotThrow(() => fc.assert(roundTrip, { seed: 1, numRuns: 300 }));
+  t.doesNotThrow(() => fc.assert(fuzz, { seed: 1, numRuns: 2000 }));
+});
