@@ -1,0 +1,52 @@
+import t from 'tap';
+import type { Subject } from '../../../src/collectors/collector.ts';
+import { datadogAutogenerator } from '../../../src/definitions/datadog/autogenerate.ts';
+import { trimDatadogMetric } from '../../../src/definitions/datadog/datadog-metric.ts';
+import { referencedName } from '../../../src/definitions/datadog/step.ts';
+import { parseSelector } from '../../../src/kube/selector.ts';
+
+const subjectOf = (name: string, selector = ''): Subject => ({
+  namespace: 'shop',
+  type: 'External',
+  name,
+  selector: parseSelector(selector),
+});
+
+t.test("autogeneration gives the Cluster Agent's queries and names", async (t) => {
+  const generate = datadogAutogenerator({ aggregator: 'avg', rollupSeconds: 30 });
+  t.match(generate(subjectOf('nginx.net.request_per_s')), {
+    origin: { name: 'dcaautogen-32402d8dfc05cf540928a606d78ed68c0607f7' },
+    config: { query: 'avg:nginx.net.request_per_s{*}.rollup(30)' },
+  });
+  t.match(generate(subjectOf('queue.depth', 'env=prod,env2=eu,app=worker')), {
+    origin: { name: 'dcaautogen-fc08cba64e5659eb670d5903b5f40da22d465f' },
+    config: { query: 'avg:queue.depth{app:worker,env2:eu,env:prod}.rollup(30)' },
+  });
+  const summed = datadogAutogenerator({ aggregator: 'sum', rollupSeconds: 60 });
+  t.same(summed(subjectOf('Shop.Open', 'Tier=Gold'))?.config, { query: 'sum:Shop.Open{Tier:Gold}.rollup(60)' });
+  t.throws(() => generate(subjectOf('queue.depth', 'env in (a,b)')), { message: /would widen the query/ });
+  t.throws(() => generate(subjectOf('a{*} + avg:b')), { message: /not the name of a Datadog metric/ });
+  t.equal(generate({ ...subjectOf('queue.depth'), type: 'Pods' }), undefined);
+});
+
+t.test('references', async (t) => {
+  for (const metric of ['datadogmetric@load', 'datadogmetric@shop:load', 'DatadogMetric@Shop:Load']) {
+    t.equal(referencedName(metric, 'shop'), 'load');
+  }
+  t.equal(referencedName('load', 'shop'), undefined);
+  t.throws(() => referencedName('datadogmetric@bank:load', 'shop'), { message: /names another namespace/ });
+  for (const rest of ['', ':load', 'shop:', 'shop:a:b', '-load', 'a b', 'load\n']) {
+    t.throws(() => referencedName(`datadogmetric@${rest}`, 'shop'), { message: /malformed/ });
+  }
+});
+
+t.test('maxAge and timeWindow', async (t) => {
+  const settings = (spec: object) => {
+    const { config, common } = trimDatadogMetric({ metadata: { name: 'load' }, spec }).claim;
+    return { ...config, ...common };
+  };
+  t.strictSame(settings({ maxAge: '10m' }), { timeWindow: '10m', maxAge: '630s' });
+  t.strictSame(settings({ maxAge: '1m', timeWindow: '1h' }), { timeWindow: '1h', maxAge: '90s' });
+  t.strictSame(settings({ maxAge: '0s', timeWindow: '0s' }), {});
+  t.match(settings({ maxAge: 'soon' }), { maxAge: 'soon' }, 'left for validation to refuse');
+});
