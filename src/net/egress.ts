@@ -26,7 +26,7 @@ export interface GuardedServer {
 }
 
 const REFRESH_MS = 15_000;
-const FIRST_RESOLUTION_MS = 2000;
+const PATIENCE_MS = 2000;
 const REMEMBERED_ADDRESSES = 64;
 
 /** Applies the egress policy to connections, and keeps the addresses of guarded servers up to date. */
@@ -39,6 +39,7 @@ export class EgressGuard implements Egress {
   /** Servers whose name has had no answer yet. Their port stays closed to tenants until it has. */
   readonly #unresolved = new Map<Guarded, Promise<void>>();
   #guarded: Guarded[] = [];
+  #incomplete: { fix: string; ended: PromiseWithResolvers<void> } | undefined;
   #stopRefreshing: Cancel | undefined;
 
   constructor(options: EgressOptions) {
@@ -47,8 +48,14 @@ export class EgressGuard implements Egress {
     this.#allow = [...(options.allow ?? []), ...loopback];
   }
 
-  /** Replaces the servers that tenants must not call themselves. */
-  guard(servers: readonly GuardedServer[]): void {
+  /**
+   * Replaces the servers that tenants must not call themselves. While some may be missing, `incompleteFix` says what
+   * to do about that, and every address that a tenant chose is refused.
+   */
+  guard(servers: readonly GuardedServer[], incompleteFix?: string): void {
+    const ended = this.#incomplete?.ended ?? Promise.withResolvers<void>();
+    this.#incomplete = incompleteFix === undefined ? undefined : { fix: incompleteFix, ended };
+    if (!this.#incomplete) ended.resolve();
     this.#guarded = servers.map(({ description, url }) => {
       const [host, port] = [bareHost(url.hostname), portOf(url)];
       const known = this.#guarded.find((server) => server.host === host && server.port === port);
@@ -92,9 +99,24 @@ export class EgressGuard implements Egress {
       const what = `egress to ${host} port ${port} is denied, as it is ${denial.description}`;
       throw new MetricError('EgressDenied', what, denial.fix);
     }
+    if (this.#incomplete && !isPod) {
+      throw new MetricError(
+        'NotReady',
+        'the egress policy is still waiting for ClusterMetricBackends',
+        this.#incomplete.fix,
+      );
+    }
     if ([...this.#unresolved.keys()].some((server) => server.port === port)) {
       throw new MetricError('NotReady', `the egress policy for port ${port} is still waiting for DNS`, 'wait a moment');
     }
+  }
+
+  /** Waits briefly for whatever the policy of this port still lacks. */
+  async settled(port: number): Promise<void> {
+    const { clock } = this.#options;
+    if (this.#incomplete) await within(clock, PATIENCE_MS, this.#incomplete.ended.promise);
+    const waiting = [...this.#unresolved].flatMap(([server, done]) => (server.port === port ? [done] : []));
+    if (waiting.length > 0) await within(clock, PATIENCE_MS, Promise.all(waiting));
   }
 
   checkHost(backend: Backend, host: string, port: number): void {
@@ -116,8 +138,7 @@ export class EgressGuard implements Egress {
 
   async #allowedAddresses(backend: Backend, host: string, port: number): Promise<LookupAddress[]> {
     if (backend.owner === 'operator') return this.#addressesOf(bareHost(host));
-    const waiting = [...this.#unresolved].flatMap(([server, done]) => (server.port === port ? [done] : []));
-    if (waiting.length > 0) await within(this.#options.clock, FIRST_RESOLUTION_MS, Promise.all(waiting));
+    await this.settled(port);
     this.checkHost(backend, host, port);
     const name = bareHost(host);
     const found = await this.#addressesOf(name);

@@ -69,7 +69,7 @@ export class Transport {
     const [name, port, secure] = [bareHost(url.hostname), portOf(url), url.protocol === 'https:'];
     const proxy = toPod || direct ? undefined : this.#proxyFor(url);
     if (toPod) this.#egress.checkPod(name, port);
-    else this.#egress.checkHost(backend, name, port);
+    else await this.#checkHost(backend, name, port);
     // A proxy that was given a tenant's name could resolve it to an address that was never checked.
     const host = proxy && backend.owner === 'tenant' ? await this.#egress.resolve(backend, name, port) : name;
     const pool = { backend, toPod, egressRevision: backend.owner === 'tenant' ? this.#egress.revision : 0 };
@@ -97,6 +97,11 @@ export class Transport {
       checkServerIdentity: (_host, certificate) => checkServerIdentity(identity, certificate),
       ...(!proxy && { lookup: this.#egress.lookup(backend, port) }),
     };
+  }
+
+  async #checkHost(backend: Backend, host: string, port: number): Promise<void> {
+    if (backend.owner === 'tenant') await this.#egress.settled(port);
+    this.#egress.checkHost(backend, host, port);
   }
 
   /** Undefined when a kept connection turned out to be closed. Every request here only reads, so it can be repeated. */

@@ -143,16 +143,17 @@ function additionalServers(flags: Flags, prometheus: PrometheusOptions): [string
 
 export const prometheus: Feature = {
   flags,
-  async assemble({ flags, services, setDefaultBackend }) {
+  async assemble(context) {
+    const { flags, services } = context;
     const options = queryOptions(flags);
     const url = flags.text('prometheus-server');
     if (url !== undefined) {
       const written = Object.fromEntries(pairs('prometheus-header', flags.all('prometheus-header')));
       const headers = usage('prometheus-header', () => checkedHeaders(written, 'the default Prometheus'));
       const fields = { name: '--prometheus-server', headers, prometheus: options, ...(await defaultLogin(flags)) };
-      setDefaultBackend('prometheus', server('prometheus-server', url, fields));
+      context.setDefaultBackend('prometheus', server('prometheus-server', url, fields));
     }
-    for (const [key, backend] of additionalServers(flags, options)) setDefaultBackend(key, backend);
+    for (const [key, backend] of additionalServers(flags, options)) context.setDefaultBackend(key, backend);
     return { collectors: [createPrometheusCollector(services)] };
   },
 };

@@ -1,0 +1,91 @@
+import type { KubeObject, Labels } from '../../kube/objects.ts';
+import type { Watch, Watcher } from '../../kube/watch.ts';
+import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { didYouMean } from '../../support/nearest.ts';
+import { getOrCreate, own } from '../../support/records.ts';
+
+export const CREDENTIALS_LABEL = 'tidegauge.dev/credentials';
+
+export interface Reference {
+  kind: 'Secret' | 'ConfigMap';
+  name: string;
+  key: string;
+}
+
+interface RawHolder extends KubeObject {
+  data?: Labels;
+  binaryData?: Labels;
+  /** Only in files: the API server moves it to `data`. */
+  stringData?: Labels;
+}
+
+function decoded(data: Labels | undefined): Labels {
+  return Object.fromEntries(
+    Object.entries(data ?? {}).map(([key, text]) => [key, Buffer.from(text, 'base64').toString()]),
+  );
+}
+
+/** Labelled Secrets and ConfigMaps, watched only in the namespaces where a backend refers to one. */
+export class Credentials {
+  readonly #watcher: Watcher;
+  readonly #onChange: (namespace: string) => void;
+  readonly #watches = new Map<string, Watch<Labels>>();
+
+  constructor(watcher: Watcher, onChange: (namespace: string) => void) {
+    this.#watcher = watcher;
+    this.#onChange = onChange;
+  }
+
+  #watch(namespace: string, kind: Reference['kind']): Watch<Labels> {
+    const changed = (): void => this.#onChange(namespace);
+    return getOrCreate(this.#watches, `${kind}/${namespace}`, () =>
+      this.#watcher.watch<RawHolder, Labels>({
+        resource: { group: '', versions: ['v1'], plural: `${kind.toLowerCase()}s`, kind, namespaced: true },
+        namespaces: [namespace],
+        labelSelector: `${CREDENTIALS_LABEL}=true`,
+        trim: ({ data, binaryData, stringData }) =>
+          kind === 'Secret' ? { ...decoded(data), ...stringData } : { ...decoded(binaryData), ...data },
+        onChange: changed,
+        onState: changed,
+      }),
+    );
+  }
+
+  /** Without the line break that `echo` and editors leave at the end. Throws a MetricError that names the object. */
+  read(namespace: string, { kind, name, key }: Reference): string {
+    const watch = this.#watch(namespace, kind);
+    const title = `${kind} ${namespace}/${name}`;
+    if (watch.state === 'syncing') {
+      const fix = watch.problem ? `let the adapter list and watch ${kind}s in ${namespace}` : 'wait a moment';
+      throw new MetricError(
+        'NotReady',
+        `${title} has not been read yet${watch.problem ? ` (${watch.problem})` : ''}`,
+        fix,
+      );
+    }
+    const data = watch.get(namespace, name);
+    if (!data) {
+      throw invalidConfiguration(
+        `${title} is missing, or lacks the label ${CREDENTIALS_LABEL}=true`,
+        'create or label it',
+      );
+    }
+    const value = own(data, key)
+      ?.replace(/^\uFEFF/, '')
+      .replace(/(\r?\n){1,8}$/, '');
+    if (value === undefined) {
+      throw invalidConfiguration(`${title} has no key "${key}"`, didYouMean(key, Object.keys(data), 'add it'));
+    }
+    if (value === '') throw invalidConfiguration(`the key "${key}" of ${title} is empty`, 'give it a value');
+    return value;
+  }
+
+  /** Stops watching everywhere else. */
+  keepOnly(namespaces: ReadonlySet<string>): void {
+    for (const [id, watch] of this.#watches) {
+      if (namespaces.has(id.slice(id.indexOf('/') + 1))) continue;
+      watch.stop();
+      this.#watches.delete(id);
+    }
+  }
+}

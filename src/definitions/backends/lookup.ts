@@ -1,0 +1,146 @@
+import type { Namespace } from '../../kube/namespaces.ts';
+import type { Labels } from '../../kube/objects.ts';
+import { formatSelector, matchesSelector, type Selector } from '../../kube/selector.ts';
+import type { Watch } from '../../kube/watch.ts';
+import type { Backend } from '../../net/backend.ts';
+import type { GuardedServer } from '../../net/egress.ts';
+import { makeBackend } from '../../net/make-backend.ts';
+import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { didYouMean } from '../../support/nearest.ts';
+import type { BackendLookup } from '../definition.ts';
+import { expandHeaders, hasTemplates } from './header-templates.ts';
+import { BackendError, type BackendObject } from './objects.ts';
+import { urlsOf } from './spec.ts';
+import type { BackendStore } from './store.ts';
+
+export interface BackendsOptions {
+  store: BackendStore;
+  namespaces: Watch<Namespace>;
+  /** The namespaces that may use the sources that flags set. */
+  flagSelector: Selector;
+}
+
+function requireSynced(watch: Watch<unknown>, objects: string): void {
+  if (watch.state !== 'syncing') return;
+  throw new MetricError('NotReady', `${objects} have not been listed yet`, watch.problem ?? 'wait a moment');
+}
+
+const spelling = (collector: string): string => collector.replaceAll('-', '').trim().toLowerCase();
+
+function restrictsTenants({ spec, selector, problem }: BackendObject): boolean {
+  const confines = spec.enforceNamespaceLabel !== undefined || spec.collectors !== undefined;
+  return confines || selector.length > 0 || hasTemplates(spec.headers) || problem !== undefined;
+}
+
+/** Says which backend a namespace gets, and whether it may have it. */
+export class Backends implements BackendLookup {
+  readonly #options: BackendsOptions;
+  readonly #fromFlags = new Map<string, Backend>();
+
+  constructor(options: BackendsOptions) {
+    this.#options = options;
+  }
+
+  setDefault(key: string, backend: Backend): void {
+    this.#fromFlags.set(key, backend);
+  }
+
+  named(namespace: string, written: string, collector?: string): Backend {
+    const { namespaced, cluster } = this.#options.store;
+    const name = written.trim().toLowerCase();
+    requireSynced(namespaced, 'MetricBackends');
+    const own = namespaced.get(namespace, name);
+    if (own) return this.#backendFor(own, namespace);
+    requireSynced(cluster, 'ClusterMetricBackends');
+    const shared = cluster.get('', name);
+    if (!shared) throw this.#missing(namespace, name);
+    if (!this.#admits(shared.selector, namespace)) {
+      const fix = 'ask the operator to widen its namespaceSelector';
+      throw invalidConfiguration(`${shared.title} does not admit namespace ${namespace}`, fix);
+    }
+    const backend = this.#backendFor(shared, namespace);
+    const { collectors } = shared.spec;
+    if (collectors && !collectors.map(spelling).includes(spelling(collector ?? ''))) {
+      const fix = `use one of its spec.collectors: ${collectors.join(', ')}`;
+      throw invalidConfiguration(`${shared.title} does not admit the ${collector} collector`, fix);
+    }
+    return backend;
+  }
+
+  default(namespace: string, key: string): Backend | undefined {
+    const chosen = key === 'prometheus' ? this.#defaultObject(namespace) : undefined;
+    if (chosen) return this.#backendFor(chosen, namespace);
+    const backend = this.#fromFlags.get(key);
+    const { flagSelector } = this.#options;
+    if (!backend || this.#admits(flagSelector, namespace)) return backend;
+    throw invalidConfiguration(
+      `${backend.name} does not admit namespace ${namespace}, as --source-namespace-selector is "${formatSelector(flagSelector)}"`,
+      'name a backend in metric-backend, or ask the operator',
+    );
+  }
+
+  /** The operator's servers where a direct call would get round a restriction. */
+  restrictedServers(): GuardedServer[] {
+    const { store, flagSelector } = this.#options;
+    const objects = [...store.cluster.all()].filter(restrictsTenants);
+    const flagged = [...this.#fromFlags.values()].filter(
+      ({ prometheus }) => flagSelector.length > 0 || prometheus?.enforceNamespaceLabel,
+    );
+    return [...objects.map(({ title, spec }) => ({ name: title, urls: urlsOf(spec) })), ...flagged].flatMap(
+      ({ name, urls }) =>
+        urls
+          .flatMap((text) => URL.parse(text) ?? [])
+          .map((url) => ({ description: `the address of ${name}, which restricts its tenants`, url })),
+    );
+  }
+
+  #defaultObject(namespace: string): BackendObject | undefined {
+    const { cluster } = this.#options.store;
+    requireSynced(cluster, 'ClusterMetricBackends');
+    const defaults = [...cluster.all()].filter(
+      ({ spec, selector }) => spec.default && this.#admits(selector, namespace),
+    );
+    if (defaults.length <= 1) return defaults[0];
+    const names = defaults.map(({ title }) => title).sort();
+    const what = `${names.join(' and ')} are each the default of namespace ${namespace}`;
+    throw new MetricError(
+      'Conflict',
+      what,
+      'name one in metric-backend, or ask the operator to narrow their selectors',
+    );
+  }
+
+  #missing(namespace: string, name: string): MetricError {
+    const { namespaced, cluster } = this.#options.store;
+    const what = `there is no MetricBackend ${namespace}/${name}, and no ClusterMetricBackend of that name`;
+    if (namespaced.state === 'absent') return invalidConfiguration(what, "install Tidegauge's CRDs, and create it");
+    const labels = this.#options.namespaces.get('', namespace)?.labels;
+    const admitting = [...cluster.all()].filter(({ selector }) => matchesSelector(selector, labels));
+    const names = [...namespaced.inNamespace(namespace), ...admitting].map((object) => object.name);
+    return invalidConfiguration(what, didYouMean(name, names, 'create it'));
+  }
+
+  #labelsOf(namespace: string): Labels {
+    const { namespaces } = this.#options;
+    const found = namespaces.get('', namespace);
+    if (found) return found.labels;
+    const what = `the labels of namespace ${namespace} are not known`;
+    throw new MetricError('NotReady', what, namespaces.problem ?? 'wait for the namespace to be listed');
+  }
+
+  #admits(selector: Selector, namespace: string): boolean {
+    return selector.length === 0 || matchesSelector(selector, this.#labelsOf(namespace));
+  }
+
+  #backendFor(object: BackendObject, namespace: string): Backend {
+    const backend = this.#options.store.outcomeOf(object);
+    if (backend instanceof MetricError) throw backend;
+    if (!hasTemplates(object.spec.headers)) return backend;
+    try {
+      const expanded = expandHeaders(object.spec.headers ?? {}, namespace, () => this.#labelsOf(namespace));
+      return makeBackend({ ...backend, headers: { ...expanded, ...backend.headers } });
+    } catch (error) {
+      throw new BackendError(object.title, error);
+    }
+  }
+}

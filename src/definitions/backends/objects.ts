@@ -1,0 +1,103 @@
+import backendSchema from '../../../schemas/backend.json' with { type: 'json' };
+import clusterBackendSchema from '../../../schemas/cluster-backend.json' with { type: 'json' };
+import type { Validator } from '../../collectors/validator.ts';
+import type { ClusterBackendSpec } from '../../generated/cluster-backend.ts';
+import type { KubeObject, Labels } from '../../kube/objects.ts';
+import { fromLabelSelector, type Selector } from '../../kube/selector.ts';
+import type { WatchedResource } from '../../kube/watch.ts';
+import { asMetricError, MetricError } from '../../support/errors.ts';
+import { checkSpec } from './spec.ts';
+
+const API = { group: 'tidegauge.dev', versions: ['v1alpha1'] };
+
+export const METRIC_BACKENDS: WatchedResource = {
+  ...API,
+  plural: 'metricbackends',
+  kind: 'MetricBackend',
+  namespaced: true,
+};
+
+export const CLUSTER_METRIC_BACKENDS: WatchedResource = {
+  ...API,
+  plural: 'clustermetricbackends',
+  kind: 'ClusterMetricBackend',
+  namespaced: false,
+};
+
+export interface BackendCondition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  observedGeneration?: number;
+  lastTransitionTime?: string;
+}
+
+export interface BackendStatus {
+  conditions?: BackendCondition[];
+  definitions?: number;
+}
+
+export interface RawBackend extends KubeObject {
+  spec?: Partial<ClusterBackendSpec>;
+  status?: BackendStatus;
+}
+
+/** A MetricBackend or a ClusterMetricBackend. */
+export interface BackendObject {
+  /** "MetricBackend shop/main" */
+  title: string;
+  /** Empty for a ClusterMetricBackend. */
+  namespace: string;
+  name: string;
+  uid: string | undefined;
+  generation: number | undefined;
+  /** As it was written when there is a `problem`: an invalid backend still keeps its address and its tenants. */
+  spec: Partial<ClusterBackendSpec>;
+  selector: Selector;
+  problem?: MetricError;
+  status: BackendStatus;
+}
+
+/** A failure that is counted among the backend's definitions. */
+export class BackendError extends MetricError {
+  readonly backend: string;
+
+  constructor(backend: string, error: unknown) {
+    const { reason, what, fix } = asMetricError(error);
+    super(reason, what.includes(backend) ? what : `${backend}: ${what}`, fix);
+    this.backend = backend;
+  }
+}
+
+/** The widest reading of a selector that may be invalid, so that whoever it was meant for sees its error. */
+function roughSelector(matchLabels: Labels | undefined): Selector {
+  return Object.entries(matchLabels ?? {}).map(([key, value]) => ({ key, operator: '=', values: [value] }));
+}
+
+export function trimBackend(raw: RawBackend, resource: WatchedResource, validator: Validator): BackendObject {
+  const { name, uid, generation } = raw.metadata;
+  const namespace = resource.namespaced ? (raw.metadata.namespace ?? '') : '';
+  const title = `${resource.kind} ${resource.namespaced ? `${namespace}/` : ''}${name}`;
+  const written = raw.spec ?? {};
+  const selector = roughSelector(written.namespaceSelector?.matchLabels);
+  const object: BackendObject = {
+    title,
+    namespace,
+    name,
+    uid,
+    generation,
+    spec: written,
+    selector,
+    status: raw.status ?? {},
+  };
+  try {
+    const schema = resource.namespaced ? backendSchema : clusterBackendSchema;
+    object.selector = fromLabelSelector(written.namespaceSelector);
+    object.spec = validator.validate(schema, written, { owner: title });
+    checkSpec(object.spec, title, resource.namespaced);
+  } catch (error) {
+    object.problem = new BackendError(title, error);
+  }
+  return object;
+}

@@ -1,0 +1,97 @@
+import type { Leadership, StatusWriter } from '../../kube/writers.ts';
+import type { Cancel, Clock } from '../../support/clock.ts';
+import { MetricError } from '../../support/errors.ts';
+import { fingerprint } from '../../support/fingerprint.ts';
+import { getOrCreate } from '../../support/records.ts';
+import { outcomesOf } from '../binding-index.ts';
+import type { Catalog } from '../catalog.ts';
+import type { Binding } from '../definition.ts';
+import {
+  type BackendCondition,
+  BackendError,
+  type BackendObject,
+  type BackendStatus,
+  CLUSTER_METRIC_BACKENDS,
+  METRIC_BACKENDS,
+} from './objects.ts';
+import type { BackendStore } from './store.ts';
+
+export interface StatusServices {
+  leadership: Leadership;
+  status: StatusWriter;
+  catalog: Pick<Catalog, 'bindings' | 'subscribe'>;
+}
+
+const SETTLE_MS = 1000;
+
+/** By backend. A definition counts once however many autoscalers share it, and also while its backend fails it. */
+function definitionsIn(bindings: Iterable<Binding>): Map<string, Set<string>> {
+  const used = new Map<string, Set<string>>();
+  for (const binding of bindings) {
+    const { namespace, type, name, object } = binding.subject;
+    for (const { definition, problem, origin } of outcomesOf(binding)) {
+      const backend = problem instanceof BackendError ? problem.backend : definition?.plan.backend?.name;
+      if (backend === undefined) continue;
+      const isObject = origin?.kind === 'MetricDefinition' || origin?.kind === 'DatadogMetric';
+      const identity = isObject
+        ? [origin.kind, origin.name]
+        : [type, name, binding.selectorText, object, definition?.answerKey];
+      getOrCreate(used, backend, () => new Set()).add(JSON.stringify([namespace, identity]));
+    }
+  }
+  return used;
+}
+
+function conditionsOf(object: BackendObject, outcome: unknown, now: number): BackendCondition[] {
+  const condition = (type: string, success: string, problem: unknown): BackendCondition => {
+    const failed = problem instanceof MetricError;
+    const status = failed ? 'False' : 'True';
+    const previous = object.status.conditions?.find((known) => known.type === type && known.status === status);
+    return {
+      type,
+      status,
+      reason: failed ? problem.reason : success,
+      message: failed ? problem.message : '',
+      observedGeneration: object.generation,
+      lastTransitionTime: previous?.lastTransitionTime ?? new Date(now).toISOString().replace(/\.\d+/, ''),
+    };
+  };
+  return [condition('Valid', 'Accepted', object.problem), condition('Ready', 'ReferencesResolved', outcome)];
+}
+
+/** On the leader, keeps each backend's conditions and its count of definitions true. */
+export function reportBackends(store: BackendStore, clock: Clock, services: StatusServices): Cancel {
+  const { leadership, status: writer, catalog } = services;
+  let used = new Map<string, Set<string>>();
+  let cancelTimer: Cancel | undefined;
+
+  function patchFor(object: BackendObject | undefined): { status: BackendStatus } | undefined {
+    if (!object) return undefined;
+    const conditions = conditionsOf(object, store.outcomeOf(object), clock.now());
+    const status = { conditions, definitions: used.get(object.title)?.size ?? 0 };
+    return fingerprint(status) === fingerprint(object.status) ? undefined : { status };
+  }
+
+  function report(): void {
+    cancelTimer = undefined;
+    const objects = leadership.isLeader() ? store.all() : [];
+    if (objects.length > 0) used = definitionsIn(catalog.bindings());
+    for (const { namespace, name } of objects.filter(patchFor)) {
+      const [watch, { group, plural }] = namespace
+        ? [store.namespaced, METRIC_BACKENDS]
+        : [store.cluster, CLUSTER_METRIC_BACKENDS];
+      const target = { resource: { group, version: 'v1alpha1', plural }, namespace: namespace || undefined, name };
+      writer.request(target, 'state', () => patchFor(watch.get(namespace, name)));
+    }
+  }
+
+  const reportSoon = (): void => {
+    cancelTimer ??= clock.after(SETTLE_MS, report);
+  };
+  const subscriptions = [store.subscribe(reportSoon), catalog.subscribe(reportSoon), leadership.subscribe(reportSoon)];
+  reportSoon();
+  return () => {
+    for (const cancel of subscriptions) cancel();
+    cancelTimer?.();
+  };
+}
