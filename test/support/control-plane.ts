@@ -254,7 +254,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
     controllerManagerLog: () => controllerManager?.log() ?? '',
     /** SIGSTOP makes it hang, and SIGCONT ends that. */
     signalApiServer: (signal: NodeJS.Signals) => apiServer?.signal(signal),
-    killApiServer: async () => void (await apiServer?.stop()),
+    killApiServer: async () => apiServer?.stop(),
     /** On the same port and etcd, killing it first if it runs. */
     restartApiServer: startApiServer,
     startControllerManager,

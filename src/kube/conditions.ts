@@ -1,0 +1,40 @@
+import { timestamp } from './timestamps.ts';
+
+const LONGEST_MESSAGE = 2048;
+
+export interface Verdict {
+  type: string;
+  status: 'True' | 'False' | 'Unknown';
+  reason: string;
+  message: string;
+}
+
+export interface Condition extends Verdict {
+  observedGeneration?: number;
+  lastTransitionTime: string;
+}
+
+/**
+ * The whole list to write. `lastTransitionTime` moves only with `status`, and conditions of other types are kept.
+ * `changedAt` is in epoch milliseconds. When nothing differs the result is `current` itself, so `===` tells.
+ */
+export function mergeConditions(
+  current: readonly Condition[] | undefined,
+  verdicts: readonly Verdict[],
+  observedGeneration: number | undefined,
+  changedAt: number,
+): readonly Condition[] {
+  let merged = current ?? [];
+  for (const { type, status, reason, message: whole } of verdicts) {
+    const message = whole.slice(0, LONGEST_MESSAGE).toWellFormed();
+    const old = merged.find((condition) => condition.type === type);
+    const steady = old?.status === status;
+    if (steady && old.reason === reason && old.message === message && old.observedGeneration === observedGeneration) {
+      continue;
+    }
+    const lastTransitionTime = (steady && old.lastTransitionTime) || timestamp(changedAt);
+    const next = { type, status, reason, message, observedGeneration, lastTransitionTime };
+    merged = old ? merged.with(merged.indexOf(old), next) : [...merged, next];
+  }
+  return merged;
+}

@@ -1,0 +1,68 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
+import { delimiter, join } from 'node:path';
+import type { Clock } from '../support/clock.ts';
+import type { KubeClient } from './client.ts';
+import { Connections } from './connections.ts';
+import { credentialSource } from './credentials.ts';
+import { HttpKubeClient } from './http-client.ts';
+import { type ClusterAccess, readKubeconfigs } from './kubeconfig.ts';
+
+export interface ConnectOptions {
+  kubeconfig?: string;
+  context?: string;
+  env: Readonly<Record<string, string | undefined>>;
+  clock: Clock;
+  /** Where the pod's token is mounted. */
+  serviceAccountDirectory?: string;
+}
+
+function kubeconfigFiles({ kubeconfig, env }: ConnectOptions): string[] {
+  if (kubeconfig) return [kubeconfig];
+  const home = env.HOME ?? env.USERPROFILE;
+  const usual = home ? [join(home, '.kube', 'config')] : [];
+  return (env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : usual).filter((file) => existsSync(file));
+}
+
+function inCluster({ env, serviceAccountDirectory }: ConnectOptions): ClusterAccess {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
+  if (!host) {
+    const tried = env.KUBECONFIG
+      ? `KUBECONFIG (${env.KUBECONFIG}) names no file that exists`
+      : 'there is no kubeconfig';
+    throw new Error(`${tried}, and this is not a pod; pass --kubeconfig, or set KUBECONFIG`);
+  }
+  const file = (name: string): string =>
+    join(serviceAccountDirectory ?? '/var/run/secrets/kubernetes.io/serviceaccount', name);
+  if (!existsSync(file('token'))) {
+    throw new Error(`the pod has no token at ${file('token')}; set automountServiceAccountToken: true`);
+  }
+  return {
+    cluster: {
+      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+      'certificate-authority': file('ca.crt'),
+    },
+    user: { tokenFile: file('token') },
+    namespace: existsSync(file('namespace')) ? readFileSync(file('namespace'), 'utf8').trim() : 'default',
+  };
+}
+
+/**
+ * Finds credentials in kubectl's order: the given file, KUBECONFIG, ~/.kube/config, the pod's ServiceAccount.
+ * It sends nothing yet. Rejects with an Error that names the fix.
+ */
+export async function connect(options: ConnectOptions): Promise<KubeClient> {
+  const files = kubeconfigFiles(options);
+  if (files.length === 0 && options.context) {
+    throw new Error(`there is no kubeconfig to hold the context "${options.context}"; pass --kubeconfig`);
+  }
+  const access = files.length > 0 ? await readKubeconfigs(files, options.context) : inCluster(options);
+  const address = String(access.cluster.server ?? '').trim();
+  const server = URL.parse(address.includes('://') ? address : `https://${address}`);
+  if (!server || !/^https?:$/.test(server.protocol)) {
+    throw new Error("the kubeconfig's cluster has no usable server; write it like https://host:6443");
+  }
+  const source = credentialSource({ ...access, cluster: { ...access.cluster, server: server.href } });
+  const connections = new Connections(server, source, options.clock);
+  return new HttpKubeClient(server, access.namespace, connections, options.clock);
+}

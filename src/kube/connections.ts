@@ -1,0 +1,86 @@
+import { Agent as HttpAgent } from 'node:http';
+import { Agent as HttpsAgent, type RequestOptions } from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
+import { type Clock, within } from '../support/clock.ts';
+import { messageOf } from '../support/errors.ts';
+import { KubeError } from './client.ts';
+import type { CredentialSource, Credentials } from './credentials.ts';
+
+const REREAD_MS = 10_000;
+const RETRY_MS = 1000;
+const LONGEST_LOAD_MS = 120_000;
+// The API server closes a connection that has idled for 90 s. TCP probes find a peer that has vanished.
+const POOL = { keepAlive: true, keepAliveMsecs: 15_000, timeout: 60_000, maxFreeSockets: 16 };
+
+export interface Route {
+  agent: RequestOptions['agent'];
+  headers: Record<string, string>;
+}
+
+/** Kept-alive connections to the API server, under credentials that follow their rotation. */
+export class Connections {
+  readonly #secure: boolean;
+  readonly #source: CredentialSource;
+  readonly #clock: Clock;
+  #pool: { agent: HttpAgent; tls: Credentials['tls'] } | undefined;
+  #route: Promise<Route> | undefined;
+  #lastGood: Route | undefined;
+  #loadedAt = 0;
+  #refused = false;
+
+  constructor(server: URL, source: CredentialSource, clock: Clock) {
+    this.#secure = server.protocol === 'https:';
+    this.#source = source;
+    this.#clock = clock;
+  }
+
+  route(): Promise<Route> {
+    const lifetime = this.#refused || !this.#lastGood ? RETRY_MS : REREAD_MS;
+    if (!this.#route || this.#clock.monotonic() - this.#loadedAt >= lifetime) {
+      this.#loadedAt = Number.POSITIVE_INFINITY;
+      this.#route = this.#load().finally(() => {
+        this.#loadedAt = this.#clock.monotonic();
+      });
+    }
+    return this.#route;
+  }
+
+  /** The server answered 401. */
+  refused(): void {
+    this.#refused = true;
+  }
+
+  /** When one connection has gone dead without a word, the idle ones usually have too. */
+  dropIdle(): void {
+    for (const socket of Object.values(this.#pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
+  }
+
+  close(): void {
+    this.#pool?.agent.destroy();
+  }
+
+  async #load(): Promise<Route> {
+    const refused = this.#refused;
+    this.#refused = false;
+    try {
+      const credentials = await within(this.#clock, LONGEST_LOAD_MS, this.#source(refused));
+      if (!credentials) throw new Error('the credential plugin did not finish');
+      this.#lastGood = { agent: credentials.proxy ?? this.#agentFor(credentials.tls), headers: credentials.headers };
+    } catch (error) {
+      // A file may be missing for a moment while it is replaced.
+      if (refused) this.#lastGood = undefined;
+      const cause = error instanceof SyntaxError ? 'the plugin printed no ExecCredential' : messageOf(error).trim();
+      if (!this.#lastGood) throw new KubeError(0, 'NoCredentials', `cannot get credentials for the cluster: ${cause}`);
+    }
+    return this.#lastGood;
+  }
+
+  #agentFor(tls: Credentials['tls']): HttpAgent {
+    if (this.#pool && isDeepStrictEqual(this.#pool.tls, tls)) return this.#pool.agent;
+    if (this.#pool) this.#pool.agent.maxFreeSockets = 0;
+    this.dropIdle();
+    const given = Object.fromEntries(Object.entries(tls).filter(([, value]) => value !== undefined && value !== ''));
+    this.#pool = { tls, agent: this.#secure ? new HttpsAgent({ ...POOL, ...given }) : new HttpAgent(POOL) };
+    return this.#pool.agent;
+  }
+}

@@ -1,0 +1,163 @@
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import type { Clock } from '../support/clock.ts';
+import { formatDuration } from '../support/duration.ts';
+import { messageOf } from '../support/errors.ts';
+import { isRecord } from '../support/records.ts';
+import { type KubeClient, KubeError, type KubeRequest } from './client.ts';
+import type { Connections, Route } from './connections.ts';
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+const LONGEST_DOCUMENT = 256 * 1024 * 1024;
+
+export interface StreamRequest extends KubeRequest {
+  /** Called when the server has accepted the request, which a quiet stream shows in no other way. */
+  onOpen?(): void;
+}
+
+/** From a Status, which is the body of a refusal or the object of a watch's ERROR event. */
+export function statusError(status: unknown, httpCode = 0, retryAfter?: string): KubeError {
+  const { code, reason, message, details } = isRecord(status) ? status : ({} as Record<string, unknown>);
+  const seconds = Number(retryAfter ?? (isRecord(details) ? details.retryAfterSeconds : undefined));
+  return new KubeError(
+    httpCode || Number(code) || 500,
+    typeof reason === 'string' ? reason : 'Unknown',
+    typeof message === 'string' ? message : `the API server answered ${httpCode || 'with an error'}`,
+    seconds > 0 ? seconds * 1000 : undefined,
+  );
+}
+
+function parseOrUndefined(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function parse(text: string): unknown {
+  const value = parseOrUndefined(text);
+  if (value === undefined) throw new KubeError(0, 'BadResponse', "the API server's answer is not JSON");
+  return value;
+}
+
+function bounded(text: string): string {
+  if (text.length > LONGEST_DOCUMENT) throw new KubeError(0, 'BadResponse', "the API server's answer is over 256 MiB");
+  return text;
+}
+
+async function readText(response: IncomingMessage): Promise<string> {
+  let text = '';
+  for await (const chunk of response as AsyncIterable<string>) text = bounded(text + chunk);
+  return text;
+}
+
+export class HttpKubeClient implements KubeClient {
+  readonly server: URL;
+  readonly namespace: string;
+  readonly #connections: Connections;
+  readonly #clock: Clock;
+  readonly #inFlight = new Set<() => void>();
+
+  constructor(server: URL, namespace: string, connections: Connections, clock: Clock) {
+    this.server = server;
+    this.namespace = namespace;
+    this.#connections = connections;
+    this.#clock = clock;
+  }
+
+  request<T>(request: KubeRequest): Promise<T> {
+    return this.#exchange(request, async (response) => {
+      const text = await readText(response);
+      const isText = response.headers['content-type']?.startsWith('text/plain');
+      if (isText) return (parseOrUndefined(text) ?? text) as T;
+      return (text === '' ? undefined : parse(text)) as T;
+    });
+  }
+
+  stream(request: StreamRequest, onLine: (line: unknown) => void): Promise<void> {
+    return this.#exchange(request, async (response) => {
+      request.onOpen?.();
+      let unfinished = '';
+      for await (const chunk of response as AsyncIterable<string>) {
+        const lines = chunk.split('\n');
+        lines[0] = bounded(unfinished + lines[0]);
+        unfinished = lines.pop() ?? '';
+        for (const line of lines) if (line.trim()) onLine(parse(line));
+      }
+      if (unfinished.trim()) onLine(parse(unfinished));
+    });
+  }
+
+  async bearerToken(): Promise<string | undefined> {
+    const { headers } = await this.#connections.route();
+    return /^Bearer (.+)/.exec(headers.Authorization ?? '')?.[1];
+  }
+
+  close(): void {
+    for (const cancel of this.#inFlight) cancel();
+    this.#connections.close();
+  }
+
+  async #exchange<T>(request: KubeRequest, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
+    const { timeoutMs = DEFAULT_TIMEOUT_MS, signal } = request;
+    const ending = new AbortController();
+    const ended = Promise.withResolvers<never>();
+    const end = (reason: string, message: string): void => {
+      ended.reject(new KubeError(0, reason, message));
+      ending.abort();
+    };
+    const cancel = (): void => end('Cancelled', 'the request was cancelled');
+    const stopTimer = this.#clock.after(timeoutMs, () => {
+      end('Timeout', `the API server at ${this.server.host} did not answer within ${formatDuration(timeoutMs)}`);
+      this.#connections.dropIdle();
+    });
+    if (signal?.aborted) cancel();
+    signal?.addEventListener('abort', cancel);
+    this.#inFlight.add(cancel);
+    try {
+      return await Promise.race([ended.promise, this.#accepted(request, ending.signal).then(read)]);
+    } catch (error) {
+      if (error instanceof KubeError) throw error;
+      const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
+      throw new KubeError(0, 'Unreachable', `cannot reach the API server at ${this.server.host}: ${cause}`);
+    } finally {
+      stopTimer();
+      signal?.removeEventListener('abort', cancel);
+      this.#inFlight.delete(cancel);
+    }
+  }
+
+  async #accepted(request: KubeRequest, signal: AbortSignal): Promise<IncomingMessage> {
+    const route = await this.#connections.route();
+    signal.throwIfAborted();
+    const response = await this.#send(request, route, signal);
+    const code = response.statusCode ?? 0;
+    if (code >= 200 && code < 300) return response;
+    if (code === 401) this.#connections.refused();
+    throw statusError(parseOrUndefined(await readText(response)), code, response.headers['retry-after']);
+  }
+
+  #send(request: KubeRequest, route: Route, signal: AbortSignal): Promise<IncomingMessage> {
+    const { method = 'GET', query = {}, accept = 'application/json' } = request;
+    const given = Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined);
+    const search = given.length > 0 ? `?${new URLSearchParams(given).toString()}` : '';
+    // Some gateways serve a cluster under a path.
+    const path = this.server.pathname.replace(/\/$/, '') + request.path + search;
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const type = request.contentType ?? (method === 'PATCH' ? 'application/merge-patch+json' : 'application/json');
+    const headers = {
+      ...route.headers,
+      accept,
+      'user-agent': 'tidegauge',
+      ...(body !== undefined && { 'content-type': type, 'content-length': Buffer.byteLength(body) }),
+    };
+    const send = this.server.protocol === 'https:' ? httpsRequest : httpRequest;
+    return new Promise((resolve, reject) => {
+      send(this.server, { method, path, headers, agent: route.agent, signal })
+        .on('response', (response) => resolve(response.setEncoding('utf8')))
+        .on('error', reject)
+        .end(body);
+    });
+  }
+}

@@ -1,0 +1,181 @@
+import { type Cancel, type Clock, sleep } from '../support/clock.ts';
+import { messageOf } from '../support/errors.ts';
+import type { Logger } from '../support/logger.ts';
+import { hasCode, type KubeClient, type KubeRequest, resourcePath } from './client.ts';
+import type { KubeObject } from './objects.ts';
+import { microTime } from './timestamps.ts';
+import type { Leadership } from './writers.ts';
+
+const LEASES = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases' };
+const DURATION_MS = 12_000;
+const PERIOD_MS = 2000;
+const FORBIDDEN_PERIOD_MS = 10_000;
+
+/** What a leader's write may take. Leading ends this long before the Lease does, so none lands after it. */
+export const WRITE_TIMEOUT_MS = 4000;
+
+/** Makes the server, too, give the write up in time. */
+export function leaderWrite(request: KubeRequest): KubeRequest {
+  const timeout = `${WRITE_TIMEOUT_MS}ms`;
+  return { ...request, query: { ...request.query, timeout }, timeoutMs: WRITE_TIMEOUT_MS };
+}
+
+export interface ElectionOptions {
+  client: KubeClient;
+  clock: Clock;
+  logger: Logger;
+  namespace: string;
+  name: string;
+  /** Unique to this process. */
+  identity: string;
+}
+
+interface Lease extends KubeObject {
+  spec?: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    leaseTransitions?: number;
+  };
+}
+
+/** Every deadline is on this process's monotonic clock, so replicas' wall clocks need not agree. */
+class Election implements Leadership {
+  readonly #options: ElectionOptions;
+  readonly #listeners = new Set<() => void>();
+  readonly #stopping = new AbortController();
+  readonly #running: Promise<void>;
+  #lease: Lease | undefined;
+  #leadsUntil = Number.NEGATIVE_INFINITY;
+  #otherLeadsUntil = Number.NEGATIVE_INFINITY;
+  #announced = { leader: false, other: false };
+  #stopTimer: Cancel | undefined;
+  #failing = false;
+
+  constructor(options: ElectionOptions) {
+    this.#options = options;
+    this.#running = this.#run();
+  }
+
+  isLeader(): boolean {
+    return !this.#stopping.signal.aborted && this.#options.clock.monotonic() < this.#leadsUntil;
+  }
+
+  hasOtherLeader(): boolean {
+    return this.#options.clock.monotonic() < this.#otherLeadsUntil;
+  }
+
+  subscribe(listener: () => void): Cancel {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  /** Releases the Lease, so that another replica need not wait for it to run out. */
+  async stop(): Promise<void> {
+    if (this.#stopping.signal.aborted) return;
+    this.#stopping.abort();
+    this.#announce();
+    await this.#running;
+    const lease = this.#lease;
+    if (lease?.spec?.holderIdentity !== this.#options.identity) return;
+    await this.#write({ ...lease, spec: { ...lease.spec, holderIdentity: '' } }).catch((error: unknown) =>
+      this.#options.logger.warn({ error: messageOf(error) }, 'could not release the Lease'),
+    );
+  }
+
+  async #run(): Promise<void> {
+    const { clock } = this.#options;
+    while (!this.#stopping.signal.aborted) {
+      const periodMs = await this.#attempt().then(
+        () => {
+          this.#failing = false;
+          return PERIOD_MS;
+        },
+        (error: unknown) => this.#failed(error),
+      );
+      this.#announce();
+      const untilVacant = this.hasOtherLeader() ? this.#otherLeadsUntil - clock.monotonic() : periodMs;
+      await sleep(clock, Math.min(periodMs, untilVacant), this.#stopping.signal);
+    }
+  }
+
+  #failed(error: unknown): number {
+    const { logger, namespace, name } = this.#options;
+    // Another replica wrote first; the next read says who.
+    if (hasCode(error, 409)) return PERIOD_MS / 10;
+    const forbidden = hasCode(error, 403);
+    const fix = forbidden ? `grant get, create and update on leases.coordination.k8s.io in ${namespace}` : undefined;
+    if (!this.#failing)
+      logger.warn({ lease: `${namespace}/${name}`, error: messageOf(error), fix }, 'election failing');
+    this.#failing = true;
+    return forbidden && !this.#lease ? FORBIDDEN_PERIOD_MS : PERIOD_MS;
+  }
+
+  async #attempt(): Promise<void> {
+    const { client, clock, namespace, name } = this.#options;
+    const path = resourcePath(LEASES, namespace, name);
+    const lease = await client.request<Lease>({ path, timeoutMs: WRITE_TIMEOUT_MS }).catch((error: unknown) => {
+      if (!hasCode(error, 404)) throw error;
+    });
+    // A Lease that was deleted is still its holder's, who may not have noticed.
+    if (lease) this.#observe(lease);
+    if (this.hasOtherLeader() || this.#stopping.signal.aborted) return;
+    const sentAt = clock.monotonic();
+    this.#lease = await this.#write(this.#claimed(lease ?? { metadata: { namespace, name } }));
+    this.#leadsUntil = sentAt + DURATION_MS - WRITE_TIMEOUT_MS;
+  }
+
+  #observe(lease: Lease): void {
+    const { holderIdentity, leaseDurationSeconds, renewTime } = lease.spec ?? {};
+    const seen = this.#lease?.spec;
+    this.#lease = lease;
+    if (!holderIdentity || holderIdentity === this.#options.identity) {
+      this.#otherLeadsUntil = Number.NEGATIVE_INFINITY;
+    } else if (holderIdentity !== seen?.holderIdentity || renewTime !== seen.renewTime) {
+      const durationMs = leaseDurationSeconds ? leaseDurationSeconds * 1000 : DURATION_MS;
+      this.#leadsUntil = Number.NEGATIVE_INFINITY;
+      this.#otherLeadsUntil = this.#options.clock.monotonic() + durationMs;
+    }
+  }
+
+  #claimed({ metadata, spec = {} }: Lease): Lease {
+    const { identity, clock } = this.#options;
+    const now = microTime(clock.now());
+    const takeover = { acquireTime: now, leaseTransitions: (spec.leaseTransitions ?? -1) + 1 };
+    const renewal = { holderIdentity: identity, leaseDurationSeconds: DURATION_MS / 1000, renewTime: now };
+    return { metadata, spec: { ...spec, ...(spec.holderIdentity !== identity && takeover), ...renewal } };
+  }
+
+  #write(body: Lease): Promise<Lease> {
+    const { client, namespace, name } = this.#options;
+    const request: KubeRequest = body.metadata.resourceVersion
+      ? { method: 'PUT', path: resourcePath(LEASES, namespace, name), body }
+      : { method: 'POST', path: resourcePath(LEASES, namespace), body };
+    return client.request(leaderWrite(request));
+  }
+
+  #announce(): void {
+    const { clock, logger, identity } = this.#options;
+    const [leader, other] = [this.isLeader(), this.hasOtherLeader()];
+    this.#stopTimer?.();
+    if ((leader || other) && !this.#stopping.signal.aborted) {
+      const remainingMs = (leader ? this.#leadsUntil : this.#otherLeadsUntil) - clock.monotonic();
+      this.#stopTimer = clock.after(remainingMs, () => this.#announce());
+    }
+    if (leader === this.#announced.leader && other === this.#announced.other) return;
+    if (leader !== this.#announced.leader) logger.info({ identity }, leader ? 'started leading' : 'stopped leading');
+    this.#announced = { leader, other };
+    for (const listener of this.#listeners) {
+      try {
+        listener();
+      } catch (error) {
+        logger.error({ err: error }, 'leadership listener failed');
+      }
+    }
+  }
+}
+
+export function startElection(options: ElectionOptions): Leadership & { stop(): Promise<void> } {
+  return new Election(options);
+}

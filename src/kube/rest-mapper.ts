@@ -1,0 +1,139 @@
+import type { Clock } from '../support/clock.ts';
+import { hasCode, type KubeClient, type RestMapper, type RestMapping } from './client.ts';
+import { groupOf } from './objects.ts';
+
+const MISS_REFRESH_MS = 5000;
+const LIFETIME_MS = 600_000;
+const GROUP_TIMEOUT_MS = 5000;
+/** One answer for every group, from the API server's own cache. Before 1.30 the second form answers. */
+const DISCOVERY = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
+/** They list metrics, not kinds of object, and asking for them may be asking this very process. */
+const METRICS_GROUP = /(^|\.)metrics\.k8s\.io$/;
+
+interface GroupVersion {
+  group: string;
+  version: string;
+  /** Asks at most once, so only a lookup that needs a broken group waits for it. */
+  resources(): Promise<RestMapping[]>;
+}
+
+interface Discovery {
+  groups?: { name: string; versions: { version: string }[] }[];
+  items?: { metadata: { name: string }; versions?: { version: string; resources?: AggregatedResource[] }[] }[];
+}
+
+interface AggregatedResource {
+  resource: string;
+  singularResource?: string;
+  responseKind?: { kind: string };
+  scope: string;
+}
+
+interface ResourceList {
+  resources?: { name: string; singularName?: string; kind: string; namespaced: boolean }[];
+}
+
+function known(group: string, version: string, resources: AggregatedResource[]): GroupVersion {
+  const mappings = resources.map(({ resource: plural, singularResource, responseKind, scope }) => {
+    const kind = responseKind?.kind ?? '';
+    const singular = singularResource || kind.toLowerCase();
+    return { group, version, plural, kind, singular, namespaced: scope === 'Namespaced' };
+  });
+  return { group, version, resources: () => Promise.resolve(mappings) };
+}
+
+function onDemand(client: KubeClient, group: string, version: string): GroupVersion {
+  async function load(): Promise<RestMapping[]> {
+    const request = group ? { path: `/apis/${group}/${version}`, timeoutMs: GROUP_TIMEOUT_MS } : { path: '/api/v1' };
+    const { resources } = await client.request<ResourceList>(request).catch((error: unknown): ResourceList => {
+      if (hasCode(error, 404)) return {};
+      throw error;
+    });
+    return (resources ?? [])
+      .filter(({ name }) => !name.includes('/'))
+      .map(({ name, singularName, kind, namespaced }) => {
+        return { group, version, plural: name, kind, singular: singularName || kind.toLowerCase(), namespaced };
+      });
+  }
+  let loading: Promise<RestMapping[]> | undefined;
+  return { group, version, resources: () => (loading ??= load()) };
+}
+
+/** In the server's order of preference, the core group first. */
+async function discover(client: KubeClient): Promise<GroupVersion[]> {
+  const { items = [], groups = [] } = await client.request<Discovery>({ path: '/apis', accept: DISCOVERY });
+  return [
+    onDemand(client, '', 'v1'),
+    ...items.flatMap(({ metadata, versions = [] }) =>
+      versions.map(({ version, resources = [] }) => known(metadata.name, version, resources)),
+    ),
+    ...groups.flatMap(({ name, versions }) => versions.map(({ version }) => onDemand(client, name, version))),
+  ].filter(({ group }) => !METRICS_GROUP.test(group));
+}
+
+async function firstMatch(
+  candidates: GroupVersion[],
+  matches: (mapping: RestMapping) => boolean,
+): Promise<RestMapping | undefined> {
+  for (const candidate of candidates) {
+    const mapping = (await candidate.resources()).find(matches);
+    if (mapping) return mapping;
+  }
+  return undefined;
+}
+
+/** The other groups are asked together, and the broken ones are passed over. */
+async function matchAnywhere(all: GroupVersion[], matches: (mapping: RestMapping) => boolean): ReturnType<Search> {
+  const core = await firstMatch(all.slice(0, 1), matches);
+  if (core) return core;
+  for (const answer of all.slice(1).map((candidate) => candidate.resources().catch(() => []))) {
+    const mapping = (await answer).find(matches);
+    if (mapping) return mapping;
+  }
+  return undefined;
+}
+
+type Search = (all: GroupVersion[]) => Promise<RestMapping | undefined>;
+
+export function createRestMapper({ client, clock }: { client: KubeClient; clock: Clock }): RestMapper {
+  let latest: { at: number; all: Promise<GroupVersion[]> } | undefined;
+  let lastGood: { at: number; all: GroupVersion[] } | undefined;
+
+  function refresh(): Promise<GroupVersion[]> {
+    const at = clock.monotonic();
+    if (latest && at - latest.at < MISS_REFRESH_MS) return latest.all;
+    const remember = (all: GroupVersion[]): GroupVersion[] => {
+      lastGood = { at, all };
+      return all;
+    };
+    latest = { at, all: discover(client).then(remember) };
+    return latest.all;
+  }
+
+  async function lookUp(search: Search): Promise<RestMapping | undefined> {
+    const cached = lastGood;
+    const mapping = cached && (await search(cached.all).catch(() => undefined));
+    if (!mapping) return search(await refresh());
+    if (clock.monotonic() - cached.at > LIFETIME_MS) refresh().catch(() => {});
+    return mapping;
+  }
+
+  return {
+    forKind(apiVersion, kind) {
+      const group = groupOf(apiVersion);
+      const version = apiVersion.slice(apiVersion.indexOf('/') + 1);
+      const rank = (candidate: GroupVersion): number => Number(candidate.version !== version);
+      return lookUp((all) => {
+        const candidates = all.filter((candidate) => candidate.group === group).sort((a, b) => rank(a) - rank(b));
+        return firstMatch(candidates, (mapping) => mapping.kind === kind);
+      });
+    },
+    forResource(name, group) {
+      const wanted = name.toLowerCase();
+      const matches = ({ plural, singular }: RestMapping): boolean => plural === wanted || singular === wanted;
+      if (group === undefined) return lookUp((all) => matchAnywhere(all, matches));
+      const inGroup = (candidate: GroupVersion): boolean => candidate.group === group.toLowerCase();
+      return lookUp((all) => firstMatch(all.filter(inGroup), matches));
+    },
+  };
+}

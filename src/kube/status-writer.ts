@@ -1,0 +1,47 @@
+import { isRecord } from '../support/records.ts';
+import { hasCode, type KubeClient, resourcePath } from './client.ts';
+import { leaderWrite } from './lease.ts';
+import { WriteQueue, type WriteQueueOptions } from './write-queue.ts';
+import type { StatusTarget, StatusWriter } from './writers.ts';
+
+/** RFC 7386 */
+function applyMergePatch(target: unknown, patch: unknown): unknown {
+  if (!isRecord(patch)) return patch;
+  const fields = new Map(Object.entries(isRecord(target) ? target : {}));
+  for (const [field, value] of Object.entries(patch)) {
+    if (value === null) fields.delete(field);
+    else if (value !== undefined) fields.set(field, applyMergePatch(fields.get(field), value));
+  }
+  return Object.fromEntries(fields);
+}
+
+/** Requests are dropped on other replicas, so ask again when `leadership` changes. */
+export function createStatusWriter(
+  options: WriteQueueOptions & { client: KubeClient },
+): StatusWriter & { stop(): void } {
+  const { client, leadership } = options;
+  const queue = new WriteQueue('status', options);
+
+  async function write({ resource, namespace, name }: StatusTarget, patch: object): Promise<void> {
+    const path = resourcePath(resource, namespace, name, 'status');
+    try {
+      await client.request(leaderWrite({ method: 'PATCH', path, body: patch }));
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+      // kube-metrics-adapter's role grants update on status, and not patch.
+      const body = applyMergePatch(await client.request({ path: resourcePath(resource, namespace, name) }), patch);
+      if (leadership.isLeader()) await client.request(leaderWrite({ method: 'PUT', path, body }));
+    }
+  }
+
+  return {
+    request(target, priority, render) {
+      const renderAndWrite = (): Promise<void> | undefined => {
+        const patch = render();
+        return patch && write(target, patch);
+      };
+      queue.add(resourcePath(target.resource, target.namespace, target.name), renderAndWrite, priority === 'state');
+    },
+    stop: () => queue.stop(),
+  };
+}
