@@ -463,6 +463,99 @@ spec:
                         enum:
                           - true
                           - false
+                schedule:
+                  description: "A value that follows the clock: the highest of the windows and dates that cover the present, and otherwise 0. For External metrics."
+                  type: object
+                  required:
+                    - timeZone
+                  properties:
+                    timeZone:
+                      description: An IANA time zone, such as `Europe/Berlin` or `UTC`.
+                      minLength: 1
+                      maxLength: 64
+                      type: string
+                    windows:
+                      description: Windows that repeat every week.
+                      maxItems: 64
+                      type: array
+                      items:
+                        description: One weekly window.
+                        type: object
+                        required:
+                          - value
+                        properties:
+                          days:
+                            description: "The days on which it starts: names or ranges, such as `Mon-Fri` and `Sun`. The default is every day."
+                            minItems: 1
+                            maxItems: 7
+                            type: array
+                            items:
+                              description: A day, or a range of days.
+                              maxLength: 32
+                              type: string
+                          start:
+                            description: 'The time of day at which the full value is reached. Default: "00:00".'
+                            maxLength: 16
+                            type: string
+                          end:
+                            description: 'The time of day at which it ends. One before `start` is on the next day. Default: "24:00".'
+                            maxLength: 16
+                            type: string
+                          value:
+                            description: "The metric's value while it lasts. With `averageValue: 1` as the target, this is a number of replicas."
+                            minimum: 0
+                            x-kubernetes-preserve-unknown-fields: true
+                            pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                            not:
+                              enum:
+                                - true
+                                - false
+                    dates:
+                      description: Periods that happen once.
+                      maxItems: 256
+                      type: array
+                      items:
+                        description: One period.
+                        type: object
+                        required:
+                          - start
+                          - value
+                        properties:
+                          start:
+                            description: "A date, or a date and time: `2027-11-26`, `2027-11-26T08:00`. An offset overrides the time zone."
+                            maxLength: 64
+                            type: string
+                          end:
+                            description: Written like `start`. A bare date counts in whole. Leave it out for one whole day.
+                            maxLength: 64
+                            type: string
+                          value:
+                            description: "The metric's value while it lasts. With `averageValue: 1` as the target, this is a number of replicas."
+                            minimum: 0
+                            x-kubernetes-preserve-unknown-fields: true
+                            pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
+                            not:
+                              enum:
+                                - true
+                                - false
+                    except:
+                      description: Dates, such as holidays, on which no weekly window starts.
+                      maxItems: 366
+                      type: array
+                      items:
+                        description: A date, such as `2027-12-25`.
+                        maxLength: 32
+                        type: string
+                    ramp:
+                      description: The value rises for this long before each start, and falls for this long after each end. The default is no ramp.
+                      type: string
+                      pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                    rampSteps:
+                      description: "The number of equal steps in a ramp. Default: 10."
+                      minimum: 1
+                      maximum: 1000
+                      x-kubernetes-int-or-string: true
+                      pattern: ^\s*[+-]?[0-9]+\s*$
                 scrape:
                   description: "Reads Prometheus text or OpenMetrics, with no Prometheus in between: each ready pod's own page for a Pods metric, or the one at a URL for an External metric. A page may have 32 MiB."
                   type: object
@@ -628,6 +721,7 @@ spec:
                       has(self.rabbitmq),
                       has(self.redis),
                       has(self.requestsPerSecond),
+                      has(self.schedule),
                       has(self.scrape),
                       has(self.skipper),
                       has(self.sqs),

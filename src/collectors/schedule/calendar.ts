@@ -1,0 +1,90 @@
+import { createRequire } from 'node:module';
+import type { Temporal } from 'temporal-polyfill';
+import { invalidConfiguration } from '../../support/errors.ts';
+import { didYouMean } from '../../support/nearest.ts';
+
+// Dates are counted in days since 1970, and times of day in minutes, so that only time zones need the library.
+
+export const MINUTE_MS = 60_000;
+export const DAY_MINUTES = 1440;
+export const DAY_MS = DAY_MINUTES * MINUTE_MS;
+
+const DAY_NAMES = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
+const FIRST_WEEKDAY_OF_1970 = 4;
+
+let loaded: typeof Temporal | undefined;
+
+function temporal(): typeof Temporal {
+  loaded ??= (createRequire(import.meta.url)('temporal-polyfill') as { Temporal: typeof Temporal }).Temporal;
+  return loaded;
+}
+
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
+}
+
+/** Sunday is 0. */
+export function weekdayOf(date: number): number {
+  return (((date + FIRST_WEEKDAY_OF_1970) % 7) + 7) % 7;
+}
+
+/** When the zone's clocks show this time: a skipped time comes that much later, and a repeated one is its first. */
+export function instantOf(date: number, minute: number, timeZone: string): number {
+  const shown = new Date(date * DAY_MS + minute * MINUTE_MS).toISOString().slice(0, -1);
+  return temporal().PlainDateTime.from(shown).toZonedDateTime(timeZone).epochMilliseconds;
+}
+
+// Each parser throws a MetricError that names `setting`.
+
+export function parseTimeZone(text: string, setting: string): string {
+  const name = text.trim();
+  const zone = attempt(() => temporal().Instant.fromEpochMilliseconds(0).toZonedDateTimeISO(name).timeZoneId);
+  if (zone !== undefined) return zone;
+  const known = [...Intl.supportedValuesOf('timeZone'), 'UTC'];
+  const city = known.find((other) => other.toLowerCase().endsWith(`/${name.toLowerCase().replaceAll(' ', '_')}`));
+  throw invalidConfiguration(`${setting} "${name}" is not a time zone`, didYouMean(city ?? name, known));
+}
+
+/** "8:30", "08:30:00", "8:30pm" or "24:00". */
+export function parseTimeOfDay(text: string, setting: string): number {
+  const [, hours, minutes = '0', half] =
+    /^(\d\d?)(?:(?::([0-5]\d))(?::00)?|(?= ?[ap]m))(?: ?([ap])m)?$/.exec(text.trim().toLowerCase()) ?? [];
+  const hour = half ? (Number(hours) % 12) + (half === 'p' ? 12 : 0) : Number(hours);
+  const minute = hour * 60 + Number(minutes);
+  if (minute <= DAY_MINUTES && !(half && Number(hours) > 12)) return minute;
+  throw invalidConfiguration(`${setting} "${text}" is not a time of day`, 'write it like "08:30"');
+}
+
+export function parseDate(text: string, setting: string): number {
+  // YAML tools turn a bare date into a timestamp at midnight.
+  const date = /^(\d{4}-\d\d-\d\d)(?:T00:00:00(?:\.0+)?Z)?$/.exec(text.trim())?.[1];
+  if (date && attempt(() => temporal().PlainDate.from(date))) return Date.parse(date) / DAY_MS;
+  throw invalidConfiguration(`${setting} "${text}" is not a date`, 'write it like 2027-12-24');
+}
+
+/** RFC 3339; or, without an offset, a date and time in the zone. */
+export function parseInstant(text: string, timeZone: string, setting: string): number {
+  const written = text.trim();
+  const instant =
+    attempt(() => temporal().Instant.from(written)) ??
+    attempt(() => temporal().PlainDateTime.from(written).toZonedDateTime(timeZone));
+  if (instant) return instant.epochMilliseconds;
+  throw invalidConfiguration(`${setting} "${text}" is not a date and time`, 'write it like 2027-11-26T08:00:00+01:00');
+}
+
+/** A day's name, or a range such as "Mon-Fri" or "Fri-Mon". */
+export function parseWeekdays(text: string, setting: string): number[] {
+  const ends = text.split(/[-–]/).map((word) => word.trim().toLowerCase());
+  const [first = -1, last = first] = ends.map((word) =>
+    DAY_NAMES.findIndex((name) => word.length > 1 && name.startsWith(word)),
+  );
+  if (first < 0 || last < 0 || ends.length > 2) {
+    throw invalidConfiguration(`${setting} "${text}" is not a day of the week`, 'write it like Mon, Monday or Mon-Fri');
+  }
+  return Array.from({ length: ((last - first + 7) % 7) + 1 }, (_, offset) => (first + offset) % 7);
+}
