@@ -14,6 +14,7 @@ import { startControlPlane } from '../support/control-plane.ts';
 import { consistently, eventually } from '../support/eventually.ts';
 import { fakeClock } from '../support/fake-clock.ts';
 import { recordingLogger } from '../support/recording-logger.ts';
+import { switchedLeadership } from '../support/scripted-client.ts';
 
 const plane = await startControlPlane({ controllerManager: false });
 const admin = await connect({ kubeconfig: plane.kubeconfig, env: {}, clock });
@@ -23,7 +24,6 @@ t.teardown(async () => {
 });
 
 const CONFIG_MAPS = { group: '', versions: ['v1'], plural: 'configmaps', kind: 'ConfigMap', namespaced: true };
-const leading = { isLeader: () => true, hasOtherLeader: () => false, subscribe: () => () => {} };
 
 const configMap = (namespace: string, name: string, value = '1') => ({
   apiVersion: 'v1',
@@ -204,7 +204,13 @@ await t.test('while the API server is up', async (t) => {
       };
       for (const expected of [3, 6]) {
         const time = fakeClock(Date.now());
-        const recorder = createEventRecorder({ client, clock: time, logger, leadership: leading, instance: 'x' });
+        const recorder = createEventRecorder({
+          client,
+          clock: time,
+          logger,
+          leadership: switchedLeadership(),
+          instance: 'x',
+        });
         await eventually(`a count of ${expected}`, async () => {
           if (time.monotonic() === 0) for (let repeat = 0; repeat < 3; repeat++) recorder.record(event);
           await time.advance(10_000);
@@ -227,7 +233,7 @@ await t.test('while the API server is up', async (t) => {
       { apiGroups: [resource.group], resources: ['beacons'], verbs: ['get'] },
       { apiGroups: [resource.group], resources: ['beacons/status'], verbs: ['update'] },
     ]);
-    const writer = createStatusWriter({ client, clock, logger, leadership: leading, writesPerSecond: 10 });
+    const writer = createStatusWriter({ client, clock, logger, leadership: switchedLeadership(), writesPerSecond: 10 });
     t.teardown(writer.stop);
     writer.request({ resource, ...object.metadata }, 'state', () => ({ status: { dropped: null, added: 3 } }));
     await eventually('the write', async () => (await plane.get(object)).status.added);
