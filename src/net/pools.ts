@@ -22,7 +22,8 @@ const IDLE_MS = 60_000;
 const IDLE_SOCKETS_PER_HOST = 8;
 
 function createAgent({ backend, secure, toPod, tunnel }: PoolKey, tls: TlsOptions): HttpAgent {
-  const options = { keepAlive: !toPod, maxFreeSockets: IDLE_SOCKETS_PER_HOST };
+  // The timeout ends idle sockets and tunnels that never open. It leaves requests to their own deadlines.
+  const options = { keepAlive: !toPod, maxFreeSockets: IDLE_SOCKETS_PER_HOST, timeout: IDLE_MS };
   if (!secure) return new HttpAgent(options);
   try {
     const secureContext = createSecureContext({ ca: tls.ca, cert: tls.cert, key: tls.key });

@@ -42,8 +42,8 @@ export async function signedHeaders(
     { ...request, service: auth.service ?? 'aps', headers: { ...headers, 'X-Amz-Date': date } },
     auth.keys,
   );
-  // aws4 signs a space as %20, and servers differ on whether "+" is one.
-  url.search = url.search.replaceAll('+', '%20');
+  // The query goes out escaped as it was signed: servers differ on whether "+" is a space.
+  url.search = signed.path?.split('?')[1] ?? '';
   return Object.fromEntries(
     Object.entries(signed.headers ?? {}).map(([name, value]) => [name.toLowerCase(), String(value)]),
   );

@@ -1,35 +1,12 @@
 import schema from '../../../schemas/collectors/prometheus.json' with { type: 'json' };
 import type { PrometheusConfig } from '../../generated/prometheus.ts';
-import type { Labels } from '../../kube/objects.ts';
 import type { Backend } from '../../net/backend.ts';
 import { tenantBackend } from '../../net/make-backend.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
-import { didYouMean } from '../../support/nearest.ts';
-import { own } from '../../support/records.ts';
 import type { Collector, CollectorServices, PlanContext } from '../collector.ts';
+import { queryByName } from '../query-name.ts';
 import { planQuery, prometheusBackend, type QueryRequest, type Shape } from './plan.ts';
 import { createQueryRunner } from './runner.ts';
-
-const ANNOTATION_KEYS = new Set(
-  Object.keys(schema.properties).map((key) => key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)),
-);
-
-/** With `query-name`, any other key may hold the query of this metric or of a sibling with another selector. */
-function adaptAnnotations(annotations: Labels, labels: Labels): Labels {
-  const name = (own(annotations, 'query-name') ?? own(labels, 'query-name'))?.trim();
-  if (name === undefined) return annotations;
-  const query = own(annotations, 'query') ?? own(annotations, name);
-  if (query === undefined) {
-    const fix = didYouMean(
-      name,
-      Object.keys(annotations).filter((key) => key !== 'query-name'),
-      'add one',
-    );
-    throw invalidConfiguration(`query-name is "${name}", but no annotation has that key`, fix);
-  }
-  const settings = Object.entries(annotations).filter(([key]) => key !== name && ANNOTATION_KEYS.has(key));
-  return { ...Object.fromEntries(settings), query };
-}
 
 function backendOf(config: PrometheusConfig, context: PlanContext): Backend {
   const [server, alias] = [config.prometheusServer?.trim(), config.prometheusServerAlias?.trim()];
@@ -54,7 +31,7 @@ export function createPrometheusCollector(services: CollectorServices): Collecto
       { type: 'Object', name: 'prometheus' },
       { type: 'Pods', name: 'prometheus' },
     ],
-    adaptAnnotations,
+    adaptAnnotations: queryByName(schema),
     plan(config, context) {
       const { subject } = context;
       const { query, aggregator, podLabel, freshnessQuery } = config;
