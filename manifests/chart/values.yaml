@@ -28,6 +28,12 @@ autogen:
   collector: ""
   selector: ""
 
+schedules:
+  # Serves ScalingSchedules and ClusterScalingSchedules. See also crds.scalingSchedules.
+  objects: false
+  # Lets a schedule resize a workload itself when the change is inside the HPA's tolerance. Grants update on */scale.
+  adjustment: false
+
 # A prometheus-adapter configuration: its `rules` and `externalRules`.
 rules: {}
 
@@ -63,8 +69,6 @@ rbac:
   credentials:
     enabled: true
     namespaces: []
-  # Lets a ScalingSchedule resize a workload itself when the change is inside the HPA's tolerance.
-  scheduleAdjustment: false
   # More rules for the adapter's ClusterRole.
   extraRules: []
 

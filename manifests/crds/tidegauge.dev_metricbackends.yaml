@@ -23,6 +23,9 @@ spec:
         - name: URL
           type: string
           jsonPath: .spec.url
+        - name: Valid
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Valid")].status
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status

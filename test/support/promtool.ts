@@ -14,7 +14,8 @@ export async function findPromtool(): Promise<string> {
   const { path, remove } = scratchDirectory('promtool');
   const run = async (file: string, ...args: string[]) => (await runProcess(file, args, { cwd: path })).code === 0;
   mkdirSync(join(path, 'lists/partial'), { recursive: true });
-  const apt = (...args: string[]) => run('apt-get', `-oDir::State::lists=${path}/lists`, `-oDir::Cache=${path}`, ...args);
+  const apt = (...args: string[]) =>
+    run('apt-get', `-oDir::State::lists=${path}/lists`, `-oDir::Cache=${path}`, ...args);
   try {
     await apt('update');
     // Debian 13 gave it a package of its own.

@@ -109,6 +109,7 @@ function backendKind(kind: string, scope: Kind['scope'], schemaName: string): Ki
   };
   const columns = [
     column('URL', '.spec.url'),
+    column('Valid', condition('Valid', 'status')),
     column('Ready', condition('Ready', 'status')),
     column('Definitions', '.status.definitions', { type: 'integer' }),
     column('Message', condition('Ready', 'message'), { priority: 1 }),
@@ -145,15 +146,34 @@ function definitionOf({ kind, scope, description, spec, status, columns }: Kind,
   };
 }
 
-export function generateCrds(): Generated {
-  const kinds = [
+function allKinds(): Kind[] {
+  return [
     definitionKind(),
     ...backendKind('MetricBackend', 'Namespaced', 'backend'),
     ...backendKind('ClusterMetricBackend', 'Cluster', 'cluster-backend'),
   ];
+}
+
+const pluralOf = ({ kind }: Kind): string => `${kind.toLowerCase()}s`;
+
+/** What `doctor` expects of a cluster's CRDs: the fields of each spec, and the fields of those. */
+export function generateCrdFields(): Generated {
+  const entries = allKinds().map((kind) => {
+    const fields = Object.entries(kind.spec.properties ?? {}).map(
+      ([name, { properties = {} }]) => `    ${name}: ${JSON.stringify(Object.keys(properties))},\n`,
+    );
+    return `  "${pluralOf(kind)}.${GROUP}": {\n${fields.join('')}  },\n`;
+  });
+  const declaration = `export const CRD_FIELDS: Record<string, Record<string, string[]>> = {\n${entries.join('')}};\n`;
+  return new Map([
+    ['src/generated/crd-fields.ts', `// Generated from schemas/ by "npm run generate".\n${declaration}`],
+  ]);
+}
+
+export function generateCrds(): Generated {
   return new Map(
-    kinds.map((kind) => {
-      const plural = `${kind.kind.toLowerCase()}s`;
+    allKinds().map((kind) => {
+      const plural = pluralOf(kind);
       // Kubernetes reads YAML 1.1, in which a bare `on` or `no` is a boolean.
       const text = stringify(definitionOf(kind, plural), {
         version: '1.1',

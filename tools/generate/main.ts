@@ -2,7 +2,7 @@
 import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { copyCrdsIntoChart } from './chart.ts';
-import { generateCrds } from './crds.ts';
+import { generateCrdFields, generateCrds } from './crds.ts';
 import { generateReference } from './reference.ts';
 import { type Generated, ROOT } from './schemas.ts';
 import { generateTypes } from './types.ts';
@@ -27,7 +27,7 @@ function reconcile(pattern: string, files: Generated): void {
   }
 }
 
-reconcile('src/generated/*.ts', await generateTypes());
+reconcile('src/generated/*.ts', new Map([...(await generateTypes()), ...generateCrdFields()]));
 reconcile('manifests/crds/tidegauge.dev_*.yaml', generateCrds());
 reconcile('manifests/chart/files/crds/*.yaml', copyCrdsIntoChart());
 reconcile('docs/reference/**/*.md', await generateReference());

@@ -83,6 +83,12 @@ spec:
             - {{ printf "--%s=%s" $flag . | quote }}
             {{- end }}
             {{- end }}
+            {{- if .Values.schedules.objects }}
+            - --scaling-schedule
+            {{- end }}
+            {{- if or .Values.schedules.objects .Values.schedules.adjustment }}
+            - --schedule-adjustment={{ .Values.schedules.adjustment }}
+            {{- end }}
             {{- if .Values.rules }}
             - --rules=/etc/tidegauge/config/rules.yaml
             {{- end }}

@@ -32,7 +32,7 @@ subjects:
   - {kind: ServiceAccount, name: tidegauge, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}
 {{- end }}
-{{- if .Values.rbac.scheduleAdjustment }}
+{{- if .Values.schedules.adjustment }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,4 +1,4 @@
-# Lets a ScalingSchedule resize a workload itself when the change is inside the HPA's tolerance.
+# Lets a schedule resize a workload itself when the change is inside the HPA's tolerance.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -1,0 +1,53 @@
+import { join } from 'node:path';
+import { ROOT } from './adapter.ts';
+import { conditionOf } from './admin.ts';
+import type { ControlPlane } from './control-plane.ts';
+import { eventually } from './eventually.ts';
+import { exchange } from './https.ts';
+import { startProcess } from './processes.ts';
+
+export const DEPLOYMENT = '/apis/apps/v1/namespaces/tidegauge/deployments/tidegauge';
+export const SERVICE = '/api/v1/namespaces/tidegauge/services/tidegauge';
+export const SECRET = '/api/v1/namespaces/tidegauge/secrets/tidegauge-certificates';
+export const API_SERVICES = ['v1beta1.custom', 'v1beta2.custom', 'v1beta1.external'].map(
+  (name) => `/apis/apiregistration.k8s.io/v1/apiservices/${name}.metrics.k8s.io`,
+);
+
+export const decode = (base64 = '') => Buffer.from(base64, 'base64').toString();
+export const encode = (text: string) => Buffer.from(text).toString('base64');
+
+/**
+ * Stands in for a kubelet: runs the installed Deployment's container as a process, with its arguments and under its
+ * ServiceAccount, until its readiness probe passes. Only the addresses and the way to the API server are added.
+ */
+export async function runReplica(plane: ControlPlane, port: number) {
+  const { serviceAccountName, containers } = (await plane.get(DEPLOYMENT)).spec.template.spec;
+  const [{ args, readinessProbe, livenessProbe }] = containers;
+  const kubeconfig = await plane.serviceAccountKubeconfig('tidegauge', serviceAccountName);
+  const local = [`--kubeconfig=${kubeconfig}`, '--bind-address=127.0.0.1', `--secure-port=${port}`];
+  const main = join(ROOT, 'src/cli/main.ts');
+  const child = startProcess(process.execPath, [main, ...args, ...local, '--metrics-address=127.0.0.1:0']);
+  plane.onStop(() => child.stop());
+  for (const { httpGet } of [livenessProbe, readinessProbe]) {
+    // A kubelet verifies no certificate either.
+    const probe = () => exchange(`https://127.0.0.1:${port}${httpGet.path}`, { rejectUnauthorized: false });
+    await child.until(httpGet.path, async () => (await probe()).status === 200);
+  }
+  return child;
+}
+
+export async function untilAvailable(plane: ControlPlane): Promise<void> {
+  for (const path of API_SERVICES) {
+    await eventually(`${path} to answer`, async () => {
+      const apiService = await plane.get(path);
+      const { group, version } = apiService.spec;
+      return conditionOf(apiService, 'Available').status === 'True' && plane.get(`/apis/${group}/${version}`);
+    });
+  }
+}
+
+/** Stands in for kube-proxy: the Service then leads to the APIServices' port on loopback. */
+export async function routeToLoopback(plane: ControlPlane): Promise<void> {
+  await plane.patch(SERVICE, { spec: { type: 'ExternalName', externalName: '127.0.0.1' } });
+  await untilAvailable(plane);
+}
