@@ -40,7 +40,7 @@ interface Scale {
 const PODS = { group: '', version: 'v1', plural: 'pods' };
 
 async function readScale({ metadata, spec }: Hpa, { kube, mapper, signal }: GatherOptions): Promise<Scale> {
-  const { apiVersion = '', kind, name } = spec.scaleTargetRef;
+  const { apiVersion, kind, name } = spec.scaleTargetRef;
   const mapping = await mapper.forKind(apiVersion || 'v1', kind);
   if (!mapping) throw new Error(`the cluster has no kind ${kind} in "${apiVersion}"; correct scaleTargetRef`);
   return kube.request<Scale>({ path: resourcePath(mapping, metadata.namespace ?? 'default', name, 'scale'), signal });

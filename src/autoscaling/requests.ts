@@ -26,9 +26,9 @@ async function customVersion({ kube }: Cluster): Promise<string> {
 }
 
 /** The path segments that name an Object metric's object. */
-async function objectSegments({ apiVersion = '', kind, name }: ObjectRef, { mapper }: Cluster): Promise<string[]> {
+async function objectSegments({ apiVersion, kind, name }: ObjectRef, { mapper }: Cluster): Promise<string[]> {
   // A namespace's metric is always read for the autoscaler's own namespace.
-  if (kind === 'Namespace' && groupOf(apiVersion) === '') return ['metrics'];
+  if (kind === 'Namespace' && groupOf(apiVersion || 'v1') === '') return ['metrics'];
   const mapping = await mapper.forKind(apiVersion || 'v1', kind);
   if (!mapping) throw new Error(`the cluster has no kind ${kind} in "${apiVersion}"; correct describedObject`);
   return [mapping.group ? `${mapping.plural}.${mapping.group}` : mapping.plural, name];
