@@ -1,0 +1,85 @@
+export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
+export type DateOrder = (typeof DATE_ORDERS)[number];
+
+export const TIME_FIX = 'write it like 2026-03-01T12:00:00Z, or as Unix seconds';
+
+const CLOCK =
+  /(?:^|[T_]|,?\s+(?:at\s+)?)(\d{1,2})[:.](\d{2})(?:[:.](\d{2})([.,]\d+)?)?\s*(?:([ap])\.?m\.?)?\s*(?:Z|UTC|GMT)?(?:([+-])(\d{2}):?(\d{2})?(?:\s*UTC)?)?$/i;
+const NUMERIC_DATE = /^(\d{1,4})[-/.]\s?(\d{1,2})[-/.]\s?(\d{1,4})\.?$/;
+const COMPACT = /^(\d{4})(\d{2})(\d{2})T(\d{2})(\d{2})(\d{2})/i;
+const PLAIN_NUMBER = /^\d+(?:[.,]\d+)?$/;
+const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+/i;
+const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
+const LONGEST_TEXT = 64;
+const DAY_MS = 86_400_000;
+const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30);
+
+/** Milliseconds since midnight UTC. */
+function timeOfDay([, hour, minute, second = '0', fraction = '.0', half, sign, zoneHour = '0', zoneMinute = '0']: string[]): number {
+  if (Number(hour) > (half ? 12 : 23) || Number(minute) > 59 || Number(second) > 60) return Number.NaN;
+  const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : Number(hour);
+  const offset = (sign === '-' ? -1 : 1) * (Number(zoneHour) * 60 + Number(zoneMinute));
+  return Math.round(((hours * 60 + Number(minute) - offset) * 60 + Number(second) + Number(fraction.replace(',', '.'))) * 1000);
+}
+
+function midnight(year: string | undefined, month: number, day: number): number {
+  if (year?.length !== 2 && year?.length !== 4) return Number.NaN;
+  const date = new Date(Date.UTC(Number(year) + (year.length === 2 ? 2000 : 0), month - 1, day));
+  return date.getUTCMonth() === month - 1 && date.getUTCDate() === day ? date.getTime() : Number.NaN;
+}
+
+function dateOf(text: string, order: DateOrder): number {
+  const [, first, second, third] = NUMERIC_DATE.exec(text) ?? [];
+  if (first?.length === 4 || (first && order === 'ymd')) return midnight(first, Number(second), Number(third));
+  if (first) return order === 'dmy' ? midnight(third, Number(second), Number(first)) : midnight(third, Number(first), Number(second));
+  const words = text.toLowerCase().split(/[\s,./-]+/);
+  const month = MONTHS.findIndex((name) => words.some((word) => word.startsWith(name))) + 1;
+  const numbers = words.flatMap((word) => /^(\d+)(?:st|nd|rd|th)?$/.exec(word)?.[1] ?? []);
+  const [day, year] = numbers[0]?.length === 4 ? numbers.reverse() : numbers;
+  return words.length === 3 && month > 0 ? midnight(year, month, Number(day)) : Number.NaN;
+}
+
+/** Unix seconds, or the milliseconds, microseconds or nanoseconds that so large a number must be. */
+function fromUnix(count: number): number {
+  let ms = count * 1000;
+  while (ms >= 1e14) ms /= 1000;
+  return Math.round(ms);
+}
+
+/** Epoch milliseconds, or NaN. A time without a zone is UTC, and one without a date is on 1 January 1970. */
+export function parseTime(written: string, order: DateOrder = 'ymd'): number {
+  if (written.length > LONGEST_TEXT) return Number.NaN;
+  const text = written.trim().replace(WEEKDAY, '').replace(COMPACT, '$1-$2-$3T$4:$5:$6');
+  if (PLAIN_NUMBER.test(text)) return fromUnix(Number(text.replace(',', '.')));
+  const wholeDay = dateOf(text, order);
+  const clock = Number.isNaN(wholeDay) ? CLOCK.exec(text) : null;
+  if (!clock) return wholeDay;
+  if (clock.index > 0) return dateOf(text.slice(0, clock.index), order) + timeOfDay(clock);
+  return text.includes(':') ? timeOfDay(clock) : Number.NaN;
+}
+
+export function looksLikeTime(text: string): boolean {
+  return DATE_ORDERS.some((order) => !Number.isNaN(parseTime(text, order)));
+}
+
+/** A spreadsheet's day numbers of this century, which as seconds would be less than a second apart. */
+function areSpreadsheetDays(cells: readonly string[]): boolean {
+  if (!cells.every((cell) => /^[3-6]\d{4}(?:[.,]\d+)?$/.test(cell))) return false;
+  const [first = 0, second = 0] = cells.slice(0, 2).map((cell) => Number(cell.replace(',', '.')));
+  return Math.abs(second - first) < 1;
+}
+
+/** Every way to read a whole column: one, several that differ, or one with NaN where it fails. */
+export function readingsOf(cells: readonly string[], order: DateOrder | undefined): number[][] {
+  if (areSpreadsheetDays(cells)) {
+    const days = cells.map((cell) => Number(cell.replace(',', '.')));
+    return [days.map((day) => SPREADSHEET_EPOCH + Math.round(day * (DAY_MS / 1000)) * 1000)];
+  }
+  const dependsOnOrder = order === undefined && cells.some((cell) => /^\D*\d{1,2}[-/.]\s?\d{1,2}[-/.]/.test(cell));
+  // Dates with dots put the day first wherever they are used.
+  const orders: DateOrder[] = dependsOnOrder && !/^\d+\./.test(cells[0] ?? '') ? ['dmy', 'mdy'] : [order ?? 'dmy'];
+  const readings = orders.map((candidate) => cells.map((cell) => parseTime(cell, candidate)));
+  const failures = readings.map((times) => times.filter(Number.isNaN).length);
+  const [best = [], other] = readings.filter((_, index) => failures[index] === Math.min(...failures));
+  return other && !best.some(Number.isNaN) && other.some((time, row) => time !== best[row]) ? [best, other] : [best];
+}

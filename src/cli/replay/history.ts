@@ -1,0 +1,36 @@
+import { formatDuration } from '../../support/duration.ts';
+
+/** The passes of the controller. */
+export interface Timeline {
+  /** Epoch milliseconds of the first. */
+  startMs: number;
+  stepMs: number;
+  steps: number;
+}
+
+export interface Series {
+  /** In words: 'column "orders" of load.csv', or the query. */
+  source: string;
+  /** One for each pass, with NaN where there is no data. */
+  values: Float64Array;
+}
+
+export interface LoadHistory {
+  timeline: Timeline;
+  /** By the index in `spec.metrics`. A metric may have none. */
+  series: Map<number, Series>;
+  notes: string[];
+}
+
+const MOST_STEPS = 2_200_000;
+
+export function timelineOf(startMs: number, durationMs: number, stepMs: number): Timeline {
+  const steps = Math.ceil(durationMs / stepMs);
+  if (steps <= MOST_STEPS) return { startMs, stepMs, steps };
+  const span = `${formatDuration(durationMs)} at ${formatDuration(stepMs)}`;
+  throw new Error(`${span} is over ${MOST_STEPS} passes of the controller; check the times, or raise --step`);
+}
+
+export function timeAt({ startMs, stepMs }: Timeline, step: number): string {
+  return new Date(startMs + step * stepMs).toISOString().replace('.000Z', 'Z');
+}
