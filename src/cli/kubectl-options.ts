@@ -1,4 +1,8 @@
+import type { KubeClient, RestMapper } from '../kube/client.ts';
+import { connect } from '../kube/connect.ts';
+import { createRestMapper } from '../kube/rest-mapper.ts';
 import { isLabelValue } from '../kube/selector.ts';
+import type { Io } from './command.ts';
 import { type Flag, type Flags, UsageError } from './flags.ts';
 
 export const CONNECTION_FLAGS: readonly Flag[] = [
@@ -31,4 +35,17 @@ export function namespaceFlag(flags: Flags): string | undefined {
 /** The namespace to look in: undefined for `-A`, which wins over `-n` as it does in kubectl. */
 export function scopeOf(flags: Flags, cluster: { namespace: string }): string | undefined {
   return flags.boolean('all-namespaces') ? undefined : (namespaceFlag(flags) ?? cluster.namespace);
+}
+
+export interface Connection extends Disposable {
+  kube: KubeClient;
+  mapper: RestMapper;
+}
+
+/** Connects as kubectl would. Disposing of it closes the connection, and so does an interruption. */
+export async function connectCluster(flags: Flags, { env, clock, signal }: Io): Promise<Connection> {
+  const kube = await connect({ kubeconfig: flags.text('kubeconfig'), context: flags.text('context'), env, clock });
+  const close = (): void => kube.close();
+  signal.addEventListener('abort', close, { once: true });
+  return { kube, mapper: createRestMapper(kube, clock), [Symbol.dispose]: close };
 }

@@ -155,8 +155,8 @@ function fromOldSpec(apiVersion: unknown, spec: Fields, metadata: Fields): Field
 
 /**
  * An autoscaler of any version as autoscaling/v2, with the defaults for `minReplicas` and `metrics`. Without an
- * `apiVersion`, as in a list's items, it is taken for v2. It never throws and does not validate: a hand-written
- * object goes through `hpaProblems` before its fields are trusted.
+ * `apiVersion`, as in a list's items, it is taken for v2. It never throws and does not validate, so the
+ * fields of a hand-written object must be checked before they are trusted.
  */
 export function toV2(raw: unknown): Hpa {
   const { apiVersion, metadata: rawMetadata, spec: rawSpec, status } = fieldsOf(raw);

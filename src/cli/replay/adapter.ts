@@ -1,0 +1,87 @@
+import commonSchema from '../../../schemas/common.json' with { type: 'json' };
+import type { ReplayMetric } from '../../autoscaling/index.ts';
+import { identifierOf, metricName } from '../../autoscaling/metric.ts';
+import { refusalOf, toMilli } from '../../collection/guard.ts';
+import { shapeValue } from '../../collection/shape.ts';
+import { Smoother } from '../../collection/smoothing.ts';
+import type { Subject } from '../../collectors/collector.ts';
+import { Validator } from '../../collectors/validator.ts';
+import { annotationsFor, splitAnnotations } from '../../definitions/annotations.ts';
+import type { ValueOptions } from '../../definitions/definition.ts';
+import { trimMetricDefinition } from '../../definitions/metric-definitions.ts';
+import { readOptions } from '../../definitions/options.ts';
+import type { CommonConfig } from '../../generated/common.ts';
+import type { MetricSpec } from '../../kube/hpa.ts';
+import type { Labels } from '../../kube/objects.ts';
+import { equalityLabels, fromLabelSelector } from '../../kube/selector.ts';
+import { isRecord } from '../../support/records.ts';
+import type { Workload } from './workload.ts';
+
+/** How Tidegauge would serve one metric. */
+export interface Setup {
+  subject: Subject;
+  /** The keys that every collector takes. */
+  common: Record<string, unknown>;
+  /** The prometheus collector's own, if it is the one: as annotations, or as a MetricDefinition's block. */
+  prometheus?: { annotations: Labels } | { block: Record<string, unknown> };
+}
+
+function subjectOf(spec: MetricSpec, { hpa, namespace }: Workload): Subject {
+  return {
+    namespace,
+    // A resource's usage is read like a Pods metric's.
+    type: spec.type === 'Object' || spec.type === 'External' ? spec.type : 'Pods',
+    name: metricName(spec),
+    selector: fromLabelSelector(identifierOf(spec)?.selector),
+    object: spec.object?.describedObject,
+    target: hpa.spec.scaleTargetRef,
+  };
+}
+
+function fromAnnotations(subject: Subject, workload: Workload): Setup | undefined {
+  const { metadata, spec } = workload.hpa;
+  const metrics = spec.metrics.filter(identifierOf).map((metric) => subjectOf(metric, workload));
+  const texts = Object.entries(metadata.annotations ?? {}).map(([key, value]: [string, unknown]) => [key, String(value)]);
+  const annotations = annotationsFor(subject, { annotations: Object.fromEntries(texts) as Labels, metrics });
+  if (annotations.length === 0) return undefined;
+  const { common, specific } = splitAnnotations(annotations, {});
+  const collectors = [equalityLabels(subject.selector).type, annotations[0]?.collector];
+  const isPrometheus = collectors.some((name) => name?.toLowerCase() === 'prometheus');
+  return { subject, common, prometheus: isPrometheus ? { annotations: specific } : undefined };
+}
+
+function fromDefinition(subject: Subject, { definitions }: Workload): Setup | undefined {
+  const [definition, rival] = definitions
+    .map(trimMetricDefinition)
+    .filter((other) => !other.generated && other.metricName.toLowerCase() === subject.name.toLowerCase());
+  if (!definition) return undefined;
+  if (rival) throw new Error(`the MetricDefinitions ${definition.name} and ${rival.name} both claim it; remove one`);
+  const { prometheus: block } = definition.spec;
+  const common = Object.entries(definition.spec).filter(([key]) => Object.hasOwn(commonSchema.properties, key));
+  return { subject, common: Object.fromEntries(common), prometheus: isRecord(block) ? { block } : undefined };
+}
+
+/** In the server's order: the autoscaler's annotations, then a MetricDefinition. */
+export function setupOf(spec: MetricSpec, workload: Workload): Setup {
+  const subject = subjectOf(spec, workload);
+  const found = identifierOf(spec) && (fromAnnotations(subject, workload) ?? fromDefinition(subject, workload));
+  return found ?? { subject, common: {} };
+}
+
+export function optionsOf(common: Setup['common'], type: MetricSpec['type'] | undefined): ValueOptions {
+  const wording = { owner: 'its definition', kebab: true };
+  const options = readOptions(new Validator().validate<CommonConfig>(commonSchema, common, wording));
+  if (options.perReplica && type === 'Pods') throw new Error('per-replica does not suit a Pods metric; remove it');
+  return options;
+}
+
+/** The server's steps from a source's value to its answer. It keeps a window, so each run needs its own. */
+export function serveWith(options: ValueOptions): NonNullable<ReplayMetric['serve']> {
+  const smoother = options.smoothing && new Smoother(options.smoothing);
+  return (value, atMs, replicas) => {
+    const raw = Number.isNaN(value) && options.onEmpty === 'zero' ? 0 : value;
+    if (refusalOf(shapeValue(raw, options))) return undefined;
+    const shaped = shapeValue(smoother ? smoother.add(atMs, raw).value : raw, options);
+    return toMilli(options.perReplica ? shaped / Math.max(replicas, 1) : shaped);
+  };
+}

@@ -1,0 +1,79 @@
+import type { Timeline } from './history.ts';
+import { peaks } from './summary.ts';
+
+export interface Layer {
+  values: ArrayLike<number>;
+  /** Its class in the page's style sheet. */
+  style: string;
+  filled: boolean;
+}
+
+export interface Plot {
+  timeline: Timeline;
+  layers: readonly Layer[];
+  top: number;
+  label(value: number): string;
+  /** 1 where a mark goes under the plot. */
+  marks?: Uint8Array;
+}
+
+const BOX = { width: 960, height: 190, left: 64, right: 24, top: 10, bottom: 34 };
+const INNER_WIDTH = BOX.width - BOX.left - BOX.right;
+const FLOOR = BOX.height - BOX.bottom;
+const MINUTE_MS = 60_000;
+const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10_080, 40_320, 161_280];
+const MOST_TIME_TICKS = 9;
+
+const rounded = (pixels: number): number => Math.round(pixels * 10) / 10;
+
+/** A step of 1, 2 or 5 times a power of ten that gives at most five grid lines. */
+function gridStep(top: number): number {
+  const power = 10 ** Math.floor(Math.log10(top / 5));
+  return ([1, 2, 5].find((factor) => top / (factor * power) <= 5) ?? 10) * power;
+}
+
+/** A staircase through the peaks, with a gap where there is no data. */
+function pathOf({ values, filled }: Pick<Layer, 'values' | 'filled'>, y: (value: number) => number): string {
+  const slices = peaks(values, Math.min(values.length, INNER_WIDTH));
+  const x = (slice: number): number => rounded(BOX.left + (slice * INNER_WIDTH) / slices.length);
+  const segments = slices.map((value, slice) => {
+    if (Number.isNaN(value)) return '';
+    const [before = Number.NaN, after = Number.NaN] = [slices[slice - 1], slices[slice + 1]];
+    const opening = Number.isNaN(before) ? `M${x(slice)} ${filled ? FLOOR : y(value)}` : '';
+    const closing = Number.isNaN(after) && filled ? `V${FLOOR}Z` : '';
+    return opening + (value === before ? '' : `V${y(value)}`) + (value === after ? '' : `H${x(slice + 1)}`) + closing;
+  });
+  return segments.join('');
+}
+
+function timeTicks({ startMs, stepMs, steps }: Timeline): string[] {
+  const spanMs = steps * stepMs;
+  const minutes = TICK_MINUTES.find((candidate) => spanMs / (candidate * MINUTE_MS) <= MOST_TIME_TICKS);
+  const everyMs = minutes ? minutes * MINUTE_MS : spanMs / 4;
+  const ticks: string[] = [];
+  for (let time = Math.ceil(startMs / everyMs) * everyMs; time <= startMs + spanMs; time += everyMs) {
+    const [, day, clock] = /-(\d\d-\d\d)T(\d\d:\d\d)/.exec(new Date(time).toISOString()) ?? [];
+    const x = rounded(BOX.left + ((time - startMs) / spanMs) * INNER_WIDTH);
+    const label = `<text x="${x}" y="${BOX.height - 6}" text-anchor="middle">${clock === '00:00' ? day : clock}</text>`;
+    ticks.push(`<path class="grid" d="M${x} ${BOX.top}V${FLOOR}"/>${label}`);
+  }
+  return ticks;
+}
+
+/** The SVG of one plot, given its description as HTML. The labels are numbers and dates, which need no escaping. */
+export function svgOf(plot: Plot, description: string): string {
+  const step = gridStep(plot.top || 1);
+  const lines = Math.ceil((plot.top || 1) / step);
+  const y = (value: number): number =>
+    rounded(FLOOR - Math.min(Math.max(value / (lines * step), 0), 1) * (FLOOR - BOX.top));
+  const grid = Array.from({ length: lines + 1 }, (_, line) => {
+    const at = y(line * step);
+    const label = `<text x="${BOX.left - 8}" y="${at + 4}" text-anchor="end">${plot.label(line * step)}</text>`;
+    return `<path class="grid" d="M${BOX.left} ${at}h${INNER_WIDTH}"/>${label}`;
+  });
+  const layers = plot.layers.map((layer) => `<path class="${layer.style}" d="${pathOf(layer, y)}"/>`);
+  const marked = Float64Array.from(plot.marks ?? [], (mark) => mark || Number.NaN);
+  const marks = `<path class="short" d="${pathOf({ values: marked, filled: false }, () => FLOOR + 7)}"/>`;
+  const content = [...grid, ...timeTicks(plot.timeline), ...layers, marks].join('');
+  return `<svg viewBox="0 0 ${BOX.width} ${BOX.height}" role="img" aria-label="${description}">${content}</svg>`;
+}

@@ -1,0 +1,88 @@
+import { parse } from 'yaml';
+import { targetOf } from '../../autoscaling/index.ts';
+import { propertyFor } from '../../collectors/coerce.ts';
+import { kebabCase } from '../../collectors/factory.ts';
+import { METRIC_BLOCKS, type MetricSpec } from '../../kube/hpa.ts';
+import { DURATION_FIX, parseDuration } from '../../support/duration.ts';
+import { didYouMean } from '../../support/nearest.ts';
+import { isRecord } from '../../support/records.ts';
+import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
+import { checkedSpec, indexOfKey, metricKeys, type Scenario } from './scenario.ts';
+
+/** What `--set` can change about one metric. */
+const METRIC_SETTINGS = ['target', 'smoothing', 'multiplier', 'min', 'max', 'activation', 'perReplica', 'onEmpty'];
+const SPEC_SETTINGS = ['minReplicas', 'maxReplicas', 'behavior', 'metrics'];
+const TARGET_FIELDS = { Utilization: 'averageUtilization', Value: 'value', AverageValue: 'averageValue' };
+const DEEPEST_PATH = 8;
+
+const fold = (key: string): string => key.toLowerCase().replace(/[-_]/g, '');
+
+/** A copy with the value at the path. A key is found in any letter case. */
+function withValue(node: unknown, [step, ...rest]: readonly string[], value: unknown): unknown {
+  if (step === undefined) return value;
+  if (/^\d+$/.test(step)) {
+    const list: unknown[] = Array.isArray(node) ? node : [];
+    if (Number(step) > list.length) throw new Error(`the list has no item ${step}; count from 0`);
+    return list.toSpliced(Number(step), 1, withValue(list[Number(step)], rest, value));
+  }
+  const fields = new Map(Object.entries(isRecord(node) ? node : {}));
+  const key = [...fields.keys()].find((name) => fold(name) === fold(step)) ?? step;
+  return Object.fromEntries(fields.set(key, withValue(fields.get(key), rest, value)));
+}
+
+function targetPath(metric: MetricSpec, index: number): string[] {
+  return ['metrics', String(index), METRIC_BLOCKS[metric.type], 'target', TARGET_FIELDS[targetOf(metric)?.type ?? 'Value']];
+}
+
+function setSpec(scenario: Scenario, path: readonly string[], text: string): Scenario {
+  if (path.length > DEEPEST_PATH) throw new Error('the path is deeper than any field; check it');
+  const isWindow = /seconds$/i.test(path.at(-1) ?? '') && /[smh]$/i.test(text);
+  const written: unknown = isWindow ? (parseDuration(text) ?? Number.NaN) / 1000 : parse(text, { logLevel: 'error' });
+  return { ...scenario, spec: withValue(scenario.spec, path, written) as Scenario['spec'] };
+}
+
+/** `KEY` or `METRIC.KEY`. A metric's name may itself hold dots. */
+function setMetric(scenario: Scenario, base: Scenario, path: string, text: string): Scenario {
+  const keys = metricKeys(base.spec.metrics);
+  const dot = path.lastIndexOf('.');
+  const setting = METRIC_SETTINGS.find((name) => fold(name) === fold(path.slice(dot + 1)));
+  if (!setting) {
+    const known = [...METRIC_SETTINGS.map(kebabCase), ...SPEC_SETTINGS, 'startup'];
+    throw new Error(`"${path}" is not a setting; ${didYouMean(path.slice(dot + 1), known)}`);
+  }
+  if (dot < 0 && keys.length > 1) throw new Error(`there are several metrics; write ${keys[0]}.${path}`);
+  const index = dot < 0 ? 0 : indexOfKey(keys, path.slice(0, dot));
+  const metric = base.spec.metrics[index];
+  if (!metric) throw new Error(`there is no metric "${path.slice(0, dot)}"; ${didYouMean(path.slice(0, dot), keys)}`);
+  if (setting === 'target') return setSpec(scenario, targetPath(metric, index), text.replace(/%$/, ''));
+  if (metric.type.endsWith('Resource')) throw new Error(`Tidegauge does not serve ${keys[index]}; change only its target`);
+  const value = /^(?:|null|none)$/i.test(text) ? null : text;
+  return { ...scenario, common: withValue(scenario.common, [String(index), setting], value) as Scenario['common'] };
+}
+
+function applySetting(scenario: Scenario, base: Scenario, setting: string): Scenario {
+  const [, path, text] = /^\s*([^=\s]+)\s*=(.*)$/s.exec(setting) ?? [];
+  if (path === undefined || text === undefined) throw new Error('it is not a setting; write KEY=VALUE');
+  if (fold(path) === 'startup') {
+    const startupMs = parseDuration(text);
+    if (startupMs === undefined) throw new Error(`startup is not a duration; ${DURATION_FIX}`);
+    return { ...scenario, startupMs };
+  }
+  const steps = path.replace(/^\.?spec\./i, '').match(/[^.[\]]+/g) ?? [];
+  const [first = ''] = steps;
+  if (/^scale(?:up|down)$/.test(fold(first))) return setSpec(scenario, ['behavior', ...steps], text.trim());
+  if (propertyFor(HPA_SPEC_SCHEMA, first)) return setSpec(scenario, steps, text.trim());
+  return setMetric(scenario, base, path, text.trim());
+}
+
+/** One `--set`: settings with commas between them. Throws for one that cannot be applied. */
+export function variantOf(base: Scenario, settings: string): Scenario {
+  const changed = settings
+    .split(/,(?=\s*[^\s,={}]+\s*=)/)
+    .reduce((scenario, setting) => applySetting(scenario, base, setting), base);
+  const spec = checkedSpec({ minReplicas: 1, ...changed.spec });
+  if (metricKeys(spec.metrics).join() !== metricKeys(base.spec.metrics).join()) {
+    throw new Error('a variant must keep the same metrics; replay another file instead');
+  }
+  return { ...changed, name: settings, spec };
+}
