@@ -11,7 +11,8 @@ const PAGE_SIZE = '500';
 export function autoscalerName(positionals: readonly string[]): string | undefined {
   const words = positionals.flatMap((word) => word.trim().toLowerCase().split('/'));
   const names = words.length > 1 && RESOURCE_WORD.test(words[0] ?? '') ? words.slice(1) : words;
-  if (names.length > 1) throw new UsageError(`"${positionals.join(' ')}" is not one autoscaler; write NAME or hpa/NAME`);
+  if (names.length > 1)
+    throw new UsageError(`"${positionals.join(' ')}" is not one autoscaler; write NAME or hpa/NAME`);
   return names[0] || undefined;
 }
 

@@ -47,5 +47,5 @@ export async function connectCluster(flags: Flags, { env, clock, signal }: Io): 
   const kube = await connect({ kubeconfig: flags.text('kubeconfig'), context: flags.text('context'), env, clock });
   const close = (): void => kube.close();
   signal.addEventListener('abort', close, { once: true });
-  return { kube, mapper: createRestMapper(kube, clock), [Symbol.dispose]: close };
+  return { kube, mapper: createRestMapper({ client: kube, clock }), [Symbol.dispose]: close };
 }

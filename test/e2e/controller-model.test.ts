@@ -21,6 +21,7 @@ const AT_ONCE = 55;
 const PAUSE_MS = 1100;
 const settings = { tolerance: 0.1, downscaleStabilizationMs: 0 };
 
+t.setTimeout(400_000);
 const plane = await startControlPlane({
   controllerManager: false,
   featureGates: { HPAConfigurableTolerance: true },
@@ -32,7 +33,7 @@ const plane = await startControlPlane({
 t.teardown(plane.stop);
 const kube = await connect({ kubeconfig: plane.kubeconfig, env: {}, clock: systemClock });
 t.teardown(() => kube.close());
-const mapper = createRestMapper(kube, systemClock);
+const mapper = createRestMapper({ client: kube, clock: systemClock });
 
 class Run {
   readonly scenario: Scenario;

@@ -50,7 +50,8 @@ export function demandOf(yardsticks: readonly Yardstick[]): Demand {
       const ratio = (yardstick.load[step] ?? Number.NaN) / capacity;
       if (!Number.isFinite(ratio) || ratio < 0) continue;
       if (divisions === 0) demand.overTarget[step] ||= Number(ratio > 1 + ROUNDING_SLACK);
-      else demand.needed[step] = Math.max(Math.ceil(ratio ** (1 / divisions) - ROUNDING_SLACK), demand.needed[step] || 0);
+      else
+        demand.needed[step] = Math.max(Math.ceil(ratio ** (1 / divisions) - ROUNDING_SLACK), demand.needed[step] || 0);
     }
   }
   return demand;

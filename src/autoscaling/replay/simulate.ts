@@ -58,7 +58,8 @@ class Fleet {
   }
 
   advance(now: number): void {
-    while ((this.#starting[0]?.readyAt ?? Number.POSITIVE_INFINITY) <= now) this.ready += this.#starting.shift()?.count ?? 0;
+    while ((this.#starting[0]?.readyAt ?? Number.POSITIVE_INFINITY) <= now)
+      this.ready += this.#starting.shift()?.count ?? 0;
   }
 
   resize(size: number, readyAt: number): void {
@@ -113,7 +114,10 @@ function legacyController({ spec, settings = DEFAULT_SETTINGS }: ReplayOptions):
   return (situation, now) => {
     const { current } = situation.replicas;
     const { recommendation, desiredReplicas } = decide(plain, situation, { settings });
-    const desired = Math.min(Math.max(recommendation ?? desiredReplicas, current && spec.minReplicas), spec.maxReplicas);
+    const desired = Math.min(
+      Math.max(recommendation ?? desiredReplicas, current && spec.minReplicas),
+      spec.maxReplicas,
+    );
     if (desired === current || now - rescaledAt < LEGACY_PAUSE_MS[desired > current ? 'up' : 'down']) return current;
     rescaledAt = now;
     return desired;

@@ -35,7 +35,11 @@ function readinessOf(flags: Flags): ReadinessPeriods {
   };
 }
 
-async function report(namespace: string | undefined, name: string | undefined, options: ExplainOptions): Promise<Report> {
+async function report(
+  namespace: string | undefined,
+  name: string | undefined,
+  options: ExplainOptions,
+): Promise<Report> {
   if (namespace && name) return explain(await getAutoscaler(options, namespace, name), options);
   const autoscalers = (await listAutoscalers(options, namespace)).filter((hpa) => !name || hpa.metadata.name === name);
   const items = await pLimit(AUTOSCALERS_AT_ONCE).map(autoscalers, (hpa) => explain(hpa, options));
@@ -54,8 +58,8 @@ function essenceOf(found: Report): string {
 }
 
 interface Following {
-  read(): Promise<Report>;
-  format(found: Report): string;
+  read: () => Promise<Report>;
+  format: (found: Report) => string;
   intervalMs: number;
 }
 

@@ -1,5 +1,11 @@
 import type { MetricDetail } from '../../api/provider.ts';
-import { type Cluster, type GatheredMetric, type Observation, type Proposal, targetOf } from '../../autoscaling/index.ts';
+import {
+  type Cluster,
+  type GatheredMetric,
+  type Observation,
+  type Proposal,
+  targetOf,
+} from '../../autoscaling/index.ts';
 import { identifierOf, metricName } from '../../autoscaling/metric.ts';
 import { hasCode } from '../../kube/client.ts';
 import type { MetricExplanation } from './explanation.ts';

@@ -30,7 +30,9 @@ function definitionRows({ origin, collector, query, backend, lastError, notes }:
 function inTargetTerms(value: number, { type, name, target }: MetricExplanation): string {
   if (target?.type === 'Utilization') return `${formatNumber(value)}% of requests`;
   const amount = formatAmount(value, type.endsWith('Resource') ? name : undefined);
-  return target?.type === 'AverageValue' ? `${amount} for each ${type === 'Object' || type === 'External' ? 'replica' : 'pod'}` : amount;
+  return target?.type === 'AverageValue'
+    ? `${amount} for each ${type === 'Object' || type === 'External' ? 'replica' : 'pod'}`
+    : amount;
 }
 
 function valueText(metric: MetricExplanation): string | undefined {
@@ -49,7 +51,9 @@ function podsText({ pods }: MetricExplanation): string | undefined {
     return names.length === 0 ? [] : [`${names.length} ${state} (${shown.join(', ')})`];
   };
   if (!pods) return undefined;
-  return [`${pods.ready} counted`, ...named(pods.missing, 'without a sample'), ...named(pods.unready, 'unready')].join(', ');
+  return [`${pods.ready} counted`, ...named(pods.missing, 'without a sample'), ...named(pods.unready, 'unready')].join(
+    ', ',
+  );
 }
 
 function metricBlock(metric: MetricExplanation, paint: Paint): string {

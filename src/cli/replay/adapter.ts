@@ -7,7 +7,7 @@ import { Smoother } from '../../collection/smoothing.ts';
 import type { Subject } from '../../collectors/collector.ts';
 import { Validator } from '../../collectors/validator.ts';
 import { annotationsFor, splitAnnotations } from '../../definitions/annotations.ts';
-import type { ValueOptions } from '../../definitions/definition.ts';
+import type { MetricUse, ValueOptions } from '../../definitions/definition.ts';
 import { trimMetricDefinition } from '../../definitions/metric-definitions.ts';
 import { readOptions } from '../../definitions/options.ts';
 import type { CommonConfig } from '../../generated/common.ts';
@@ -26,11 +26,15 @@ export interface Setup {
   prometheus?: { annotations: Labels } | { block: Record<string, unknown> };
 }
 
+/** A resource's usage is read like a Pods metric's. */
+function typeOf({ type }: MetricSpec): Subject['type'] {
+  return type === 'Object' || type === 'External' ? type : 'Pods';
+}
+
 function subjectOf(spec: MetricSpec, { hpa, namespace }: Workload): Subject {
   return {
     namespace,
-    // A resource's usage is read like a Pods metric's.
-    type: spec.type === 'Object' || spec.type === 'External' ? spec.type : 'Pods',
+    type: typeOf(spec),
     name: metricName(spec),
     selector: fromLabelSelector(identifierOf(spec)?.selector),
     object: spec.object?.describedObject,
@@ -40,8 +44,11 @@ function subjectOf(spec: MetricSpec, { hpa, namespace }: Workload): Subject {
 
 function fromAnnotations(subject: Subject, workload: Workload): Setup | undefined {
   const { metadata, spec } = workload.hpa;
-  const metrics = spec.metrics.filter(identifierOf).map((metric) => subjectOf(metric, workload));
-  const texts = Object.entries(metadata.annotations ?? {}).map(([key, value]: [string, unknown]) => [key, String(value)]);
+  const metrics = spec.metrics.filter(identifierOf).map((metric): MetricUse => ({ type: typeOf(metric), name: metricName(metric), selector: undefined, targetType: 'Value', targetValue: undefined }));
+  const texts = Object.entries(metadata.annotations ?? {}).map(([key, value]: [string, unknown]) => [
+    key,
+    String(value),
+  ]);
   const annotations = annotationsFor(subject, { annotations: Object.fromEntries(texts) as Labels, metrics });
   if (annotations.length === 0) return undefined;
   const { common, specific } = splitAnnotations(annotations, {});
@@ -80,8 +87,8 @@ export function serveWith(options: ValueOptions): NonNullable<ReplayMetric['serv
   const smoother = options.smoothing && new Smoother(options.smoothing);
   return (value, atMs, replicas) => {
     const raw = Number.isNaN(value) && options.onEmpty === 'zero' ? 0 : value;
-    if (refusalOf(shapeValue(raw, options))) return undefined;
-    const shaped = shapeValue(smoother ? smoother.add(atMs, raw).value : raw, options);
+    const shaped = shapeValue(smoother && Number.isFinite(raw) ? smoother.add(atMs, raw).value : raw, options);
+    if (refusalOf(shaped)) return undefined;
     return toMilli(options.perReplica ? shaped / Math.max(replicas, 1) : shaped);
   };
 }

@@ -27,7 +27,11 @@ function framed(lines: readonly string[], top: string, colour: (line: string) =>
   return lines.map((line, index) => `${labels[index]?.padStart(MARGIN)}${colour(line.trimEnd())}\n`).join('');
 }
 
-function loadChart({ key, source, values, resource }: Comparison['loads'][number], width: number, paint: Paint): string {
+function loadChart(
+  { key, source, values, resource }: Comparison['loads'][number],
+  width: number,
+  paint: Paint,
+): string {
   const top = highest(values);
   const label = formatAmount(top, resource);
   const lines = bars(peaks(values, width), top, ROWS.load);
@@ -38,7 +42,8 @@ function loadChart({ key, source, values, resource }: Comparison['loads'][number
 function replicaChart({ name, run, shortages }: Outcome, comparison: Comparison, width: number, paint: Paint): string {
   const top = replicaScale(comparison);
   const lines = bars(peaks(run.replicas, width), top, ROWS.replicas, peaks(comparison.demand.needed, width));
-  const colour = (line: string): string => line.replace(/░+|[^░]+/g, (part) => paint(part, part[0] === '░' ? 'red' : 'blue'));
+  const colour = (line: string): string =>
+    line.replace(/░+|[^░]+/g, (part) => paint(part, part[0] === '░' ? 'red' : 'blue'));
   const marks = peaks(shortages, width).map((short) => (short ? '^' : ' '));
   const marked = marks.includes('^') ? `${' '.repeat(MARGIN)}${paint(marks.join('').trimEnd(), 'red')}\n` : '';
   return `${paint(`Replicas: ${name}`, 'bold')}\n${framed(lines, String(top), colour)}${marked}`;

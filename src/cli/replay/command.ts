@@ -95,7 +95,15 @@ export const command: Command = {
     refuseEmpty(history);
     history.notes.push(...workload.notes);
     const title = `${workload.namespace}/${metadata.name}`;
-    const comparison = compare({ title, base, variants, history, requestOf: requests, initialReplicas: replicas, settings });
+    const comparison = compare({
+      title,
+      base,
+      variants,
+      history,
+      requestOf: requests,
+      initialReplicas: replicas,
+      settings,
+    });
 
     const page = flags.text('html');
     if (page !== undefined) {

@@ -27,7 +27,7 @@ export interface ComparisonInput {
   variants: readonly Candidate[];
   history: LoadHistory;
   /** What each pod requests, in thousandths, for a metric with a Utilization target. */
-  requestOf(index: number): bigint;
+  requestOf: (index: number) => bigint;
   initialReplicas: number | undefined;
   settings: ControllerSettings;
 }
@@ -64,7 +64,10 @@ function measuredBy({ spec, options }: Candidate, { history, requestOf }: Compar
 /** The multiplier only changes the unit. The other keys change what the controller is told, not what was needed. */
 function yardstickOf({ load, options, ...metric }: Measured): Yardstick {
   const empty = options.onEmpty === 'zero' ? 0 : Number.NaN;
-  return { ...metric, load: Float64Array.from(load, (value) => (Number.isNaN(value) ? empty : value * options.multiplier)) };
+  return {
+    ...metric,
+    load: Float64Array.from(load, (value) => (Number.isNaN(value) ? empty : value * options.multiplier)),
+  };
 }
 
 function metricNotes({ base, history }: ComparisonInput): string[] {
@@ -91,7 +94,9 @@ function assumptionsOf(input: ComparisonInput, initialReplicas: number): string[
     `The run starts with ${counted(initialReplicas, 'replica')}, and a new pod is ready ${startup}.`,
     `The controller's tolerance is ${settings.tolerance}, and its downscale stabilisation ${window}.`,
     ...(variants.some(({ legacy }) => legacy)
-      ? ['The legacy controller makes no scale-up for 3m after a rescale and no scale-down for 5m, and has no behavior.']
+      ? [
+          'The legacy controller makes no scale-up for 3m after a rescale and no scale-down for 5m, and has no behavior.',
+        ]
       : []),
     ...metricNotes(input),
     ...history.notes,
@@ -119,5 +124,12 @@ export function compare(input: ComparisonInput): Comparison {
     const { resource, containerResource } = base.spec.metrics[index] ?? {};
     return { ...series, key: keys[index] ?? '', resource: (resource ?? containerResource)?.name };
   });
-  return { title, timeline: history.timeline, loads, demand, outcomes, assumptions: assumptionsOf(input, initialReplicas) };
+  return {
+    title,
+    timeline: history.timeline,
+    loads,
+    demand,
+    outcomes,
+    assumptions: assumptionsOf(input, initialReplicas),
+  };
 }

@@ -41,7 +41,8 @@ function tableOf(comparison: Comparison): string {
 
 function loadFigure({ key, source, values, resource }: Comparison['loads'][number], { timeline }: Comparison): string {
   const layers = [{ values, style: 'load', filled: true }];
-  const label = (value: number): string => (value >= 1e7 && !resource ? value.toPrecision(2) : formatAmount(value, resource));
+  const label = (value: number): string =>
+    value >= 1e7 && !resource ? value.toPrecision(2) : formatAmount(value, resource);
   const svg = svgOf({ timeline, layers, top: highest(values), label }, `Load of ${escapeHtml(key)}`);
   return `<h3>${escapeHtml(key)} <small>from ${escapeHtml(source)}</small></h3><div class="wide">${svg}</div>`;
 }

@@ -36,7 +36,11 @@ const LARGEST_PAGE_BYTES = 128 * 1024 * 1024;
 
 const NO_SERVER = 'there is no history to replay; give --prometheus-server URL or --csv FILE';
 
-function planFor(metric: PrometheusSource['metrics'][number], backend: Backend | undefined, collector: Collector): Plan<unknown> | undefined {
+function planFor(
+  metric: PrometheusSource['metrics'][number],
+  backend: Backend | undefined,
+  collector: Collector,
+): Plan<unknown> | undefined {
   const { subject, query, prometheus } = metric;
   if (query !== undefined) {
     if (!backend) throw new UsageError('--query needs a server; give --prometheus-server URL');
@@ -109,10 +113,17 @@ export async function historyFromPrometheus(source: PrometheusSource, io: Io): P
   });
   if (queries.length === 0) {
     if (!backend) throw new UsageError(NO_SERVER);
-    throw new UsageError(`no metric has a Prometheus query; add --query '${metrics[0]?.key}=PROMQL' for its total load`);
+    throw new UsageError(
+      `no metric has a Prometheus query; add --query '${metrics[0]?.key}=PROMQL' for its total load`,
+    );
   }
   const progress = progressOn(io.stderr, 'Fetching history', queries.length * Math.ceil(timeline.steps / PAGE_POINTS));
-  const fetching = { client: createPrometheusClient({ http, clock }), timeline, signal, onPage: () => progress.advance() };
+  const fetching = {
+    client: createPrometheusClient({ http, clock }),
+    timeline,
+    signal,
+    onPage: () => progress.advance(),
+  };
   const series = new Map<number, Series>();
   try {
     for (const query of queries) {

@@ -21,8 +21,17 @@ const CSV_FLAGS: readonly Flag[] = [
 ];
 
 const RANGE_FLAGS: readonly Flag[] = [
-  { name: 'prometheus-server', aliases: ['prometheus', 'prometheus-url'], value: 'URL', help: 'history from this server' },
-  { name: 'query', value: '[METRIC=]PROMQL', help: "a metric's total load; by default its definition's query; repeatable" },
+  {
+    name: 'prometheus-server',
+    aliases: ['prometheus', 'prometheus-url'],
+    value: 'URL',
+    help: 'history from this server',
+  },
+  {
+    name: 'query',
+    value: '[METRIC=]PROMQL',
+    help: "a metric's total load; by default its definition's query; repeatable",
+  },
   { name: 'since', value: 'DURATION', default: '24h', help: 'how far back the history goes, such as 6h or 7d' },
   { name: 'from', aliases: ['start'], value: 'TIME', help: 'where the history starts, instead of --since' },
   { name: 'to', aliases: ['end'], value: 'TIME', help: 'where the history ends; by default now' },
@@ -64,7 +73,11 @@ function rangeOf(flags: Flags, stepMs: number, now: number): Timeline {
 }
 
 /** The load of each metric, from wherever the flags say. */
-export async function loadHistory(flags: Flags, metrics: readonly (Setup & { key: string })[], io: Io): Promise<LoadHistory> {
+export async function loadHistory(
+  flags: Flags,
+  metrics: readonly (Setup & { key: string })[],
+  io: Io,
+): Promise<LoadHistory> {
   const keys = metrics.map(({ key }) => key);
   const stepMs = flags.duration('step') ?? 0;
   if (stepMs < 1000) throw new UsageError('--step is too short; give at least 1s');

@@ -2,7 +2,7 @@ import { parse } from 'yaml';
 import { targetOf } from '../../autoscaling/index.ts';
 import { propertyFor } from '../../collectors/coerce.ts';
 import { kebabCase } from '../../collectors/factory.ts';
-import { METRIC_BLOCKS, type MetricSpec } from '../../kube/hpa.ts';
+import { METRIC_BLOCKS, type MetricSpec, toV2 } from '../../kube/hpa.ts';
 import { DURATION_FIX, parseDuration } from '../../support/duration.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { isRecord } from '../../support/records.ts';
@@ -31,7 +31,13 @@ function withValue(node: unknown, [step, ...rest]: readonly string[], value: unk
 }
 
 function targetPath(metric: MetricSpec, index: number): string[] {
-  return ['metrics', String(index), METRIC_BLOCKS[metric.type], 'target', TARGET_FIELDS[targetOf(metric)?.type ?? 'Value']];
+  return [
+    'metrics',
+    String(index),
+    METRIC_BLOCKS[metric.type],
+    'target',
+    TARGET_FIELDS[targetOf(metric)?.type ?? 'Value'],
+  ];
 }
 
 function setSpec(scenario: Scenario, path: readonly string[], text: string): Scenario {
@@ -55,7 +61,8 @@ function setMetric(scenario: Scenario, base: Scenario, path: string, text: strin
   const metric = base.spec.metrics[index];
   if (!metric) throw new Error(`there is no metric "${path.slice(0, dot)}"; ${didYouMean(path.slice(0, dot), keys)}`);
   if (setting === 'target') return setSpec(scenario, targetPath(metric, index), text.replace(/%$/, ''));
-  if (metric.type.endsWith('Resource')) throw new Error(`Tidegauge does not serve ${keys[index]}; change only its target`);
+  if (metric.type.endsWith('Resource'))
+    throw new Error(`Tidegauge does not serve ${keys[index]}; change only its target`);
   const value = /^(?:|null|none)$/i.test(text) ? null : text;
   return { ...scenario, common: withValue(scenario.common, [String(index), setting], value) as Scenario['common'] };
 }
@@ -80,7 +87,7 @@ export function variantOf(base: Scenario, settings: string): Scenario {
   const changed = settings
     .split(/,(?=\s*[^\s,={}]+\s*=)/)
     .reduce((scenario, setting) => applySetting(scenario, base, setting), base);
-  const spec = checkedSpec({ minReplicas: 1, ...changed.spec });
+  const spec = checkedSpec(toV2(changed).spec);
   if (metricKeys(spec.metrics).join() !== metricKeys(base.spec.metrics).join()) {
     throw new Error('a variant must keep the same metrics; replay another file instead');
   }

@@ -28,8 +28,10 @@ function chooseColumns(sheet: Sheet, metrics: CsvOptions['metrics']): (number | 
   const headings = columns.map((column) => sheet.header[column] ?? '');
   const chosen = metrics.map(({ name, column: heading }) => {
     const exact = columns.filter((column) => sheet.header[column] === (heading ?? name));
-    const found = exact.length > 0 ? exact : columns.filter((c) => fold(sheet.header[c] ?? '') === fold(heading ?? name));
-    if (found.length > 1) throw new Error(`${sheet.file} has several columns for "${heading ?? name}"; rename all but one`);
+    const found =
+      exact.length > 0 ? exact : columns.filter((c) => fold(sheet.header[c] ?? '') === fold(heading ?? name));
+    if (found.length > 1)
+      throw new Error(`${sheet.file} has several columns for "${heading ?? name}"; rename all but one`);
     if (found.length === 1 || heading === undefined) return found[0];
     throw new Error(`${sheet.file} has no column "${heading}" of numbers; ${didYouMean(heading, headings)}`);
   });
@@ -42,11 +44,19 @@ function chooseColumns(sheet: Sheet, metrics: CsvOptions['metrics']): (number | 
   );
 }
 
-function resample(sheet: Sheet, samples: { time: number; value: number; row: number }[], timeline: Timeline): Float64Array {
-  const clash = samples.find(({ time, value }, i) => time === samples[i - 1]?.time && !Object.is(value, samples[i - 1]?.value));
+function resample(
+  sheet: Sheet,
+  samples: { time: number; value: number; row: number }[],
+  timeline: Timeline,
+): Float64Array {
+  const clash = samples.find(
+    ({ time, value }, i) => time === samples[i - 1]?.time && !Object.is(value, samples[i - 1]?.value),
+  );
   if (clash) {
     const line = sheet.rows[clash.row]?.line;
-    throw new Error(`${sheet.file}:${line}: another row has this time and another value; give one total for each time, to the second`);
+    throw new Error(
+      `${sheet.file}:${line}: another row has this time and another value; give one total for each time, to the second`,
+    );
   }
   let latest = 0;
   return Float64Array.from({ length: timeline.steps }, (_, step) => {
@@ -73,7 +83,10 @@ export function historyFromCsv(file: TextFile, options: CsvOptions): LoadHistory
     if (column === undefined) continue;
     const values = valuesOf(sheet, column, options.decimal);
     const samples = rows.map(({ time, row }) => ({ time, row, value: values[row] ?? Number.NaN }));
-    series.set(index, { source: `"${sheet.header[column]}" in ${file.name}`, values: resample(sheet, samples, timeline) });
+    series.set(index, {
+      source: `"${sheet.header[column]}" in ${file.name}`,
+      values: resample(sheet, samples, timeline),
+    });
   }
   const gapNote = `Rows are up to ${formatDuration(longest)} apart, and each value holds until the next row.`;
   return { timeline, series, notes: longest > NOTABLE_GAP * usual ? [gapNote] : [] };

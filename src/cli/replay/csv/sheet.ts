@@ -37,7 +37,11 @@ function rowsOf(text: string, delimiter: string, toLine?: number): Row[] {
     ...(toLine && { to_line: toLine }),
   }) as unknown as { info: Info; record: string[] }[];
   // A spreadsheet marks text that looks like a number as ="1" or '1.
-  const clean = (cell: string): string => cell.trim().replace(/^=?"(.*)"$|^'(.*?)'?$/, '$1$2').trim();
+  const clean = (cell: string): string =>
+    cell
+      .trim()
+      .replace(/^=?"(.*)"$|^'(.*?)'?$/, '$1$2')
+      .trim();
   return records.map(({ info, record }) => ({ line: info.lines, cells: record.map(clean) }));
 }
 
@@ -47,7 +51,9 @@ const isValue = (cell: string): boolean => DECIMAL_MARKS.some((mark) => parseVal
 
 function isData(row: Row): boolean {
   const time = row.cells.findIndex(looksLikeTime);
-  return time >= 0 && !isComment(row) && row.cells.some((cell, index) => index !== time && cell !== '' && isValue(cell));
+  return (
+    time >= 0 && !isComment(row) && row.cells.some((cell, index) => index !== time && cell !== '' && isValue(cell))
+  );
 }
 
 function chooseDelimiter(text: string): string | undefined {

@@ -15,11 +15,23 @@ const DAY_MS = 86_400_000;
 const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30);
 
 /** Milliseconds since midnight UTC. */
-function timeOfDay([, hour, minute, second = '0', fraction = '.0', half, sign, zoneHour = '0', zoneMinute = '0']: string[]): number {
+function timeOfDay([
+  ,
+  hour,
+  minute,
+  second = '0',
+  fraction = '.0',
+  half,
+  sign,
+  zoneHour = '0',
+  zoneMinute = '0',
+]: string[]): number {
   if (Number(hour) > (half ? 12 : 23) || Number(minute) > 59 || Number(second) > 60) return Number.NaN;
   const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : Number(hour);
   const offset = (sign === '-' ? -1 : 1) * (Number(zoneHour) * 60 + Number(zoneMinute));
-  return Math.round(((hours * 60 + Number(minute) - offset) * 60 + Number(second) + Number(fraction.replace(',', '.'))) * 1000);
+  return Math.round(
+    ((hours * 60 + Number(minute) - offset) * 60 + Number(second) + Number(fraction.replace(',', '.'))) * 1000,
+  );
 }
 
 function midnight(year: string | undefined, month: number, day: number): number {
@@ -31,7 +43,10 @@ function midnight(year: string | undefined, month: number, day: number): number 
 function dateOf(text: string, order: DateOrder): number {
   const [, first, second, third] = NUMERIC_DATE.exec(text) ?? [];
   if (first?.length === 4 || (first && order === 'ymd')) return midnight(first, Number(second), Number(third));
-  if (first) return order === 'dmy' ? midnight(third, Number(second), Number(first)) : midnight(third, Number(first), Number(second));
+  if (first)
+    return order === 'dmy'
+      ? midnight(third, Number(second), Number(first))
+      : midnight(third, Number(first), Number(second));
   const words = text.toLowerCase().split(/[\s,./-]+/);
   const month = MONTHS.findIndex((name) => words.some((word) => word.startsWith(name))) + 1;
   const numbers = words.flatMap((word) => /^(\d+)(?:st|nd|rd|th)?$/.exec(word)?.[1] ?? []);
