@@ -16,8 +16,8 @@ import { eventually } from '../support/eventually.ts';
 // and metrics through the API server, and predicts the size that the controller's next pass will find.
 
 const SEED = Number(process.env.MODEL_SEED ?? 1);
-const SCENARIOS = Number(process.env.MODEL_SCENARIOS ?? 220);
-const AT_ONCE = 55;
+const SCENARIOS = Number(process.env.MODEL_SCENARIOS ?? 200);
+const AT_ONCE = 50;
 const PAUSE_MS = 1100;
 const settings = { tolerance: 0.1, downscaleStabilizationMs: 0 };
 

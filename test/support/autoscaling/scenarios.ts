@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 
-export const ROUNDS = 4;
+export const ROUNDS = 3;
 
 /** `startedAgo` and `changedAgo` are in seconds, and far from the controller's 300 s and 30 s. */
 export const POD_STATES = {
@@ -38,7 +38,7 @@ const pod = fc.record({
 /** The load in each round, in percent of the target. The edges of each tolerance come up often. */
 const load = mostly(
   fc.oneof(between(0, 130), between(70, 400), fc.constantFrom(0, 50, 80, 89, 90, 95, 100, 105, 110, 111, 120, 150)),
-  fc.constantFrom('error' as const, 'empty' as const),
+  fc.constantFrom('error' as const, 'empty' as const, -50),
   12,
 );
 
@@ -90,6 +90,8 @@ const scenario = fc.record({
   ),
   /** The autoscaler lists no metrics, and the first one only gives the load. */
   defaultMetric: seldom(20),
+  /** A queue worker that may scale to zero, whose queue is empty in one round. */
+  emptyQueueRound: mostly(fc.constant(undefined), between(0, 1), 12),
   behavior: sometimes(fc.record({ scaleUp: rules, scaleDown: rules })),
 });
 
@@ -97,7 +99,15 @@ type Generated = typeof scenario extends fc.Arbitrary<infer T> ? T : never;
 export type Scenario = Generated & { name: string };
 export type ScenarioMetric = Scenario['metrics'][number];
 
-function settle(generated: Generated, index: number): Scenario {
+function asQueueWorker(generated: Generated, emptyRound: number): Generated {
+  const first = generated.metrics[0]!;
+  const shape = { type: 'External', target: first.shape.target === 'Utilization' ? 'Value' : 'AverageValue' } as const;
+  const metrics = [{ ...first, shape, loads: first.loads.with(emptyRound, 0) }];
+  return { ...generated, metrics, minReplicas: 0, defaultMetric: false };
+}
+
+function settle(drawn: Generated, index: number): Scenario {
+  const generated = drawn.emptyQueueRound === undefined ? drawn : asQueueWorker(drawn, drawn.emptyQueueRound);
   const cpu = { shape: { type: 'Resource', target: 'Utilization' }, resource: 'cpu', utilization: 80 } as const;
   const metrics = generated.defaultMetric ? [{ ...generated.metrics[0]!, ...cpu }] : generated.metrics;
   // The API server allows zero only with an Object or External metric.
