@@ -1,5 +1,8 @@
 import { invalidConfiguration, type MetricError } from './errors.ts';
 
+const QUOTED = /\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/sy;
+const ESCAPES: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
+
 /** Walks through a setting that has a syntax of its own. */
 export class Scanner {
   readonly #text: string;
@@ -30,6 +33,15 @@ export class Scanner {
     if (!rest.startsWith(token)) return false;
     this.#position = this.#text.length - rest.length + token.length;
     return true;
+  }
+
+  /** Consumes text in single or double quotes. An unknown escape stays, so that `'\d'` reaches a regular expression. */
+  takeQuoted(): string | undefined {
+    return this.take(QUOTED)
+      ?.slice(1, -1)
+      .replace(/\\(u[\da-fA-F]{4}|['"\\/bfnrt])/g, (_escape, code: string) =>
+        code.length > 1 ? String.fromCharCode(Number.parseInt(code.slice(1), 16)) : (ESCAPES[code] ?? code),
+      );
   }
 
   expect(token: string): void {

@@ -158,7 +158,7 @@ t.test('Pods: one scrape serves every metric, and a replaced pod starts afresh',
   t.equal(server.requests.length, 8, 'nor an old one');
   const timers = clock.pendingTimers();
   await clock.advance(15_000);
-  t.equal(timers - clock.pendingTimers(), 2, 'each scrape is let go');
+  t.equal(timers - clock.pendingTimers(), 3, 'the scrapes of all three pods are let go');
 });
 
 t.test("one metric's deadline or limit does not fail another's", async (t) => {

@@ -1,3 +1,83 @@
-import type { Feature } from '../feature.ts';
+import { parseTimeZone } from '../../collectors/schedule/calendar.ts';
+import { createScheduleCollector } from '../../collectors/schedule/collector.ts';
+import {
+  createScalingScheduleCollector,
+  type RawScalingSchedule,
+  SCHEDULE_RESOURCES,
+  type ScalingSchedule,
+  type ScheduleDefaults,
+  trimScalingSchedule,
+  type WatchedSchedules,
+} from '../../collectors/schedule/scaling-schedule.ts';
+import type { AssemblyContext, Feature } from '../feature.ts';
+import { type Flags, usage } from '../flags.ts';
 
-export const schedules: Feature = { flags: [], assemble: () => ({}) };
+const WINDOW = 'scaling-schedule-default-scaling-window';
+const STEPS = 'scaling-schedule-ramp-steps';
+const ZONE = 'scaling-schedule-default-time-zone';
+const TOLERANCE = 'horizontal-pod-autoscaler-tolerance';
+const ADJUSTMENT = 'schedule-adjustment';
+
+function defaultsOf(flags: Flags): ScheduleDefaults {
+  const zone = flags.text(ZONE) ?? '';
+  return {
+    rampMs: flags.duration(WINDOW) ?? 0,
+    rampSteps: Math.floor(flags.number(STEPS, 1) ?? 1),
+    // Checking a zone loads the time zone library.
+    timeZone: flags.has(ZONE) ? usage(ZONE, () => parseTimeZone(zone, 'the value')) : zone,
+  };
+}
+
+function watchSchedules(context: AssemblyContext): WatchedSchedules[] {
+  const defaults = defaultsOf(context.flags);
+  const meaning = (schedule?: ScalingSchedule): string => JSON.stringify(schedule?.timetable ?? null);
+  return SCHEDULE_RESOURCES.map((resource) => ({
+    resource,
+    watch: context.watcher.watch<RawScalingSchedule, ScalingSchedule>({
+      resource,
+      trim: (raw) => trimScalingSchedule(raw, defaults),
+      onChange(next, previous) {
+        if (meaning(next) !== meaning(previous)) context.invalidate((next ?? previous)?.namespace || undefined);
+      },
+      onState: () => context.invalidate(),
+    }),
+  }));
+}
+
+export const schedules: Feature = {
+  flags: [
+    { name: 'scaling-schedule', help: 'Serves Object metrics of ScalingSchedules and ClusterScalingSchedules.' },
+    { name: WINDOW, value: 'DURATION', default: '10m', help: 'The ramp of a ScalingSchedule that sets none.' },
+    { name: STEPS, value: 'COUNT', default: '10', help: "The number of steps in a ScalingSchedule's ramp." },
+    {
+      name: ZONE,
+      value: 'ZONE',
+      default: 'Europe/Berlin',
+      help: 'The time zone of a ScalingSchedule that names none.',
+    },
+    {
+      name: ADJUSTMENT,
+      help: "Raises a workload to a schedule's replicas when the HPA would ignore so small a change. On by default with --scaling-schedule.",
+    },
+    {
+      name: TOLERANCE,
+      value: 'RATIO',
+      default: '0.1',
+      help: "The HPA controller's tolerance, for --schedule-adjustment.",
+    },
+  ],
+  assemble(context) {
+    const { flags, services } = context;
+    const enabled = flags.boolean('scaling-schedule');
+    const kinds = enabled ? watchSchedules(context) : [];
+    return {
+      collectors: [
+        createScheduleCollector(services),
+        ...(enabled ? [createScalingScheduleCollector(services, kinds)] : []),
+      ],
+      close() {
+        for (const { watch } of kinds) watch.stop();
+      },
+    };
+  },
+};

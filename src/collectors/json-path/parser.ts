@@ -12,26 +12,15 @@ const MOST_REGEXES = 8;
 
 const NUMBER = /\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)/iy;
 const INDEX = /\s*([+-]?\d{1,15})(?=\s*[:,\]])/y;
-const QUOTED = /\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/sy;
 const WORD = /\s*([a-z_]\w*)/iy;
 const OPERATOR = /\s*(\*\*|<<|>>|&\^|&&|\|\||[=!<>]=|=~|[-+*/%&|^<>])/y;
 const BARE_NAME = /\s*([^\s,:'"()[\]][^,:'"()[\]]*)/y;
 /** Outside an expression a name runs to the next "." or "[", so it may hold hyphens and spaces. */
 const PATH_NAME = /[^.[\]]+/y;
 const EXPRESSION_NAME = /[\p{L}\p{N}_@$]+/uy;
-const ESCAPES: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };
 
 /** The values that an expression finds in a document. */
 export type Query = (run: Evaluation) => unknown[];
-
-/** An unknown escape stays as it is, so that `'\d'` reaches a regular expression. */
-function unquote(quoted: string): string {
-  return quoted
-    .slice(1, -1)
-    .replace(/\\(u[\da-fA-F]{4}|['"\\/bfnrt])/g, (_escape, code: string) =>
-      code.length > 1 ? String.fromCharCode(Number.parseInt(code.slice(1), 16)) : (own(ESCAPES, code) ?? code),
-    );
-}
 
 function constant(value: unknown): Expression {
   return () => ({ value });
@@ -55,8 +44,8 @@ class Parser extends Scanner {
   }
 
   #dotted(pattern: RegExp): Selector {
-    const quoted = this.take(QUOTED);
-    if (quoted) return member(unquote(quoted));
+    const quoted = this.takeQuoted();
+    if (quoted !== undefined) return member(quoted);
     const name = this.take(pattern) ?? this.take(/\*/y);
     if (name === undefined) throw this.error('lacks a name', 'put a name or "*" after the dot');
     return name === '*' ? wildcard() : member(name);
@@ -77,8 +66,7 @@ class Parser extends Scanner {
     if (bounds.length > 1) return slice(bounds.map((bound) => (typeof bound === 'string' ? constant(bound) : bound)));
     const [only] = bounds;
     if (only) return typeof only === 'string' ? member(only) : script(only);
-    const quoted = this.take(QUOTED);
-    const name = quoted ? unquote(quoted) : this.take(BARE_NAME)?.trim();
+    const name = this.takeQuoted() ?? this.take(BARE_NAME)?.trim();
     if (name === undefined) throw this.error('lacks a subscript', "write one like [0], ['name'], [*] or [?(@.up)]");
     return member(name);
   }
@@ -114,10 +102,10 @@ class Parser extends Scanner {
   }
 
   #match(subject: Expression): Expression {
-    const quoted = this.take(QUOTED);
-    if (!quoted) throw this.error('lacks a quoted pattern', `write it like @.name =~ '^orders'`);
+    const quoted = this.takeQuoted();
+    if (quoted === undefined) throw this.error('lacks a quoted pattern', `write it like @.name =~ '^orders'`);
     if (++this.#regexes > MOST_REGEXES) throw this.error(`has over ${MOST_REGEXES} patterns`, 'join them with "|"');
-    const regex = compileRegex(unquote(quoted), 'the pattern after "=~"');
+    const regex = compileRegex(quoted, 'the pattern after "=~"');
     return (current, run) => {
       const { value } = subject(current, run);
       if (typeof value !== 'string') return { value: false };
@@ -138,8 +126,8 @@ class Parser extends Scanner {
     if (anchor) return pathValue(anchor === '$', this.segments(EXPRESSION_NAME));
     const number = this.take(NUMBER);
     if (number) return constant(Number(number));
-    const quoted = this.take(QUOTED);
-    return quoted ? constant(unquote(quoted)) : this.#named();
+    const quoted = this.takeQuoted();
+    return quoted === undefined ? this.#named() : constant(quoted);
   }
 
   #named(): Expression {

@@ -21,21 +21,12 @@ export interface LabelTest {
 }
 
 const MOST_MATCHERS = 16;
-const QUOTED = /\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`)/sy;
-const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 const EXAMPLE = 'write it like hits_total{code="200"}; functions belong in rate, quantile and aggregator';
 /** Exporters write one bound as "1" or as "1.0", and Prometheus 3 shows it as the latter. */
 const NUMERIC_LABELS = new Set(['le', 'quantile']);
 
-/** An unknown escape stays as it is, so that "\d" reaches a regular expression. */
 function takeText(scanner: Scanner): string | undefined {
-  const quoted = scanner.take(QUOTED);
-  if (quoted === undefined || quoted.startsWith('`')) return quoted?.slice(1, -1);
-  return quoted
-    .slice(1, -1)
-    .replace(/\\(u[\da-fA-F]{4}|['"\\nrt])/g, (_escape, code: string) =>
-      code.length > 1 ? String.fromCharCode(Number.parseInt(code.slice(1), 16)) : (ESCAPES[code] ?? code),
-    );
+  return scanner.takeQuoted() ?? scanner.take(/\s*`([^`]*)`/y);
 }
 
 function takeMatcher(scanner: Scanner): Matcher {
