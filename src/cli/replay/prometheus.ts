@@ -1,5 +1,5 @@
 import { numbersOf } from '../../collection/readings.ts';
-import type { Collector, Plan } from '../../collectors/collector.ts';
+import type { Collector, CollectorServices, Plan } from '../../collectors/collector.ts';
 import type { RangeSeries, Sample } from '../../collectors/prometheus/answer.ts';
 import { createPrometheusClient, type PrometheusClient } from '../../collectors/prometheus/client.ts';
 import { createPrometheusCollector } from '../../collectors/prometheus/collector.ts';
@@ -13,7 +13,9 @@ import { createEgress } from '../../net/egress.ts';
 import { silentLogger } from '../../support/logger.ts';
 import { getOrCreate } from '../../support/records.ts';
 import type { Io } from '../command.ts';
-import { UsageError } from '../flags.ts';
+import type { AssemblyContext } from '../feature.ts';
+import { prometheus as feature } from '../features/prometheus.ts';
+import { type Flags, UsageError } from '../flags.ts';
 import { progressOn } from '../terminal/progress.ts';
 import type { Setup } from './adapter.ts';
 import { type LoadHistory, type Series, type Timeline } from './history.ts';
@@ -22,8 +24,8 @@ import { aboutMetric, blame } from './scenario.ts';
 export interface PrometheusSource {
   /** `query` is the one that `--query` gives. */
   metrics: readonly (Setup & { key: string; query?: string })[];
-  /** From `--prometheus-server`. It replaces any server that a definition names. */
-  backend: Backend | undefined;
+  /** Its `--prometheus-server` replaces any server that a definition names. */
+  flags: Flags;
   timeline: Timeline;
 }
 
@@ -35,6 +37,14 @@ const PAGE_TIMEOUT_MS = 150_000;
 const LARGEST_PAGE_BYTES = 128 * 1024 * 1024;
 
 const NO_SERVER = 'there is no history to replay; give --prometheus-server URL or --csv FILE';
+
+/** Reads the address and the login as `serve` does. That feature watches nothing, so it needs no more context. */
+async function serverOf(flags: Flags, services: CollectorServices): Promise<Backend | undefined> {
+  const backends = new Map<string, Backend>();
+  const context: Partial<AssemblyContext> = { flags, services, setDefaultBackend: (key, to) => backends.set(key, to) };
+  await feature.assemble(context as AssemblyContext);
+  return backends.get('prometheus');
+}
 
 function planFor(
   metric: PrometheusSource['metrics'][number],
@@ -102,11 +112,12 @@ async function fetchSeries({ request, backend }: Query, fetching: Fetching): Pro
 
 /** Fetches each metric that has a query, a page at a time. */
 export async function historyFromPrometheus(source: PrometheusSource, io: Io): Promise<LoadHistory> {
-  const { metrics, backend, timeline } = source;
+  const { metrics, flags, timeline } = source;
   const { clock, env, signal } = io;
   const egress = createEgress({ clock, allowLoopback: true });
   const http = createHttpClient({ clock, egress, env });
-  const collector = createPrometheusCollector({ http, egress, clock, logger: silentLogger, kube: undefined });
+  const services: CollectorServices = { http, egress, clock, logger: silentLogger, kube: undefined };
+  const [collector, backend] = [createPrometheusCollector(services), await serverOf(flags, services)];
   const queries = metrics.flatMap((metric, index) => {
     const plan = aboutMetric(metric.key, () => planFor(metric, backend, collector as Collector));
     return plan ? [{ ...(plan as Plan<QueryRequest>), key: metric.key, index }] : [];

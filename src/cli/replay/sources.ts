@@ -1,6 +1,6 @@
 import { DURATION_FIX, parseDuration } from '../../support/duration.ts';
 import type { Io } from '../command.ts';
-import { defaultPrometheus, prometheus } from '../features/prometheus.ts';
+import { prometheus } from '../features/prometheus.ts';
 import { type Flag, type Flags, UsageError } from '../flags.ts';
 import { readText } from '../input/files.ts';
 import type { Setup } from './adapter.ts';
@@ -88,7 +88,7 @@ export async function loadHistory(
     const queries = byMetric('query', flags.all('query'), keys);
     const timeline = rangeOf(flags, stepMs, io.clock.now());
     const queried = metrics.map((metric, index) => ({ ...metric, query: queries.get(index) }));
-    return historyFromPrometheus({ metrics: queried, backend: await defaultPrometheus(flags), timeline }, io);
+    return historyFromPrometheus({ metrics: queried, flags, timeline }, io);
   }
   const columns = byMetric('column', flags.all('column'), keys);
   return historyFromCsv(await readText(csv, io.stdin, LARGEST_CSV_BYTES), {
