@@ -75,6 +75,8 @@ export class Collection {
   abort: (() => void) | undefined;
   /** Nobody here asks for it, and another replica keeps it warm. */
   dormant = false;
+  /** Its condition as last told to those who report on it. */
+  announced: string | undefined;
   #smoother: SampleSmoother | undefined;
 
   constructor(definition: Definition, collector: Collector, namespace: string, now: number) {
@@ -96,7 +98,21 @@ export class Collection {
 
   /** Whether its latest refresh has failed, or has hung for long enough to count as failed. */
   isStalled(now: number): boolean {
-    return this.error !== undefined || now - (this.busySince ?? now) > STALLED_AFTER_MS + 2 * this.latencyMs;
+    if (this.error || now - (this.busySince ?? now) > STALLED_AFTER_MS + 2 * this.latencyMs) return true;
+    return this.feeds !== undefined && this.#inputsInUse().some((input) => input.isStalled(now));
+  }
+
+  /** Why its latest refresh failed; for a formula, also that of an input whose last good value it uses. */
+  get failure(): MetricError | undefined {
+    return this.error ?? this.#inputsInUse().find((input) => input.failure)?.failure;
+  }
+
+  get inputs(): Collection[] {
+    return [...(this.feeds?.values() ?? [])].flatMap((feed) => (feed instanceof MetricError ? [] : [feed.collection]));
+  }
+
+  #inputsInUse(): Collection[] {
+    return this.inputs.filter(({ result }) => result && result.expiresAt >= (this.result?.startedAt ?? 0));
   }
 
   /** Whether it has had no usable answer for longer than `max-age`. */
@@ -107,7 +123,7 @@ export class Collection {
   succeed(reading: Reading, attempt: Attempt, clock: Clock): void {
     const { onEmpty, smoothing, maxAgeMs } = this.definition.options;
     const [now, wallNow] = [clock.monotonic(), clock.now()];
-    const ageMs = reading.kind === 'empty' || reading.sampledAt === undefined ? 0 : wallNow - reading.sampledAt;
+    const ageMs = reading.sampledAt === undefined ? 0 : wallNow - reading.sampledAt;
     if (!(ageMs > -FUTURE_TOLERANCE_MS)) {
       return this.fail(new MetricError('BadResponse', 'the source stamps its sample in the future', "check its clock and the adapter's"), now);
     }
@@ -135,6 +151,7 @@ export class Collection {
   forget(): void {
     this.result = undefined;
     this.error = undefined;
+    this.announced = undefined;
     this.failures = 0;
     this.retryAt = undefined;
     this.dormant = true;

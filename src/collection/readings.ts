@@ -26,7 +26,7 @@ export function numbersOf(sample: Sample): number[] {
 /** Applies `on-empty`. */
 export function sampleOf(reading: Reading, onEmpty: 'error' | 'zero'): Sample | MetricError {
   if (reading.kind !== 'empty' && (reading.kind === 'value' || numbersOf(reading).length > 0)) return reading;
-  if (onEmpty === 'zero') return { kind: 'value', value: 0 };
+  if (onEmpty === 'zero') return { kind: 'value', value: 0, provisional: reading.provisional };
   const { what, fix } = reading.kind === 'empty' ? reading : { what: 'the source gave no values', fix: 'check the query' };
   return new MetricError('EmptyResult', what, fix.includes('on-empty') ? fix : `${fix}, or set on-empty to zero if no data means no load`);
 }

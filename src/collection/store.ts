@@ -89,7 +89,7 @@ export class Store {
     this.#endFirstWait(collection);
     this.#unwatchPods.get(collection)?.();
     this.#unwatchPods.delete(collection);
-    for (const input of inputsOf(collection)) {
+    for (const input of collection.inputs) {
       input.dependents?.delete(collection);
       this.release(input);
     }
@@ -97,7 +97,7 @@ export class Store {
 
   /** Tells the pacing that the collection has been asked for. */
   noteRead(collection: Collection, now: number): void {
-    if (collection.feeds) for (const input of inputsOf(collection)) this.noteRead(input, now);
+    if (collection.feeds) for (const input of collection.inputs) this.noteRead(input, now);
     const predicted = collection.reads.note(now, this.#prevailing);
     if (!predicted && collection.busySince === undefined && now - (collection.lastStartedAt ?? now) > SURPRISE_AGE_MS) collection.outdated = true;
     this.#wake(collection);
@@ -106,7 +106,7 @@ export class Store {
   /** Collects again as soon as `interval` allows, because the pods or the target's size have changed. */
   refresh(collection: Collection): void {
     if (collection.users === 0) return;
-    for (const input of inputsOf(collection)) this.refresh(input);
+    for (const input of collection.inputs) this.refresh(input);
     collection.outdated = true;
     if (collection.error?.reason === 'NotReady') collection.retryAt = undefined;
     this.#schedule(collection);
@@ -162,7 +162,7 @@ export class Store {
       return false;
     }
     // Pods or inputs that are still on their way are no failure, and their arrival calls for a refresh.
-    const awaited = inputsOf(collection).filter((input) => input.isPending);
+    const awaited = collection.inputs.filter((input) => input.isPending);
     for (const input of awaited) this.#wake(input);
     return awaited.length === 0 && !collection.workload?.isLoading;
   }
@@ -185,8 +185,4 @@ export class Store {
     }
     this.#dispatcher.stop();
   }
-}
-
-function inputsOf({ feeds }: Collection): Collection[] {
-  return feeds ? [...feeds.values()].flatMap((feed) => (feed instanceof MetricError ? [] : [feed.collection])) : [];
 }

@@ -76,7 +76,7 @@ export type Reading =
   /** By pod name. A pod without data is left out; when every pod fails, throw instead. */
   | ({ kind: 'pods'; values: ReadonlyMap<string, number> } & ReadingDetails)
   /** The source answered with no data, so `on-empty` decides. The clauses are as in MetricError. */
-  | { kind: 'empty'; what: string; fix: string };
+  | ({ kind: 'empty'; what: string; fix: string } & ReadingDetails);
 
 export interface BatchContext {
   /** Aborts at the timeout, and when the definition goes away. */

@@ -1,0 +1,188 @@
+import type { Answer, MetricRequest } from '../api/provider.ts';
+import { type Collection, NOT_COLLECTED, type Value } from '../collection/collection.ts';
+import { FIRST_WAIT_MS, type Store } from '../collection/store.ts';
+import { conflictAmong, ownerOf } from '../definitions/conflicts.ts';
+import type { Binding, Definition } from '../definitions/definition.ts';
+import { HOLD_ANNOTATION } from '../definitions/resolver.ts';
+import { type Clock, within } from '../support/clock.ts';
+import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import { type Attachment, type Attachments, compounds } from './attachments.ts';
+import { type Entry, eligiblePods, isRequested, plainEntries, podEntries, toItems } from './items.ts';
+import type { Group } from './matcher.ts';
+import { mayScaleDown, measurablePods, replicaDivisor, type TargetState, valueForReplicas } from './replica-math.ts';
+
+export interface AnswererOptions {
+  attachments: Attachments;
+  store: Store;
+  clock: Clock;
+  onServed?(ageSeconds: number): void;
+  onFallback?(): void;
+}
+
+/** One read of one group. `binding` stands for them all, as they are configured alike. */
+interface Read {
+  request: MetricRequest;
+  group: Group;
+  binding: Binding;
+  definition: Definition;
+  attachment: Attachment;
+  collection: Collection;
+}
+
+export function heldError(reason: string, where: string): MetricError {
+  return new MetricError('Held', `scaling is on hold: ${reason}`, `remove the ${HOLD_ANNOTATION} annotation from ${where} to resume`);
+}
+
+function refusalOf(group: Group): MetricError | undefined {
+  const held = group.find(({ hold }) => hold !== undefined);
+  if (held?.hold !== undefined) return heldError(held.hold, `${ownerOf(held)} or its namespace`);
+  return conflictAmong(group) ?? group[0]?.problem;
+}
+
+/** Makes the answer for one group of Bindings. Failures are MetricErrors, thrown or rejected. */
+export class Answerer {
+  readonly #options: AnswererOptions;
+
+  constructor(options: AnswererOptions) {
+    this.#options = options;
+  }
+
+  /** Undefined when nothing here claims the group. */
+  answer(group: Group, request: MetricRequest): Answer | Promise<Answer> | undefined {
+    const { attachments, store, clock } = this.#options;
+    const refusal = refusalOf(group);
+    if (refusal) throw refusal;
+    const [binding] = group;
+    const attachment = binding && attachments.of(binding);
+    if (!binding?.definition || !attachment?.collection) return undefined;
+    const { collection, workload } = attachment;
+    store.noteRead(collection, clock.monotonic());
+    const read = { request, group, binding, definition: binding.definition, attachment, collection };
+    if (!collection.isPending && !workload?.isLoading) return this.#fromMemory(read);
+    const first = Promise.all([collection.isPending && store.firstResult(collection), workload?.loaded()]);
+    return within(clock, FIRST_WAIT_MS, first).then(() => this.#fromMemory(read));
+  }
+
+  #fromMemory(read: Read): Answer | Promise<Answer> {
+    const { collection, definition, attachment } = read;
+    const now = this.#options.clock.monotonic();
+    // The definition was edited or deleted while this read waited.
+    if (collection.users === 0) throw NOT_COLLECTED;
+    const cached = this.#cached(read, now);
+    if (cached) return cached;
+    const value = collection.valueFor(definition.options, now);
+    if (value instanceof MetricError) return this.#failure(read, value, now);
+    this.#refuseCompounding(read, value, now);
+    this.#options.onServed?.((now - value.measuredAt) / 1000);
+    const entries = this.#entries(read, value);
+    const capped = value.sample.kind === 'value' && value.sample.replicaCap !== undefined;
+    const doubt = this.#doubt(read, value);
+    if (definition.options.perReplica || capped || doubt) return this.#sized(read, value, entries, doubt);
+    const answer = this.#toAnswer(read, entries, value.timestamp);
+    if (collection.result && this.#isCacheable(read)) {
+      // A pod that comes of age changes the answer without any event.
+      const validUntil = Math.min(value.expiresAt, definition.options.minPodReadyAgeMs ? now + 500 : Infinity);
+      attachment.cached = { answer, result: collection.result, epoch: this.#options.attachments.epoch, podsVersion: attachment.workload?.version, validUntil };
+    }
+    return answer;
+  }
+
+  /** A Pods answer is cut to fit its request, unless that is the controller's own. */
+  #isCacheable({ request, binding, attachment, collection }: Read): boolean {
+    if (request.api === 'external' || binding.subject.type !== 'Pods') return true;
+    const { workload } = attachment;
+    if (!workload || workload.podsProblem || workload.departedAt > (collection.result?.startedAt ?? 0)) return false;
+    return request.name === '*' && request.objectSelectorText === workload.scale?.selectorText;
+  }
+
+  #cached(read: Read, now: number): Answer | undefined {
+    const { cached, workload } = read.attachment;
+    if (!cached || cached.result !== read.collection.result || now > cached.validUntil) return undefined;
+    if (cached.epoch !== this.#options.attachments.epoch || cached.podsVersion !== workload?.version) return undefined;
+    if (read.collection.isStalled(now) || !this.#isCacheable(read)) return undefined;
+    this.#options.onServed?.((now - cached.result.measuredAt) / 1000);
+    return cached.answer;
+  }
+
+  #refuseCompounding({ group, collection }: Read, value: Value, now: number): void {
+    const isOutrun = (binding: Binding): boolean => compounds(binding) && (binding.autoscaler?.status.rescaledAt ?? -Infinity) > value.measuredAt;
+    if (!collection.isStalled(now) || !group.some(isOutrun)) return;
+    const { what, fix } = collection.failure ?? { what: 'the source is slow to answer', fix: 'check that it is up' };
+    throw new MetricError('Stale', `the value is from before the last rescale and would compound, and its refresh has failed: ${what}`, fix);
+  }
+
+  #entries({ request, binding, attachment: { workload } }: Read, { sample }: Value): Entry[] {
+    if (binding.subject.type !== 'Pods' || request.api !== 'custom' || !workload) return plainEntries(sample, binding);
+    const entries = podEntries(sample, eligiblePods(binding, workload.pods(), this.#options.clock.now()));
+    if (entries.length > 0) return entries.filter((entry) => isRequested(entry, request));
+    const fix = 'check that its pods are ready, and that the source names each by its pod name';
+    throw new MetricError('EmptyResult', `no live pod of ${workload.description} has a value`, fix);
+  }
+
+  /** Why the value is good enough to scale up on, but not down. */
+  #doubt({ request, binding, attachment }: Read, value: Value): string | undefined {
+    if (value.sample.provisional) return 'its window is not covered yet';
+    const podLeft = binding.subject.type === 'Pods' && (attachment.workload?.departedAt ?? -Infinity) > value.startedAt;
+    return podLeft && request.fromController ? 'a pod has left since it was collected, and the others now carry its load' : undefined;
+  }
+
+  async #stateOf(binding: Binding): Promise<TargetState> {
+    const workload = this.#options.attachments.workloadOf(binding);
+    if (!workload) throw invalidConfiguration("the value depends on a scale target's size, and there is none", 'read it through an autoscaler');
+    const load = async (): Promise<TargetState> => {
+      const scale = await workload.freshScale();
+      await workload.loaded();
+      // The controller itself counts pods only for these.
+      return { scale, pods: compounds(binding) || !workload.podsProblem ? workload.pods() : [] };
+    };
+    const state = await within(this.#options.clock, FIRST_WAIT_MS, load());
+    if (state) return state;
+    throw new MetricError('NotReady', `the size of ${workload.description} is not known`, 'check the Kubernetes API server');
+  }
+
+  async #sized(read: Read, { sample, timestamp }: Value, raw: Entry[], doubt: string | undefined): Promise<Answer> {
+    const { group, binding, definition } = read;
+    const divisor = definition.options.perReplica ? replicaDivisor(await this.#stateOf(binding)) : 1;
+    const cap = sample.kind === 'value' ? await this.#cap(group, sample.replicaCap) : Infinity;
+    const entries = raw.map((entry) => ({ ...entry, value: Math.min(entry.value / divisor, cap) }));
+    const values = entries.map(({ value }) => value);
+    for (const reader of doubt ? group.filter(({ autoscaler }) => autoscaler) : []) {
+      if (!mayScaleDown(values, reader, await this.#stateOf(reader))) continue;
+      throw new MetricError('NotReady', `the value would scale down, but ${doubt}`, 'wait; scaling down resumes by itself');
+    }
+    return this.#toAnswer(read, entries, timestamp);
+  }
+
+  /** The most that the value may be if it is to ask for no more than `replicas`. Of several readers, the most generous decides. */
+  async #cap(group: Group, replicas: number | undefined): Promise<number> {
+    if (replicas === undefined) return Infinity;
+    const caps = group.map(async (reader) => {
+      if (!reader.targetValue) return Infinity;
+      if (!compounds(reader)) return replicas * reader.targetValue;
+      return valueForReplicas(replicas, reader, await this.#stateOf(reader))?.value ?? Infinity;
+    });
+    return Math.max(...(await Promise.all(caps)));
+  }
+
+  #failure(read: Read, error: MetricError, now: number): Promise<Answer> {
+    const replicas = read.definition.options.fallbackReplicas;
+    if (replicas === undefined || !read.binding.autoscaler || !read.collection.isOverdue(now)) throw error;
+    return this.#fallback(read, replicas, error);
+  }
+
+  async #fallback(read: Read, replicas: number, error: MetricError): Promise<Answer> {
+    const { binding, request } = read;
+    const state = await this.#stateOf(binding).catch(() => Promise.reject(error));
+    const reached = valueForReplicas(replicas, binding, state);
+    if (!reached || reached.replicas <= state.scale.specReplicas) throw error;
+    this.#options.onFallback?.();
+    const { value } = reached;
+    const pods = measurablePods(state.pods).map((pod) => ({ value, pod }));
+    const entries = binding.subject.type === 'Pods' && request.api === 'custom' ? pods.filter((entry) => isRequested(entry, request)) : [{ value }];
+    return this.#toAnswer(read, entries, this.#options.clock.now());
+  }
+
+  #toAnswer({ binding, group, attachment }: Read, entries: Entry[], timestamp: number): Answer {
+    return { items: toItems(entries, { binding, group, timestamp, mapping: attachment.mapping }) };
+  }
+}

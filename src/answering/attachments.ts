@@ -1,0 +1,127 @@
+import type { Answer } from '../api/provider.ts';
+import type { Collection, Result } from '../collection/collection.ts';
+import type { Store } from '../collection/store.ts';
+import type { Catalog } from '../definitions/catalog.ts';
+import type { Autoscaler, Binding } from '../definitions/definition.ts';
+import type { RestMapper, RestMapping } from '../kube/client.ts';
+import type { Workload } from '../kube/workload.ts';
+import type { Workloads } from '../kube/workloads.ts';
+import type { Cancel } from '../support/clock.ts';
+import { getOrCreate } from '../support/records.ts';
+
+/** An answer, and what it was made from. */
+export interface CachedAnswer {
+  answer: Answer;
+  result: Result;
+  epoch: number;
+  podsVersion: number | undefined;
+  validUntil: number;
+}
+
+/** What a Binding holds on to while it exists. */
+export interface Attachment {
+  collection: Collection | undefined;
+  workload: Workload | undefined;
+  releaseWorkload: Cancel | undefined;
+  /** Of the described object. */
+  mapping: RestMapping | undefined;
+  cached: CachedAnswer | undefined;
+}
+
+export interface AttachmentsOptions {
+  catalog: Catalog;
+  store: Store;
+  workloads: Workloads;
+  mapper: RestMapper;
+}
+
+/** Whether a value from before a rescale would be applied to the new size, and so compound. */
+export function compounds({ subject }: Binding): boolean {
+  return subject.type === 'Pods' || subject.targetType === 'Value';
+}
+
+/** Keeps each Binding of the catalog attached to its collection and its scale target. */
+export class Attachments {
+  /** Changes whenever the catalog does. */
+  epoch = 0;
+  readonly #options: AttachmentsOptions;
+  readonly #byBinding = new Map<Binding, Attachment>();
+  readonly #bindingsByCollection = new Map<Collection, Binding[]>();
+
+  constructor(options: AttachmentsOptions) {
+    this.#options = options;
+    options.catalog.subscribe(({ added, removed }) => {
+      this.epoch++;
+      // In this order, a collection that both the old and the new binding need is never stopped.
+      for (const binding of added) this.#attach(binding);
+      for (const binding of removed) this.#detach(binding);
+    });
+  }
+
+  of(binding: Binding): Attachment | undefined {
+    return this.#byBinding.get(binding);
+  }
+
+  /** Directly, or through formulas. */
+  bindingsReading(collection: Collection): Binding[] {
+    const throughFormulas = [...(collection.dependents ?? [])].flatMap((formula) => this.bindingsReading(formula));
+    return [...(this.#bindingsByCollection.get(collection) ?? []), ...throughFormulas];
+  }
+
+  /** The binding's scale target, which is followed from now on if it was not already. */
+  workloadOf(binding: Binding, pods = true): Workload | undefined {
+    const attachment = this.of(binding);
+    const { namespace, target, type } = binding.subject;
+    if (!attachment || attachment.workload || !target) return attachment?.workload;
+    const onChange = (): void => {
+      if (type === 'Pods' && attachment.collection) this.#options.store.refresh(attachment.collection);
+    };
+    const { workload, release } = this.#options.workloads.acquire(namespace, target, { pods, onChange });
+    attachment.workload = workload;
+    attachment.releaseWorkload = release;
+    return workload;
+  }
+
+  /** Finds the described object's resource. Never rejects. */
+  async map(binding: Binding): Promise<void> {
+    const attachment = this.of(binding);
+    const { object } = binding.subject;
+    if (!attachment || attachment.mapping || !object) return;
+    attachment.mapping = await this.#options.mapper.forKind(object.apiVersion || 'v1', object.kind).catch(() => undefined);
+  }
+
+  rescaled(autoscaler: Autoscaler): void {
+    for (const binding of this.#options.catalog.resolutionOf(autoscaler).bindings) {
+      const collection = this.of(binding)?.collection;
+      if (collection && compounds(binding)) this.#options.store.refresh(collection);
+    }
+  }
+
+  #attach(binding: Binding): void {
+    const { definition, inputs, subject } = binding;
+    const collection = definition && this.#options.store.acquire(definition, inputs, subject);
+    this.#byBinding.set(binding, { collection, workload: undefined, releaseWorkload: undefined, mapping: undefined, cached: undefined });
+    if (collection) getOrCreate(this.#bindingsByCollection, collection, () => []).push(binding);
+    const { perReplica, fallbackReplicas } = definition?.options ?? {};
+    // Even another adapter's Pods metric needs its selector, to tell its requests from ours.
+    if (subject.type === 'Pods') this.workloadOf(binding, definition !== undefined);
+    else if (perReplica || fallbackReplicas !== undefined) this.workloadOf(binding);
+    if (subject.object) void this.map(binding);
+  }
+
+  #detach(binding: Binding): void {
+    const { collection, releaseWorkload } = this.of(binding) ?? {};
+    this.#byBinding.delete(binding);
+    releaseWorkload?.();
+    if (!collection) return;
+    const others = this.#bindingsByCollection.get(collection)?.filter((other) => other !== binding) ?? [];
+    if (others.length > 0) this.#bindingsByCollection.set(collection, others);
+    else this.#bindingsByCollection.delete(collection);
+    this.#options.store.release(collection);
+  }
+
+  stop(): void {
+    this.#bindingsByCollection.clear();
+    for (const binding of this.#byBinding.keys()) this.#detach(binding);
+  }
+}

@@ -1,0 +1,56 @@
+import type { MetricDetail } from '../api/provider.ts';
+import { conflictAmong } from '../definitions/conflicts.ts';
+import { type Binding, referenceOf, type ValueOptions } from '../definitions/definition.ts';
+import type { MetricState, ValueView } from '../definitions/value-view.ts';
+import { formatDuration } from '../support/duration.ts';
+import type { Group } from './matcher.ts';
+
+function originText({ origin, subject, autoscaler }: Binding): string {
+  if (!origin) return 'not defined in Tidegauge';
+  if (origin.kind === 'annotation') return `annotation on ${autoscaler ? referenceOf(autoscaler) : origin.name}`;
+  if (origin.kind === 'rule') return `prometheus-adapter rule ${origin.name}`;
+  return `${origin.kind === 'generated' ? 'generated definition' : origin.kind} ${subject.namespace}/${origin.name}`;
+}
+
+function optionNotes({ multiplier, min, max, activation, smoothing, perReplica, intervalMs }: ValueOptions): (string | false | undefined)[] {
+  return [
+    smoothing && `smoothed: the ${smoothing.kind === 'avg' ? 'average' : 'maximum'} over ${formatDuration(smoothing.windowMs)}`,
+    multiplier !== 1 && `multiplied by ${multiplier}`,
+    min !== undefined && `at least ${min}`,
+    max !== undefined && `at most ${max}`,
+    activation !== undefined && `0 when below ${activation}`,
+    perReplica && "divided by the target's replicas",
+    intervalMs !== undefined && `collected every ${formatDuration(intervalMs)}`,
+  ];
+}
+
+function notesOf({ hold, mode, definition, inputs }: Binding, state: MetricState, values: ValueView): string[] {
+  const inputNotes = [...(inputs ?? [])].map(([variable, input]) => {
+    const { value, error } = values.stateOf(input);
+    return `input ${variable}: ${value ?? error?.message ?? 'not collected yet'}`;
+  });
+  const notes = [
+    hold !== undefined && `on hold: ${hold}`,
+    mode && `mode: ${mode}`,
+    state.fallback && `fallback in force: at least ${definition?.options.fallbackReplicas} replicas`,
+    state.provisional && 'its window is not covered yet, so it cannot scale down',
+    ...(definition ? optionNotes(definition.options) : []),
+    ...inputNotes,
+  ];
+  return notes.filter((note) => typeof note === 'string');
+}
+
+export function detailOf(binding: Binding, group: Group, values: ValueView): MetricDetail {
+  const state = values.stateOf(binding);
+  const { definition } = binding;
+  return {
+    origin: originText(binding),
+    autoscalers: [...new Set(group.flatMap(({ autoscaler }) => (autoscaler ? [referenceOf(autoscaler)] : [])))].sort(),
+    collector: definition?.collector,
+    query: definition?.plan.description,
+    backend: definition?.plan.backend?.name,
+    ageSeconds: state.ageMs === undefined ? undefined : Math.round(state.ageMs) / 1000,
+    lastError: (conflictAmong(group) ?? state.error ?? state.refreshError)?.message,
+    notes: notesOf(binding, state, values),
+  };
+}

@@ -1,0 +1,150 @@
+import type { Answer, CustomRequest, MetricDetail, MetricItem, MetricRequest, MetricsProvider } from '../api/provider.ts';
+import { FIRST_WAIT_MS } from '../collection/store.ts';
+import type { Catalog } from '../definitions/catalog.ts';
+import { isClaimed } from '../definitions/conflicts.ts';
+import type { Mode } from '../definitions/definition.ts';
+import type { Controls } from '../definitions/resolver.ts';
+import type { ValueView } from '../definitions/value-view.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { listNames } from '../kube/list-names.ts';
+import { within } from '../support/clock.ts';
+import { MetricError } from '../support/errors.ts';
+import { Answerer, type AnswererOptions, heldError } from './answerer.ts';
+import { detailOf } from './details.ts';
+import { type Group, Matcher, resourceName } from './matcher.ts';
+
+export interface ProviderOptions extends AnswererOptions {
+  catalog: Catalog;
+  values: ValueView;
+  client: KubeClient;
+  /** Why autoscalers cannot be resolved yet, until they can. */
+  unsynced(): MetricError | undefined;
+  namespaceControls(namespace: string): Controls | undefined;
+  /** Why a request that matches nothing has no definition, and what to do. */
+  whyUndefined(request: MetricRequest, isReferenced: boolean): { what: string; fix: string };
+}
+
+/** Answers from the catalog's Definitions. What they do not cover is NotFound, for rules and delegates to try. */
+export class CatalogProvider implements MetricsProvider {
+  readonly #options: ProviderOptions;
+  readonly #matcher: Matcher;
+  readonly #answerer: Answerer;
+
+  constructor(options: ProviderOptions) {
+    this.#options = options;
+    this.#matcher = new Matcher(options.catalog, options.attachments);
+    this.#answerer = new Answerer(options);
+  }
+
+  read(request: MetricRequest): Answer | Promise<Answer> {
+    const unsynced = this.#options.unsynced();
+    if (unsynced) throw unsynced;
+    const groups = this.#matcher.match(request);
+    if (groups.length > 0) return this.#answer(groups, request);
+    const found = this.#lookAgain(request);
+    return found ? found.then((late) => this.#answer(late, request)) : this.#answer(groups, request);
+  }
+
+  /** Before giving up, catches up on what is still being resolved or looked up, for at most a second. */
+  #lookAgain(request: MetricRequest): Promise<Group[]> | undefined {
+    const { attachments, catalog, clock } = this.#options;
+    if (!catalog.settled) catalog.flush(50);
+    const pods = request.api === 'custom' ? this.#matcher.candidates(request, 'Pods') : [];
+    // A recreated workload can have a new selector.
+    const lookups = [...new Set([...pods, ...this.#matcher.undecided(request)])].map((binding) =>
+      binding.subject.object ? attachments.map(binding) : Promise.resolve(attachments.of(binding)?.workload?.freshScale()),
+    );
+    if (lookups.length === 0 && this.#matcher.match(request).length === 0) return undefined;
+    return within(clock, FIRST_WAIT_MS, Promise.allSettled(lookups)).then(() => this.#matcher.match(request));
+  }
+
+  #answer(groups: Group[], request: MetricRequest): Answer | Promise<Answer> {
+    const [only] = groups;
+    const hold = only?.[0]?.autoscaler ? undefined : this.#controlsOf(request)?.hold;
+    if (hold !== undefined) throw heldError(hold, `namespace ${request.namespace}`);
+    const isListing = groups.length > 1 || (request.api === 'custom' && only && !request.fromController);
+    if (isListing) return this.#listing(groups, request);
+    const answer = only && this.#answerer.answer(only, request);
+    if (answer) return answer;
+    throw this.#unanswered(request, only);
+  }
+
+  /** For people: every definition that has a value. It fails only when none has. */
+  async #listing(groups: Group[], request: MetricRequest): Promise<Answer> {
+    const selected = request.api === 'custom' ? await this.#selectObjects(groups, request) : groups;
+    const outcomes = await Promise.allSettled(selected.map(async (group) => this.#answerer.answer(group, request)));
+    const answers = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' && outcome.value?.items.length ? [outcome.value] : []));
+    if (answers.length > 1) return { items: answers.flatMap(({ items }): readonly MetricItem[] => items) };
+    if (answers[0]) return answers[0];
+    throw outcomes.find((outcome) => outcome.status === 'rejected')?.reason ?? this.#unanswered(request, selected[0]);
+  }
+
+  async #selectObjects(groups: Group[], request: CustomRequest): Promise<Group[]> {
+    const first = groups[0]?.[0];
+    const mapping = first && this.#options.attachments.of(first)?.mapping;
+    if (!mapping || request.name !== '*' || request.objectSelectorText === '') return groups;
+    const names = await listNames(this.#options.client, mapping, request.namespace, request.objectSelectorText);
+    return groups.filter(([binding]) => names.has(binding?.subject.object?.name ?? ''));
+  }
+
+  #unanswered(request: MetricRequest, group: Group | undefined): MetricError {
+    const { attachments, catalog } = this.#options;
+    if (!group) {
+      // Falling through to a delegate now could answer for a metric that is ours.
+      const unknown = this.#matcher.undecided(request).find((binding) => binding.subject.type === 'Pods' && isClaimed(binding));
+      const problem = unknown && attachments.of(unknown)?.workload?.podsProblem;
+      if (problem) return problem;
+      if (!catalog.settled && request.fromController) return new MetricError('NotReady', 'changed autoscalers are still being resolved', 'try again shortly');
+    }
+    const place = request.namespace === undefined ? '' : ` in namespace ${request.namespace}`;
+    const missing = `the metric "${request.metric}"${place}`;
+    if (group?.[0]?.mode === 'delegate') {
+      return new MetricError('NotFound', `${missing} is in delegate mode`, 'start the adapter with a --delegate that has it, or change tidegauge.dev/mode');
+    }
+    if (group?.some(isClaimed)) return new MetricError('NotFound', `no pod with ${missing} matches the request`, "check the pod's name or the selector");
+    const { what, fix } = this.#options.whyUndefined(request, group !== undefined);
+    return new MetricError('NotFound', `${missing} is not defined: ${what}`, fix);
+  }
+
+  #controlsOf({ namespace }: MetricRequest): Controls | undefined {
+    return namespace === undefined ? undefined : this.#options.namespaceControls(namespace);
+  }
+
+  /** `serve` wherever this provider has a refusal to give: for a hold, for readers that disagree, and before syncing. */
+  modeOf(request: MetricRequest): Mode | undefined {
+    if (this.#options.unsynced()) return 'serve';
+    const matched = this.#matcher.match(request).flat();
+    const bindings = (matched.length > 0 ? matched : this.#matcher.undecided(request)).filter(({ autoscaler }) => autoscaler);
+    const controls = bindings.length > 0 ? bindings : [this.#controlsOf(request) ?? {}];
+    const mode = controls[0]?.mode;
+    return controls.some((control) => control.hold !== undefined || control.mode !== mode) ? 'serve' : mode;
+  }
+
+  async explain(request: MetricRequest): Promise<MetricDetail[]> {
+    const unsynced = this.#options.unsynced();
+    if (unsynced) throw unsynced;
+    const matched = this.#matcher.match(request);
+    const groups = matched.length > 0 ? matched : ((await this.#lookAgain(request)) ?? []);
+    const details = groups.flatMap((group) => {
+      const binding = group.find(isClaimed) ?? group.find(({ hold }) => hold !== undefined);
+      return binding ? [detailOf(binding, group, this.#options.values)] : [];
+    });
+    if (details.length === 0) throw this.#unanswered(request, groups[0]);
+    return details;
+  }
+
+  *externalMetrics(): Iterable<string> {
+    for (const binding of this.#options.catalog.bindings()) {
+      if (binding.definition && binding.subject.type === 'External') yield binding.subject.name.toLowerCase();
+    }
+  }
+
+  *customMetrics(): Iterable<{ resource: string; metric: string; namespaced: boolean }> {
+    for (const binding of this.#options.catalog.bindings()) {
+      const { type, name: metric } = binding.subject;
+      const mapping = this.#options.attachments.of(binding)?.mapping;
+      if (binding.definition && type === 'Pods') yield { resource: 'pods', metric, namespaced: true };
+      if (binding.definition && mapping) yield { resource: resourceName(mapping), metric, namespaced: mapping.namespaced };
+    }
+  }
+}

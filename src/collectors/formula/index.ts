@@ -1,0 +1,64 @@
+import type { Environment } from '@marcbachmann/cel-js';
+import { LRUCache } from 'lru-cache';
+import schema from '../../../schemas/collectors/formula.json' with { type: 'json' };
+import type { FormulaConfig } from '../../generated/formula.ts';
+import { MetricError } from '../../support/errors.ts';
+import type { Collector, Reading } from '../collector.ts';
+import { compileExpression, createEnvironment, type Expression } from './expression.ts';
+
+interface FormulaRequest {
+  expression: string;
+  variables: string[];
+}
+
+type Input = Reading | MetricError | undefined;
+
+/** NaN where the input has failed, or has nothing for this pod. */
+function numberOf(input: Input, pod?: string): number {
+  if (!input || input instanceof MetricError || input.kind === 'empty') return Number.NaN;
+  if (input.kind === 'value') return input.value;
+  if (input.kind === 'series') return input.series.reduce((sum, { value }) => sum + value, 0);
+  return input.values.get(pod ?? '') ?? Number.NaN;
+}
+
+function workOut({ required, evaluate }: Expression, variables: string[], inputs: ReadonlyMap<string, Input>): Reading {
+  for (const variable of required) {
+    const input = inputs.get(variable);
+    if (input instanceof MetricError) {
+      // Not the input's own reason: its NotFound or its outage is not the formula's.
+      throw new MetricError('InvalidValue', `the formula's input ${variable} has failed: ${input.what}`, input.fix);
+    }
+  }
+  const valueAt = (pod?: string): number => evaluate(variables.map((variable) => numberOf(inputs.get(variable), pod)));
+  const pods = new Set([...inputs.values()].flatMap((input) => (input && 'values' in input ? [...input.values.keys()] : [])));
+  if (pods.size === 0) return { kind: 'value', value: valueAt() };
+  const complete = [...pods].filter((pod) => [...required].every((variable) => !Number.isNaN(numberOf(inputs.get(variable), pod))));
+  if (complete.length === 0) return { kind: 'empty', what: 'no pod has a value for every input of the formula', fix: 'give the inputs defaults' };
+  return { kind: 'pods', values: new Map(complete.map((pod) => [pod, valueAt(pod)])) };
+}
+
+export function createFormulaCollector(): Collector<FormulaConfig, FormulaRequest> {
+  let environment: Environment | undefined;
+  const compiled = new LRUCache<string, Expression>({ max: 1024 });
+  const compile = (request: FormulaRequest): Expression => {
+    const key = JSON.stringify(request);
+    const expression = compiled.get(key) ?? compileExpression((environment ??= createEnvironment()), request.expression, request.variables);
+    compiled.set(key, expression);
+    return expression;
+  };
+  return {
+    name: 'formula',
+    schema,
+    registrations: [
+      { type: 'External', name: 'formula' },
+      { type: 'Object', name: 'formula' },
+      { type: 'Pods', name: 'formula' },
+    ],
+    plan({ expression, inputs }) {
+      const request = { expression, variables: Object.keys(inputs).sort() };
+      compile(request);
+      return { request, description: expression, inputs: inputs as Record<string, string> };
+    },
+    collect: (request, { inputs }) => Promise.try(() => workOut(compile(request), request.variables, inputs)),
+  };
+}

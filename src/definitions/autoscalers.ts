@@ -1,0 +1,131 @@
+import { isDeepStrictEqual } from 'node:util';
+import { HPA_KIND, type HpaStatus, type MetricSpec, type Quantity, toV2 } from '../kube/hpa.ts';
+import type { KubeObject, Labels, ObjectRef } from '../kube/objects.ts';
+import { parseQuantity } from '../kube/quantity.ts';
+import type { LabelSelector } from '../kube/selector.ts';
+import type { Watch, WatchedResource, Watcher } from '../kube/watch.ts';
+import type { Clock } from '../support/clock.ts';
+import { isMetricAnnotation } from './annotations.ts';
+import type { Autoscaler, AutoscalerStatus, MetricUse } from './definition.ts';
+
+export const HPAS: WatchedResource = {
+  group: 'autoscaling',
+  versions: ['v2', 'v2beta2', 'v2beta1'],
+  plural: 'horizontalpodautoscalers',
+  kind: HPA_KIND,
+  namespaced: true,
+};
+
+export const WPAS: WatchedResource = {
+  group: 'datadoghq.com',
+  versions: ['v1alpha1'],
+  plural: 'watermarkpodautoscalers',
+  kind: 'WatermarkPodAutoscaler',
+  namespaced: true,
+};
+
+interface RawWpa extends KubeObject {
+  spec?: {
+    scaleTargetRef?: Partial<ObjectRef>;
+    minReplicas?: number;
+    maxReplicas?: number;
+    algorithm?: string;
+    metrics?: { external?: { metricName?: string; metricSelector?: LabelSelector; highWatermark?: Quantity; lowWatermark?: Quantity } }[];
+  };
+  status?: HpaStatus;
+}
+
+const NO_LABELS: Labels = Object.freeze({});
+
+function refOf({ apiVersion = '', kind = '', name = '' }: Partial<ObjectRef> = {}): ObjectRef {
+  return { apiVersion, kind, name };
+}
+
+function amount(quantity: Quantity | undefined): number | undefined {
+  return quantity === undefined ? undefined : parseQuantity(quantity);
+}
+
+function usesOf({ type, pods, object, external }: MetricSpec): MetricUse[] {
+  if (type !== 'Pods' && type !== 'Object' && type !== 'External') return [];
+  const block = { Pods: pods, Object: object, External: external }[type];
+  if (!block) return [];
+  const { averageValue, value } = block.target;
+  // The controller goes by the declared type only for Object metrics.
+  const isAverage = type === 'Object' ? block.target.type === 'AverageValue' : averageValue !== undefined;
+  return [
+    {
+      type,
+      name: block.metric.name,
+      selector: block.metric.selector,
+      object: type === 'Object' ? refOf(object?.describedObject) : undefined,
+      targetType: isAverage ? 'AverageValue' : 'Value',
+      targetValue: amount(isAverage ? averageValue : value),
+    },
+  ];
+}
+
+function sharedFields({ apiVersion = '', metadata }: KubeObject, status: HpaStatus = {}): Pick<Autoscaler, 'apiVersion' | 'namespace' | 'name' | 'uid' | 'labels' | 'annotations' | 'status'> {
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => isMetricAnnotation(key) || key.startsWith('tidegauge.dev/'));
+  const { currentReplicas = 0, desiredReplicas = 0, lastScaleTime } = status;
+  return {
+    apiVersion,
+    namespace: metadata.namespace ?? '',
+    name: metadata.name,
+    uid: metadata.uid ?? '',
+    labels: metadata.labels ?? NO_LABELS,
+    annotations: annotations.length > 0 ? Object.fromEntries(annotations) : NO_LABELS,
+    status: { currentReplicas, desiredReplicas, lastScaleTime, rescaledAt: undefined },
+  };
+}
+
+export function trimHpa(raw: KubeObject): Autoscaler {
+  const { spec, status } = toV2(raw);
+  const { scaleTargetRef, minReplicas, maxReplicas, metrics } = spec;
+  return { kind: 'hpa', ...sharedFields(raw, status), target: refOf(scaleTargetRef), minReplicas, maxReplicas, metrics: metrics.flatMap(usesOf) };
+}
+
+export function trimWpa(raw: RawWpa): Autoscaler {
+  const { scaleTargetRef, minReplicas = 1, maxReplicas = 1, algorithm, metrics } = raw.spec ?? {};
+  const uses = (metrics ?? []).flatMap(({ external }): MetricUse[] => {
+    if (!external?.metricName) return [];
+    const targetValue = amount(external.highWatermark ?? external.lowWatermark);
+    const targetType = algorithm === 'average' ? 'AverageValue' : 'Value';
+    return [{ type: 'External', name: external.metricName, selector: external.metricSelector, targetType, targetValue }];
+  });
+  return { kind: 'wpa', ...sharedFields(raw, raw.status), target: refOf(scaleTargetRef), minReplicas, maxReplicas, metrics: uses };
+}
+
+/** The controller stamps its own rescales; anyone else's shows as a size that it did not ask for. */
+function wasRescaled(next: AutoscalerStatus, previous: AutoscalerStatus): boolean {
+  if (next.lastScaleTime !== previous.lastScaleTime) return true;
+  const isFirstStatus = previous.currentReplicas === 0 && previous.desiredReplicas === 0;
+  return !isFirstStatus && next.currentReplicas !== previous.currentReplicas && next.currentReplicas !== previous.desiredReplicas;
+}
+
+export interface AutoscalerListener {
+  set(autoscaler: Autoscaler): void;
+  delete(autoscaler: Autoscaler): void;
+  rescaled(autoscaler: Autoscaler): void;
+}
+
+/** Tells the listener of changes to configuration. A change of status alone updates the known object in place. */
+export function watchAutoscalers(kind: Autoscaler['kind'], { watcher, clock }: { watcher: Watcher; clock: Clock }, listener: AutoscalerListener): Watch<Autoscaler> {
+  const watch: Watch<Autoscaler> = watcher.watch({
+    resource: kind === 'hpa' ? HPAS : WPAS,
+    trim(raw) {
+      const next = kind === 'hpa' ? trimHpa(raw) : trimWpa(raw);
+      const known = watch.get(next.namespace, next.name);
+      if (known?.uid !== next.uid) return next;
+      const rescaled = wasRescaled(next.status, known.status);
+      const rescaledAt = rescaled ? clock.monotonic() : known.status.rescaledAt;
+      next.status = Object.assign(known.status, next.status, { rescaledAt });
+      if (rescaled) listener.rescaled(known);
+      return isDeepStrictEqual(next, known) ? known : next;
+    },
+    onChange(next, previous) {
+      if (next && next !== previous) listener.set(next);
+      if (!next && previous) listener.delete(previous);
+    },
+  });
+  return watch;
+}

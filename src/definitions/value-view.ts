@@ -1,0 +1,31 @@
+import type { Cancel } from '../support/clock.ts';
+import type { MetricError } from '../support/errors.ts';
+import type { Binding, Outcome } from './definition.ts';
+
+export interface MetricState {
+  /** `pending` until its first collection on this replica has ended. */
+  phase: 'pending' | 'valid' | 'invalid';
+  /** A quantity, before `per-replica`: the average of pods, the sum of several series. */
+  value?: string;
+  /** The same as a number. */
+  number?: number;
+  /** Epoch milliseconds of the value. */
+  timestamp?: number;
+  ageMs?: number;
+  /** Its window is not covered yet. */
+  provisional?: boolean;
+  /** Why it is invalid. */
+  error?: MetricError;
+  /** Why the latest refresh failed. The last good value may still be valid. */
+  refreshError?: MetricError;
+  /** It has failed past `max-age` and has `fallback-replicas`, so its targets are kept at that size or above. */
+  fallback: boolean;
+}
+
+/** What the writers of status and Events may know of values. */
+export interface ValueView {
+  /** Takes a Binding, or a formula's input. */
+  stateOf(outcome: Outcome): MetricState;
+  /** Called when the state of some bindings, or of their inputs, may have changed. A new value alone is no change. */
+  subscribe(listener: (bindings: readonly Binding[]) => void): Cancel;
+}

@@ -1,0 +1,181 @@
+import { backoffMs } from '../support/backoff.ts';
+import type { Cancel, Clock } from '../support/clock.ts';
+import { asMetricError, MetricError } from '../support/errors.ts';
+import type { ObjectRef } from './objects.ts';
+import { isReadyFor, type Pod, trimPod } from './pods.ts';
+import { readScale, type ScaleSource, type TargetScale } from './scale.ts';
+import type { Watch, WatchedResource, Watcher } from './watch.ts';
+
+export interface WorkloadServices extends ScaleSource {
+  watcher: Watcher;
+  clock: Clock;
+}
+
+export interface WorkloadUser {
+  /** Whether the pods are needed, and not only the scale. */
+  pods: boolean;
+  /** The set of ready pods has changed, or has become known. */
+  onChange?(): void;
+}
+
+const PODS: WatchedResource = { group: '', versions: ['v1'], plural: 'pods', kind: 'Pod', namespaced: true };
+// A selector changes only when its workload is recreated, and a read that finds no match asks sooner.
+const REREAD_MS = 60_000;
+const RETRY = { firstMs: 250, longestMs: 8000 };
+/** Reads of the scale this close together share one request. */
+const FRESH_MS = 200;
+/** How long a pod cache that has lost its watch is still trusted. */
+const BLIND_GRACE_MS = 10_000;
+
+function isServing(pod: Pod | undefined): boolean {
+  return pod !== undefined && isReadyFor(pod, 0, 0);
+}
+
+/** One scale target: its scale, and a watch on just its pods for as long as somebody needs them. */
+export class Workload {
+  readonly description: string;
+  scale: TargetScale | undefined;
+  /** Changes whenever a pod does. */
+  version = 0;
+  /** When a ready pod last stopped being one, on the monotonic clock. */
+  departedAt = Number.NEGATIVE_INFINITY;
+  readonly #services: WorkloadServices;
+  readonly #namespace: string;
+  readonly #target: ObjectRef;
+  readonly #users = new Set<WorkloadUser>();
+  #problem: MetricError | undefined;
+  #failures = 0;
+  #pods: { watch: Watch<Pod>; selectorText: string; blindSince?: number } | undefined;
+  #reading: Promise<TargetScale> | undefined;
+  #readAt = Number.NEGATIVE_INFINITY;
+  #cancelReread: Cancel | undefined;
+  #loaded: PromiseWithResolvers<void> | undefined;
+
+  constructor(services: WorkloadServices, namespace: string, target: ObjectRef) {
+    this.#services = services;
+    this.#namespace = namespace;
+    this.#target = target;
+    this.description = `${target.kind} ${namespace}/${target.name}`;
+  }
+
+  add(user: WorkloadUser): void {
+    this.#users.add(user);
+    if (this.#users.size === 1) this.#reread();
+    this.#followPods();
+  }
+
+  /** Says whether that was the last user. */
+  remove(user: WorkloadUser): boolean {
+    this.#users.delete(user);
+    this.#followPods();
+    if (this.#users.size > 0) return false;
+    this.#cancelReread?.();
+    this.#loaded?.resolve();
+    return true;
+  }
+
+  /** Whether its first answers are still on their way. */
+  get isLoading(): boolean {
+    if (!this.scale) return !this.#problem;
+    return this.#pods?.watch.state === 'syncing' && this.#pods.watch.problem === undefined;
+  }
+
+  async loaded(): Promise<void> {
+    if (this.isLoading) await (this.#loaded ??= Promise.withResolvers()).promise;
+  }
+
+  /** Why its pods are not known well enough to answer for them. */
+  get podsProblem(): MetricError | undefined {
+    if (!this.scale && this.#problem) return this.#problem;
+    if (this.scale?.selectorText === '') {
+      return new MetricError('InvalidConfiguration', `${this.description} has no selector in its /scale`, "set labelSelectorPath in its CRD's scale subresource");
+    }
+    const now = this.#services.clock.monotonic();
+    const { watch, blindSince = now } = this.#pods ?? {};
+    if (watch?.state === 'synced' && now - blindSince <= BLIND_GRACE_MS) return undefined;
+    return new MetricError('NotReady', `the pods of ${this.description} are not known`, watch?.problem ?? 'try again shortly');
+  }
+
+  /** Throws `podsProblem`. */
+  pods(): Pod[] {
+    const problem = this.podsProblem;
+    if (problem) throw problem;
+    return [...(this.#pods?.watch.all() ?? [])];
+  }
+
+  /** The scale as it is now. Rejects with a MetricError. */
+  freshScale(): Promise<TargetScale> {
+    if (this.#reading) return this.#reading;
+    if (this.#services.clock.monotonic() - this.#readAt < FRESH_MS) {
+      if (this.#problem) return Promise.reject(this.#problem);
+      if (this.scale) return Promise.resolve(this.scale);
+    }
+    this.#reading = this.#read();
+    return this.#reading;
+  }
+
+  #reread(): void {
+    this.freshScale().catch(() => {});
+  }
+
+  async #read(): Promise<TargetScale> {
+    const { clock } = this.#services;
+    const wasUnknown = !this.scale;
+    try {
+      this.scale = await readScale(this.#services, this.#namespace, this.#target);
+      [this.#problem, this.#failures] = [undefined, 0];
+      return this.scale;
+    } catch (error) {
+      [this.#problem, this.#failures] = [asMetricError(error), this.#failures + 1];
+      throw this.#problem;
+    } finally {
+      [this.#reading, this.#readAt] = [undefined, clock.monotonic()];
+      this.#cancelReread?.();
+      const delayMs = this.#problem ? backoffMs(this.#failures, RETRY) : REREAD_MS * (1 + Math.random());
+      if (this.#users.size > 0) this.#cancelReread = clock.after(delayMs, () => this.#reread());
+      this.#followPods();
+      if (wasUnknown) this.#announce();
+    }
+  }
+
+  #followPods(): void {
+    const wanted = [...this.#users].some(({ pods }) => pods);
+    const selectorText = (wanted && this.scale?.selectorText) || undefined;
+    if (this.#pods?.selectorText === selectorText) return;
+    this.#pods?.watch.stop();
+    this.#pods = undefined;
+    this.version++;
+    if (selectorText === undefined) return;
+    const watch = this.#services.watcher.watch({
+      resource: PODS,
+      namespaces: [this.#namespace],
+      labelSelector: selectorText,
+      trim: trimPod,
+      onChange: (next, previous) => this.#podChanged(next, previous),
+      onState: () => this.#watchChanged(),
+    });
+    this.#pods = { watch, selectorText };
+  }
+
+  #watchChanged(): void {
+    if (!this.#pods) return;
+    const isBlind = this.#pods.watch.problem !== undefined;
+    this.#pods.blindSince = isBlind ? (this.#pods.blindSince ?? this.#services.clock.monotonic()) : undefined;
+    this.#announce();
+  }
+
+  #podChanged(next: Pod | undefined, previous: Pod | undefined): void {
+    this.version++;
+    const isReplaced = next?.uid !== previous?.uid;
+    if (isServing(previous) && (!isServing(next) || isReplaced)) this.departedAt = this.#services.clock.monotonic();
+    const matters = isServing(previous) !== isServing(next) || (isServing(next) && (isReplaced || next?.ip !== previous?.ip));
+    if (matters && !this.isLoading) this.#announce();
+  }
+
+  #announce(): void {
+    if (this.isLoading) return;
+    this.#loaded?.resolve();
+    this.#loaded = undefined;
+    for (const user of this.#users) if (user.pods) user.onChange?.();
+  }
+}

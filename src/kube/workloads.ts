@@ -1,0 +1,24 @@
+import type { Cancel } from '../support/clock.ts';
+import { getOrCreate } from '../support/records.ts';
+import { type ObjectRef, refKey } from './objects.ts';
+import { Workload, type WorkloadServices, type WorkloadUser } from './workload.ts';
+
+/** Shares one Workload among all who need a scale target. */
+export class Workloads {
+  readonly #services: WorkloadServices;
+  readonly #byTarget = new Map<string, Workload>();
+
+  constructor(services: WorkloadServices) {
+    this.#services = services;
+  }
+
+  acquire(namespace: string, target: ObjectRef, user: WorkloadUser): { workload: Workload; release: Cancel } {
+    const key = `${namespace}/${refKey(target)}`;
+    const workload = getOrCreate(this.#byTarget, key, () => new Workload(this.#services, namespace, target));
+    workload.add(user);
+    const release = (): void => {
+      if (workload.remove(user)) this.#byTarget.delete(key);
+    };
+    return { workload, release };
+  }
+}
