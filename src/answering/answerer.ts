@@ -30,7 +30,11 @@ interface Read {
 }
 
 export function heldError(reason: string, where: string): MetricError {
-  return new MetricError('Held', `scaling is on hold: ${reason}`, `remove the ${HOLD_ANNOTATION} annotation from ${where} to resume`);
+  return new MetricError(
+    'Held',
+    `scaling is on hold: ${reason}`,
+    `remove the ${HOLD_ANNOTATION} annotation from ${where} to resume`,
+  );
 }
 
 function refusalOf(group: Group): MetricError | undefined {
@@ -82,7 +86,13 @@ export class Answerer {
     if (collection.result && this.#isCacheable(read)) {
       // A pod that comes of age changes the answer without any event.
       const validUntil = Math.min(value.expiresAt, definition.options.minPodReadyAgeMs ? now + 500 : Infinity);
-      attachment.cached = { answer, result: collection.result, epoch: this.#options.attachments.epoch, podsVersion: attachment.workload?.version, validUntil };
+      attachment.cached = {
+        answer,
+        result: collection.result,
+        epoch: this.#options.attachments.epoch,
+        podsVersion: attachment.workload?.version,
+        validUntil,
+      };
     }
     return answer;
   }
@@ -105,10 +115,15 @@ export class Answerer {
   }
 
   #refuseCompounding({ group, collection }: Read, value: Value, now: number): void {
-    const isOutrun = (binding: Binding): boolean => compounds(binding) && (binding.autoscaler?.status.rescaledAt ?? -Infinity) > value.measuredAt;
+    const isOutrun = (binding: Binding): boolean =>
+      compounds(binding) && (binding.autoscaler?.status.rescaledAt ?? -Infinity) > value.measuredAt;
     if (!collection.isStalled(now) || !group.some(isOutrun)) return;
     const { what, fix } = collection.failure ?? { what: 'the source is slow to answer', fix: 'check that it is up' };
-    throw new MetricError('Stale', `the value is from before the last rescale and would compound, and its refresh has failed: ${what}`, fix);
+    throw new MetricError(
+      'Stale',
+      `the value is from before the last rescale and would compound, and its refresh has failed: ${what}`,
+      fix,
+    );
   }
 
   #entries({ request, binding, attachment: { workload } }: Read, { sample }: Value): Entry[] {
@@ -123,12 +138,18 @@ export class Answerer {
   #doubt({ request, binding, attachment }: Read, value: Value): string | undefined {
     if (value.sample.provisional) return 'its window is not covered yet';
     const podLeft = binding.subject.type === 'Pods' && (attachment.workload?.departedAt ?? -Infinity) > value.startedAt;
-    return podLeft && request.fromController ? 'a pod has left since it was collected, and the others now carry its load' : undefined;
+    return podLeft && request.fromController
+      ? 'a pod has left since it was collected, and the others now carry its load'
+      : undefined;
   }
 
   async #stateOf(binding: Binding): Promise<TargetState> {
     const workload = this.#options.attachments.workloadOf(binding);
-    if (!workload) throw invalidConfiguration("the value depends on a scale target's size, and there is none", 'read it through an autoscaler');
+    if (!workload)
+      throw invalidConfiguration(
+        "the value depends on a scale target's size, and there is none",
+        'read it through an autoscaler',
+      );
     const load = async (): Promise<TargetState> => {
       const scale = await workload.freshScale();
       await workload.loaded();
@@ -137,7 +158,11 @@ export class Answerer {
     };
     const state = await within(this.#options.clock, FIRST_WAIT_MS, load());
     if (state) return state;
-    throw new MetricError('NotReady', `the size of ${workload.description} is not known`, 'check the Kubernetes API server');
+    throw new MetricError(
+      'NotReady',
+      `the size of ${workload.description} is not known`,
+      'check the Kubernetes API server',
+    );
   }
 
   async #sized(read: Read, { sample, timestamp }: Value, raw: Entry[], doubt: string | undefined): Promise<Answer> {
@@ -148,7 +173,11 @@ export class Answerer {
     const values = entries.map(({ value }) => value);
     for (const reader of doubt ? group.filter(({ autoscaler }) => autoscaler) : []) {
       if (!mayScaleDown(values, reader, await this.#stateOf(reader))) continue;
-      throw new MetricError('NotReady', `the value would scale down, but ${doubt}`, 'wait; scaling down resumes by itself');
+      throw new MetricError(
+        'NotReady',
+        `the value would scale down, but ${doubt}`,
+        'wait; scaling down resumes by itself',
+      );
     }
     return this.#toAnswer(read, entries, timestamp);
   }
@@ -178,7 +207,10 @@ export class Answerer {
     this.#options.onFallback?.();
     const { value } = reached;
     const pods = measurablePods(state.pods).map((pod) => ({ value, pod }));
-    const entries = binding.subject.type === 'Pods' && request.api === 'custom' ? pods.filter((entry) => isRequested(entry, request)) : [{ value }];
+    const entries =
+      binding.subject.type === 'Pods' && request.api === 'custom'
+        ? pods.filter((entry) => isRequested(entry, request))
+        : [{ value }];
     return this.#toAnswer(read, entries, this.#options.clock.now());
   }
 

@@ -87,7 +87,9 @@ export class Attachments {
     const attachment = this.of(binding);
     const { object } = binding.subject;
     if (!attachment || attachment.mapping || !object) return;
-    attachment.mapping = await this.#options.mapper.forKind(object.apiVersion || 'v1', object.kind).catch(() => undefined);
+    attachment.mapping = await this.#options.mapper
+      .forKind(object.apiVersion || 'v1', object.kind)
+      .catch(() => undefined);
   }
 
   rescaled(autoscaler: Autoscaler): void {
@@ -100,7 +102,13 @@ export class Attachments {
   #attach(binding: Binding): void {
     const { definition, inputs, subject } = binding;
     const collection = definition && this.#options.store.acquire(definition, inputs, subject);
-    this.#byBinding.set(binding, { collection, workload: undefined, releaseWorkload: undefined, mapping: undefined, cached: undefined });
+    this.#byBinding.set(binding, {
+      collection,
+      workload: undefined,
+      releaseWorkload: undefined,
+      mapping: undefined,
+      cached: undefined,
+    });
     if (collection) getOrCreate(this.#bindingsByCollection, collection, () => []).push(binding);
     const { perReplica, fallbackReplicas } = definition?.options ?? {};
     // Even another adapter's Pods metric needs its selector, to tell its requests from ours.

@@ -12,9 +12,18 @@ function originText({ origin, subject, autoscaler }: Binding): string {
   return `${origin.kind === 'generated' ? 'generated definition' : origin.kind} ${subject.namespace}/${origin.name}`;
 }
 
-function optionNotes({ multiplier, min, max, activation, smoothing, perReplica, intervalMs }: ValueOptions): (string | false | undefined)[] {
+function optionNotes({
+  multiplier,
+  min,
+  max,
+  activation,
+  smoothing,
+  perReplica,
+  intervalMs,
+}: ValueOptions): (string | false | undefined)[] {
   return [
-    smoothing && `smoothed: the ${smoothing.kind === 'avg' ? 'average' : 'maximum'} over ${formatDuration(smoothing.windowMs)}`,
+    smoothing &&
+      `smoothed: the ${smoothing.kind === 'avg' ? 'average' : 'maximum'} over ${formatDuration(smoothing.windowMs)}`,
     multiplier !== 1 && `multiplied by ${multiplier}`,
     min !== undefined && `at least ${min}`,
     max !== undefined && `at most ${max}`,

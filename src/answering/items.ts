@@ -39,7 +39,11 @@ export function plainEntries(sample: Sample, { subject }: Binding): Entry[] {
 }
 
 function wrongShape(what: string, type: string): MetricError {
-  return new MetricError('BadResponse', `the collector gave ${what}, which a metric of type ${type} cannot carry`, 'use another type of metric');
+  return new MetricError(
+    'BadResponse',
+    `the collector gave ${what}, which a metric of type ${type} cannot carry`,
+    'use another type of metric',
+  );
 }
 
 export function isRequested({ pod }: Entry, { name, objectSelector }: CustomRequest): boolean {
@@ -65,13 +69,19 @@ export interface ItemContext {
 export function toItems(entries: readonly Entry[], { binding, group, timestamp, mapping }: ItemContext): MetricItem[] {
   const { subject, definition } = binding;
   const { namespace, type, object, selector } = subject;
-  const ceiling = ceilingFor(group.map((reader) => readerOf(reader, entries.length)), entries.length, type === 'External');
+  const ceiling = ceilingFor(
+    group.map((reader) => readerOf(reader, entries.length)),
+    entries.length,
+    type === 'External',
+  );
   const windowMs = definition?.options.smoothing?.windowMs ?? definition?.plan.windowMs;
   const windowSeconds = windowMs && Math.ceil(windowMs / 1000);
   return entries.map(({ value: number, labels, pod }) => {
     const value = guardValue(number, ceiling);
-    if (pod) return { value, timestamp, windowSeconds, object: { apiVersion: 'v1', kind: 'Pod', namespace, name: pod.name } };
-    if (object) return { value, timestamp, windowSeconds, object: mapping?.namespaced ? { ...object, namespace } : object };
+    if (pod)
+      return { value, timestamp, windowSeconds, object: { apiVersion: 'v1', kind: 'Pod', namespace, name: pod.name } };
+    if (object)
+      return { value, timestamp, windowSeconds, object: mapping?.namespaced ? { ...object, namespace } : object };
     return { value, timestamp, windowSeconds, labels: labels ?? equalityLabels(selector) };
   });
 }

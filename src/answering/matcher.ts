@@ -57,10 +57,14 @@ export class Matcher {
     const { namespace, metric, metricSelectorText, fromController } = request;
     const { index } = this.#catalog;
     const isWanted = (binding: Binding): boolean =>
-      binding.subject.type === type && (type === 'External' || binding.subject.name === metric) && (keep?.(binding) ?? true);
+      binding.subject.type === type &&
+      (type === 'External' || binding.subject.name === metric) &&
+      (keep?.(binding) ?? true);
     // A path without a namespace is authorized for all of them.
     const everywhere = namespace === undefined ? [...this.#catalog.bindings()].filter(isWanted) : undefined;
-    const sameSelector = everywhere?.filter(({ selectorText }) => selectorText === metricSelectorText) ?? index.withSelector(namespace ?? '', type, metric, metricSelectorText);
+    const sameSelector =
+      everywhere?.filter(({ selectorText }) => selectorText === metricSelectorText) ??
+      index.withSelector(namespace ?? '', type, metric, metricSelectorText);
     const exact = keep ? sameSelector.filter(keep) : sameSelector;
     if (exact.length > 0 || metricSelectorText !== '' || fromController) return exact;
     return everywhere ?? index.named(namespace ?? '', metric).filter(isWanted);
@@ -92,10 +96,16 @@ export class Matcher {
   }
 
   #pods(request: CustomRequest): Group[] {
-    const podSelectorOf = (binding: Binding): string | undefined => this.#attachments.of(binding)?.workload?.scale?.selectorText;
-    const keyOf = (binding: Binding): string => `${podSelectorOf(binding) ?? describedKey(binding)}?${binding.selectorText}`;
+    const podSelectorOf = (binding: Binding): string | undefined =>
+      this.#attachments.of(binding)?.workload?.scale?.selectorText;
+    const keyOf = (binding: Binding): string =>
+      `${podSelectorOf(binding) ?? describedKey(binding)}?${binding.selectorText}`;
     if (request.objectSelectorText !== '') {
-      const exact = this.candidates(request, 'Pods', (binding) => podSelectorOf(binding) === request.objectSelectorText);
+      const exact = this.candidates(
+        request,
+        'Pods',
+        (binding) => podSelectorOf(binding) === request.objectSelectorText,
+      );
       if (exact.length > 0 || request.fromController) return groupBy(exact, keyOf);
     }
     return request.fromController && request.name === '*' ? [] : groupBy(this.candidates(request, 'Pods'), keyOf);

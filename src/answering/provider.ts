@@ -1,4 +1,11 @@
-import type { Answer, CustomRequest, MetricDetail, MetricItem, MetricRequest, MetricsProvider } from '../api/provider.ts';
+import type {
+  Answer,
+  CustomRequest,
+  MetricDetail,
+  MetricItem,
+  MetricRequest,
+  MetricsProvider,
+} from '../api/provider.ts';
 import { FIRST_WAIT_MS } from '../collection/store.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import { isClaimed } from '../definitions/conflicts.ts';
@@ -52,7 +59,9 @@ export class CatalogProvider implements MetricsProvider {
     const pods = request.api === 'custom' ? this.#matcher.candidates(request, 'Pods') : [];
     // A recreated workload can have a new selector.
     const lookups = [...new Set([...pods, ...this.#matcher.undecided(request)])].map((binding) =>
-      binding.subject.object ? attachments.map(binding) : Promise.resolve(attachments.of(binding)?.workload?.freshScale()),
+      binding.subject.object
+        ? attachments.map(binding)
+        : Promise.resolve(attachments.of(binding)?.workload?.freshScale()),
     );
     if (lookups.length === 0 && this.#matcher.match(request).length === 0) return undefined;
     return within(clock, FIRST_WAIT_MS, Promise.allSettled(lookups)).then(() => this.#matcher.match(request));
@@ -73,7 +82,9 @@ export class CatalogProvider implements MetricsProvider {
   async #listing(groups: Group[], request: MetricRequest): Promise<Answer> {
     const selected = request.api === 'custom' ? await this.#selectObjects(groups, request) : groups;
     const outcomes = await Promise.allSettled(selected.map(async (group) => this.#answerer.answer(group, request)));
-    const answers = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' && outcome.value?.items.length ? [outcome.value] : []));
+    const answers = outcomes.flatMap((outcome) =>
+      outcome.status === 'fulfilled' && outcome.value?.items.length ? [outcome.value] : [],
+    );
     if (answers.length > 1) return { items: answers.flatMap(({ items }): readonly MetricItem[] => items) };
     if (answers[0]) return answers[0];
     throw outcomes.find((outcome) => outcome.status === 'rejected')?.reason ?? this.#unanswered(request, selected[0]);
@@ -91,17 +102,29 @@ export class CatalogProvider implements MetricsProvider {
     const { attachments, catalog } = this.#options;
     if (!group) {
       // Falling through to a delegate now could answer for a metric that is ours.
-      const unknown = this.#matcher.undecided(request).find((binding) => binding.subject.type === 'Pods' && isClaimed(binding));
+      const unknown = this.#matcher
+        .undecided(request)
+        .find((binding) => binding.subject.type === 'Pods' && isClaimed(binding));
       const problem = unknown && attachments.of(unknown)?.workload?.podsProblem;
       if (problem) return problem;
-      if (!catalog.settled && request.fromController) return new MetricError('NotReady', 'changed autoscalers are still being resolved', 'try again shortly');
+      if (!catalog.settled && request.fromController)
+        return new MetricError('NotReady', 'changed autoscalers are still being resolved', 'try again shortly');
     }
     const place = request.namespace === undefined ? '' : ` in namespace ${request.namespace}`;
     const missing = `the metric "${request.metric}"${place}`;
     if (group?.[0]?.mode === 'delegate') {
-      return new MetricError('NotFound', `${missing} is in delegate mode`, 'start the adapter with a --delegate that has it, or change tidegauge.dev/mode');
+      return new MetricError(
+        'NotFound',
+        `${missing} is in delegate mode`,
+        'start the adapter with a --delegate that has it, or change tidegauge.dev/mode',
+      );
     }
-    if (group?.some(isClaimed)) return new MetricError('NotFound', `no pod with ${missing} matches the request`, "check the pod's name or the selector");
+    if (group?.some(isClaimed))
+      return new MetricError(
+        'NotFound',
+        `no pod with ${missing} matches the request`,
+        "check the pod's name or the selector",
+      );
     const { what, fix } = this.#options.whyUndefined(request, group !== undefined);
     return new MetricError('NotFound', `${missing} is not defined: ${what}`, fix);
   }
@@ -114,7 +137,9 @@ export class CatalogProvider implements MetricsProvider {
   modeOf(request: MetricRequest): Mode | undefined {
     if (this.#options.unsynced()) return 'serve';
     const matched = this.#matcher.match(request).flat();
-    const bindings = (matched.length > 0 ? matched : this.#matcher.undecided(request)).filter(({ autoscaler }) => autoscaler);
+    const bindings = (matched.length > 0 ? matched : this.#matcher.undecided(request)).filter(
+      ({ autoscaler }) => autoscaler,
+    );
     const controls = bindings.length > 0 ? bindings : [this.#controlsOf(request) ?? {}];
     const mode = controls[0]?.mode;
     return controls.some((control) => control.hold !== undefined || control.mode !== mode) ? 'serve' : mode;
@@ -144,7 +169,8 @@ export class CatalogProvider implements MetricsProvider {
       const { type, name: metric } = binding.subject;
       const mapping = this.#options.attachments.of(binding)?.mapping;
       if (binding.definition && type === 'Pods') yield { resource: 'pods', metric, namespaced: true };
-      if (binding.definition && mapping) yield { resource: resourceName(mapping), metric, namespaced: mapping.namespaced };
+      if (binding.definition && mapping)
+        yield { resource: resourceName(mapping), metric, namespaced: mapping.namespaced };
     }
   }
 }

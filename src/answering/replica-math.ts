@@ -38,7 +38,11 @@ function spread({ subject }: Binding, { scale, pods }: TargetState): { carriers:
 }
 
 /** The largest value that asks for no more than `replicas`, and the count that it asks for. */
-export function valueForReplicas(replicas: number, binding: Binding, state: TargetState): { value: number; replicas: number } | undefined {
+export function valueForReplicas(
+  replicas: number,
+  binding: Binding,
+  state: TargetState,
+): { value: number; replicas: number } | undefined {
   const counts = spread(binding, state);
   if (!counts || !binding.targetValue) return undefined;
   const { carriers, total } = counts;
@@ -58,6 +62,7 @@ export function mayScaleDown(values: readonly number[], binding: Binding, state:
   if (!targetValue) return true;
   const ratio = values.reduce((sum, value) => sum + value, 0) / targetValue;
   // Pods without an item count as being on target.
-  if (subject.type === 'Pods') return Math.ceil(ratio + Math.max(measurablePods(state.pods).length - values.length, 0)) < current;
+  if (subject.type === 'Pods')
+    return Math.ceil(ratio + Math.max(measurablePods(state.pods).length - values.length, 0)) < current;
   return Math.ceil(subject.targetType === 'Value' ? ratio * countReady(state.pods) : ratio) < current;
 }

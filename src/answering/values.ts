@@ -56,8 +56,20 @@ export class Values implements ValueView {
     }
     const numbers = numbersOf(current.sample);
     const divisor = current.sample.kind === 'pods' ? numbers.length : 1;
-    const total = Math.min(numbers.reduce((sum, value) => sum + value / divisor, 0), Number.MAX_VALUE);
+    const total = Math.min(
+      numbers.reduce((sum, value) => sum + value / divisor, 0),
+      Number.MAX_VALUE,
+    );
     const { timestamp, measuredAt, sample } = current;
-    return { phase: 'valid', value: guardValue(total), number: total, timestamp, ageMs: now - measuredAt, provisional: sample.provisional, refreshError, fallback: false };
+    return {
+      phase: 'valid',
+      value: guardValue(total),
+      number: total,
+      timestamp,
+      ageMs: now - measuredAt,
+      provisional: sample.provisional,
+      refreshError,
+      fallback: false,
+    };
   }
 }

@@ -1,7 +1,12 @@
 import type { Registry } from 'prom-client';
 import type { MetricRequest, MetricsProvider } from '../api/provider.ts';
 import type { Collector, CollectorServices, Subject } from '../collectors/collector.ts';
-import type { Autogenerator, Mode, Step } from '../definitions/definition.ts';
+import type { CollectorFactory } from '../collectors/factory.ts';
+import type { Catalog } from '../definitions/catalog.ts';
+import type { Definer } from '../definitions/definer.ts';
+import type { Autogenerator, BackendLookup, Mode, Standing, Step } from '../definitions/definition.ts';
+import type { MetricDefinitions } from '../definitions/metric-definitions.ts';
+import type { ValueView } from '../definitions/value-view.ts';
 import type { KubeClient, RestMapper } from '../kube/client.ts';
 import type { Namespace } from '../kube/namespaces.ts';
 import type { Watch, Watcher } from '../kube/watch.ts';
@@ -27,14 +32,25 @@ export interface AssemblyContext {
   namespace: string;
   /** Offers a source that a flag sets to `PlanContext.defaultBackend`. */
   setDefaultBackend(key: string, backend: Backend): void;
-  /** Resolves again, soon: the autoscalers of one namespace, or all. Unchanged Definitions keep their collections. */
-  invalidate(namespace?: string): void;
+  backends: BackendLookup;
+  metricDefinitions: MetricDefinitions;
+  /** Resolves again, soon: the users of one metric name, one namespace, or all. Unchanged collections go on. */
+  invalidate(this: void, namespace?: string, metricName?: string): void;
+  /** Whether `--watch-namespaces` and `--namespace-selector` let the adapter serve a namespace. */
+  admits(this: void, namespace: string): boolean;
+  /** What every feature's Assembly offers. Not to be called before all have been assembled. */
+  autogenerator(this: void, name: string): Autogenerator | undefined;
+  advertises(this: void, subject: Subject): boolean;
 }
 
 export interface Assembly {
   collectors?: Collector[];
   /** Tried in the order of the features. */
   steps?: Step[];
+  /** Always-active definitions. Read again after each `invalidate`. */
+  standing?(): Iterable<Standing>;
+  /** Watches whose first lists decide what metrics resolve to. */
+  watches?: Watch<unknown>[];
   /** By the value of `--autogen-collector`. */
   autogenerators?: Record<string, Autogenerator>;
   /** Whether another adapter serves the metric, which autogeneration then leaves alone. */
@@ -51,6 +67,12 @@ export interface Runtime {
   events: EventRecorder;
   status: StatusWriter;
   registry: Registry;
+  catalog: Catalog;
+  values: ValueView;
+  definer: Definer;
+  factory: CollectorFactory;
+  /** Whether the catalog surely holds every reference: each autoscaler watch is synced, healthy and resolved. */
+  referencesKnown(): boolean;
   /** What the annotations choose for a request. A held metric is always `serve`. */
   modeOf(request: MetricRequest): Mode | undefined;
 }

@@ -34,8 +34,10 @@ async function dispatch([first = '', ...rest]: readonly string[], io: Io): Promi
     (first === '' ? io.stderr : io.stdout).write(overview());
     return first === '' ? 2 : 0;
   }
-  // Another adapter's Deployment passes flags and no command.
-  const [name, args] = first.startsWith('-') ? ['serve', [first, ...rest]] : [first.toLowerCase(), rest];
+  // Another adapter's Deployment passes flags and no command, and expects that adapter's default port.
+  const [name, args] = first.startsWith('-')
+    ? ['serve', ['--secure-port=443', first, ...rest]]
+    : [first.toLowerCase(), rest];
   const entry = COMMANDS.get(name);
   if (!entry) throw new UsageError(`unknown command "${first}"; ${didYouMean(name, COMMANDS.keys())}`);
   const { command } = await entry.load();

@@ -15,12 +15,20 @@ export interface Deadline<T> {
 }
 
 /** Runs `work` under a deadline that holds even when it ignores its signal. */
-export function withDeadline<T>(clock: Clock, timeoutMs: number, work: (signal: AbortSignal) => Promise<T>): Deadline<T> {
+export function withDeadline<T>(
+  clock: Clock,
+  timeoutMs: number,
+  work: (signal: AbortSignal) => Promise<T>,
+): Deadline<T> {
   const controller = new AbortController();
   const { promise, resolve, reject } = Promise.withResolvers<T>();
   const abort = (): void => {
     if (controller.signal.aborted) return;
-    const error = new MetricError('SourceTimeout', `the source did not answer within ${formatDuration(timeoutMs)}`, 'check that it is up, or raise timeout');
+    const error = new MetricError(
+      'SourceTimeout',
+      `the source did not answer within ${formatDuration(timeoutMs)}`,
+      'check that it is up, or raise timeout',
+    );
     cancel();
     cancel = clock.after(GRACE_MS, () => reject(error));
     controller.abort(error);
@@ -36,7 +44,11 @@ function podsOf({ workload, definition }: Collection, clock: Clock): Pod[] {
   const pods = workload.pods().filter((pod) => isReadyFor(pod, minPodReadyAgeMs, clock.now()));
   if (pods.length > 0) return pods;
   const age = minPodReadyAgeMs > 0 ? `has been ready for ${formatDuration(minPodReadyAgeMs)}` : 'is ready';
-  throw new MetricError('NotReady', `no pod of ${workload.description} ${age}`, "wait for one, or check the pods' readiness");
+  throw new MetricError(
+    'NotReady',
+    `no pod of ${workload.description} ${age}`,
+    "wait for one, or check the pods' readiness",
+  );
 }
 
 function inputsOf({ feeds }: Collection, attempt: Attempt): ReadonlyMap<string, Reading | MetricError> {

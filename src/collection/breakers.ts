@@ -57,7 +57,11 @@ export class Breakers {
     }
     const trouble = known ?? { witnesses: new Set<string>(), nextProbeAt: 0 };
     this.#troubles.set(backend.fingerprint, trouble);
-    if (pauses) trouble.pause = { error, until: this.#clock.monotonic() + Math.min(error.retryAfterMs ?? USUAL_PAUSE_MS, LONGEST_PAUSE_MS) };
+    if (pauses)
+      trouble.pause = {
+        error,
+        until: this.#clock.monotonic() + Math.min(error.retryAfterMs ?? USUAL_PAUSE_MS, LONGEST_PAUSE_MS),
+      };
     else if (trouble.witnesses.size < WITNESSES_TO_TRIP) trouble.witnesses.add(witness);
   }
 }

@@ -34,7 +34,12 @@ export class Budgets {
 
   spend(backend: Backend, tenant: string, start: Start): void {
     const perMs = (backend.requestsPerMinute ?? DEFAULT_REQUESTS_PER_MINUTE) / 60_000;
-    const bucket = getOrCreate(this.#buckets, backend.name, () => ({ perMs, tokens: capacityOf({ perMs }), countedAt: this.#clock.monotonic(), waiting: new Map<string, Start[]>() }));
+    const bucket = getOrCreate(this.#buckets, backend.name, () => ({
+      perMs,
+      tokens: capacityOf({ perMs }),
+      countedAt: this.#clock.monotonic(),
+      waiting: new Map<string, Start[]>(),
+    }));
     bucket.perMs = perMs;
     getOrCreate(bucket.waiting, tenant, () => []).push(start);
     this.#drain(backend.name, bucket);
@@ -56,7 +61,11 @@ export class Budgets {
     const wanted = bucket.waiting.size > 0 ? 1 : capacityOf(bucket);
     // A full bucket with nobody waiting is the same as none.
     if (bucket.tokens >= wanted) this.#buckets.delete(name);
-    else bucket.cancel = this.#clock.after(Math.max((wanted - bucket.tokens) / bucket.perMs, wanted > 1 ? BURST_MS : 1), () => this.#drain(name, bucket));
+    else
+      bucket.cancel = this.#clock.after(
+        Math.max((wanted - bucket.tokens) / bucket.perMs, wanted > 1 ? BURST_MS : 1),
+        () => this.#drain(name, bucket),
+      );
   }
 
   stop(): void {

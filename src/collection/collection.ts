@@ -39,7 +39,11 @@ export interface Attempt {
 const FUTURE_TOLERANCE_MS = 60_000;
 const STALLED_AFTER_MS = 1000;
 
-export const NOT_COLLECTED = new MetricError('NotReady', 'the first collection has not finished', 'try again shortly; if this lasts, the source is slow or hangs');
+export const NOT_COLLECTED = new MetricError(
+  'NotReady',
+  'the first collection has not finished',
+  'try again shortly; if this lasts, the source is slow or hangs',
+);
 
 /** One request to a source, repeated for as long as a Definition needs it, and what has come of it. */
 export class Collection {
@@ -125,7 +129,14 @@ export class Collection {
     const [now, wallNow] = [clock.monotonic(), clock.now()];
     const ageMs = reading.sampledAt === undefined ? 0 : wallNow - reading.sampledAt;
     if (!(ageMs > -FUTURE_TOLERANCE_MS)) {
-      return this.fail(new MetricError('BadResponse', 'the source stamps its sample in the future', "check its clock and the adapter's"), now);
+      return this.fail(
+        new MetricError(
+          'BadResponse',
+          'the source stamps its sample in the future',
+          "check its clock and the adapter's",
+        ),
+        now,
+      );
     }
     let sample = sampleOf(reading, onEmpty);
     if (sample instanceof MetricError) this.#smoother?.miss(now);
@@ -133,7 +144,13 @@ export class Collection {
     if (attempt.provisional && !(sample instanceof MetricError)) sample = { ...sample, provisional: true };
     const measuredAt = Math.min(attempt.measuredAt ?? attempt.startedAt, now - ageMs);
     const expiresAt = Math.min(measuredAt + maxAgeMs, attempt.expiresAt ?? Infinity);
-    this.result = { sample, startedAt: attempt.startedAt, measuredAt, expiresAt, timestamp: wallNow - (now - measuredAt) };
+    this.result = {
+      sample,
+      startedAt: attempt.startedAt,
+      measuredAt,
+      expiresAt,
+      timestamp: wallNow - (now - measuredAt),
+    };
     this.error = undefined;
     this.failures = 0;
     if (!(sample instanceof MetricError) && numbersOf(sample).some(Number.isFinite)) this.goodAt = measuredAt;
@@ -169,11 +186,21 @@ export class Collection {
 
   #staleness(result: Result, now: number): MetricError {
     const limit = `max-age (${formatDuration(this.definition.options.maxAgeMs)})`;
-    if (this.error) return new MetricError('Stale', `the last good value is older than ${limit}: ${this.error.what}`, this.error.fix);
-    if (this.feeds) return new MetricError('Stale', 'an input of the formula is older than max-age', "check that input's source");
+    if (this.error)
+      return new MetricError('Stale', `the last good value is older than ${limit}: ${this.error.what}`, this.error.fix);
+    if (this.feeds)
+      return new MetricError('Stale', 'an input of the formula is older than max-age', "check that input's source");
     if (now - result.startedAt < this.definition.options.maxAgeMs) {
-      return new MetricError('Stale', `the source's newest sample is older than ${limit}`, 'check that data still reaches the source, or raise max-age');
+      return new MetricError(
+        'Stale',
+        `the source's newest sample is older than ${limit}`,
+        'check that data still reaches the source, or raise max-age',
+      );
     }
-    return new MetricError('Stale', `the last good value is older than ${limit}, and no refresh has finished`, "check that the source answers and that its backend's request budget is enough, or raise max-age");
+    return new MetricError(
+      'Stale',
+      `the last good value is older than ${limit}, and no refresh has finished`,
+      "check that the source answers and that its backend's request budget is enough, or raise max-age",
+    );
   }
 }

@@ -27,7 +27,9 @@ const SHARED_FAILURES = new Set(['RateLimited', 'SourceUnreachable', 'SourceUnau
 
 function batchKeyOf({ collector, definition: { plan }, proven }: Collection): string | undefined {
   if (plan.batchKey === undefined || !collector.batching || !collector.collectMany) return undefined;
-  return proven || !collector.batching.provesAlone ? `${collector.name}/${plan.backend?.fingerprint}/${plan.batchKey}` : undefined;
+  return proven || !collector.batching.provesAlone
+    ? `${collector.name}/${plan.backend?.fingerprint}/${plan.batchKey}`
+    : undefined;
 }
 
 /** A tenant's new and failing collections queue apart from its healthy ones. */
@@ -109,7 +111,9 @@ export class Dispatcher {
     try {
       const context = contextOf(collection, attempt, clock);
       collection.lastStartedAt = attempt.startedAt;
-      const run = withDeadline(clock, options.timeoutMs, (signal) => collection.collector.collect(plan.request, { ...context, signal }));
+      const run = withDeadline(clock, options.timeoutMs, (signal) =>
+        collection.collector.collect(plan.request, { ...context, signal }),
+      );
       collection.abort = () => run.abort();
       outcome = await run.outcome.finally(() => {
         collection.abort = undefined;
@@ -119,7 +123,8 @@ export class Dispatcher {
       outcome = this.#vet(error, collection);
     }
     const isQuick = clock.monotonic() - attempt.startedAt < QUICK_MS;
-    collection.proven = outcome instanceof MetricError ? collection.proven && SHARED_FAILURES.has(outcome.reason) : isQuick;
+    collection.proven =
+      outcome instanceof MetricError ? collection.proven && SHARED_FAILURES.has(outcome.reason) : isQuick;
     this.#record(collection, outcome, attempt);
   }
 
@@ -131,7 +136,11 @@ export class Dispatcher {
     const timeoutMs = isolates ? Math.min(BATCH_TIMEOUT_MS, ...timeouts) : Math.max(...timeouts);
     const requests = members.map((member) => member.definition.plan.request);
     const { backend } = definition.plan;
-    const run = withDeadline(clock, timeoutMs, async (signal) => (await collector.collectMany?.(requests, { backend, signal })) ?? []);
+    const run = withDeadline(
+      clock,
+      timeoutMs,
+      async (signal) => (await collector.collectMany?.(requests, { backend, signal })) ?? [],
+    );
     const outcomes = await run.outcome.catch((error: unknown) => this.#vet(error, { definition }));
     if (isolates && outcomes instanceof MetricError && !SHARED_FAILURES.has(outcomes.reason)) {
       for (const member of members) member.proven = false;
@@ -152,8 +161,17 @@ export class Dispatcher {
     const vetted = asMetricError(error);
     if (vetted.reason === 'Internal') {
       // A driver's message may echo a password, so only the place is logged.
-      const at = error instanceof Error ? error.stack?.split('\n').filter((line) => /^\s+at /.test(line)).slice(0, 4) : undefined;
-      this.#options.logger.error({ collector: definition.collector, error: vetted.what, at }, 'a collector failed unexpectedly');
+      const at =
+        error instanceof Error
+          ? error.stack
+              ?.split('\n')
+              .filter((line) => /^\s+at /.test(line))
+              .slice(0, 4)
+          : undefined;
+      this.#options.logger.error(
+        { collector: definition.collector, error: vetted.what, at },
+        'a collector failed unexpectedly',
+      );
     }
     return vetted;
   }

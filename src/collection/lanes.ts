@@ -34,7 +34,10 @@ export class Lanes {
   }
 
   #hasRoom({ young, running }: Lane): boolean {
-    return running === 0 || (young < LANE_LIMITS.young && running < LANE_LIMITS.running && this.#running < LANE_LIMITS.overall);
+    return (
+      running === 0 ||
+      (young < LANE_LIMITS.young && running < LANE_LIMITS.running && this.#running < LANE_LIMITS.overall)
+    );
   }
 
   #pump(lane: Lane): void {

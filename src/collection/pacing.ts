@@ -67,11 +67,15 @@ export function dueTime(collection: Collection, now: number): number {
     const first = collector.batching?.provesAlone === false ? roundUp(now + 1, FINE_GRID_MS) : NOW;
     return retryAt === undefined ? first : roundUp(retryAt, FINE_GRID_MS);
   }
-  if (definition.options.intervalMs !== undefined) return afterInterval(collection, startedAt, definition.options.intervalMs);
+  if (definition.options.intervalMs !== undefined)
+    return afterInterval(collection, startedAt, definition.options.intervalMs);
   // Working a formula out costs the sources nothing.
   if (collection.outdated && collection.feeds && collection.windowMs === undefined) return NOW;
   const grid = gridOf(collection);
   if (retryAt !== undefined) return roundUp(retryAt, FINE_GRID_MS);
-  const wanted = collection.outdated && collection.windowMs === undefined ? roundUp(now, grid) : roundDown(ownPace(collection, startedAt, now), grid);
+  const wanted =
+    collection.outdated && collection.windowMs === undefined
+      ? roundUp(now, grid)
+      : roundDown(ownPace(collection, startedAt, now), grid);
   return Math.max(wanted, roundUp(startedAt + LEAST_GAP_MS, grid));
 }

@@ -49,7 +49,9 @@ export class ReadPattern {
   /** The mean gap between reads when they keep no schedule. */
   get erraticGapMs(): number | undefined {
     const count = [1, 2, 4, 8].filter((bit) => this.#surprises & bit).length;
-    return count < 3 || this.#reads.length < 2 ? undefined : ((this.lastRead ?? 0) - (this.#reads[0] ?? 0)) / (this.#reads.length - 1);
+    return count < 3 || this.#reads.length < 2
+      ? undefined
+      : ((this.lastRead ?? 0) - (this.#reads[0] ?? 0)) / (this.#reads.length - 1);
   }
 
   /** Records a read, and says whether it had been predicted. */

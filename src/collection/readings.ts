@@ -15,7 +15,10 @@ function mapSample(sample: Sample, change: (value: number, series: string) => nu
   if (sample.kind === 'pods') {
     return { ...sample, values: new Map([...sample.values].map(([pod, value]) => [pod, change(value, pod)])) };
   }
-  return { ...sample, series: sample.series.map(({ labels, value }) => ({ labels, value: change(value, JSON.stringify(labels)) })) };
+  return {
+    ...sample,
+    series: sample.series.map(({ labels, value }) => ({ labels, value: change(value, JSON.stringify(labels)) })),
+  };
 }
 
 export function numbersOf(sample: Sample): number[] {
@@ -27,8 +30,13 @@ export function numbersOf(sample: Sample): number[] {
 export function sampleOf(reading: Reading, onEmpty: 'error' | 'zero'): Sample | MetricError {
   if (reading.kind !== 'empty' && (reading.kind === 'value' || numbersOf(reading).length > 0)) return reading;
   if (onEmpty === 'zero') return { kind: 'value', value: 0, provisional: reading.provisional };
-  const { what, fix } = reading.kind === 'empty' ? reading : { what: 'the source gave no values', fix: 'check the query' };
-  return new MetricError('EmptyResult', what, fix.includes('on-empty') ? fix : `${fix}, or set on-empty to zero if no data means no load`);
+  const { what, fix } =
+    reading.kind === 'empty' ? reading : { what: 'the source gave no values', fix: 'check the query' };
+  return new MetricError(
+    'EmptyResult',
+    what,
+    fix.includes('on-empty') ? fix : `${fix}, or set on-empty to zero if no data means no load`,
+  );
 }
 
 /** Shapes every number, and leaves out the pods whose number must not be served. Any other bad number fails it all. */

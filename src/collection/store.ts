@@ -3,7 +3,7 @@ import type { CollectorFactory } from '../collectors/factory.ts';
 import type { Definition, Outcome } from '../definitions/definition.ts';
 import type { Workloads } from '../kube/workloads.ts';
 import { type Cancel, within } from '../support/clock.ts';
-import { asMetricError, MetricError } from '../support/errors.ts';
+import { asMetricError } from '../support/errors.ts';
 import { Collection, type Feed } from './collection.ts';
 import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import { dueTime, isBeingRead } from './pacing.ts';
@@ -35,7 +35,9 @@ export class Store {
   constructor(options: StoreOptions) {
     this.#options = options;
     this.#dispatcher = new Dispatcher({ ...options, onSettled: (collection) => this.#settled(collection) });
-    this.#timetable = new Timetable(options.clock, (due) => this.#dispatcher.dispatch(due.filter((collection) => this.#mayRun(collection))));
+    this.#timetable = new Timetable(options.clock, (due) =>
+      this.#dispatcher.dispatch(due.filter((collection) => this.#mayRun(collection))),
+    );
   }
 
   get size(): number {
@@ -65,11 +67,17 @@ export class Store {
     const collection = new Collection(definition, collector, subject.namespace, clock.monotonic());
     this.#collections.set(definition.collectionKey, collection);
     if (definition.plan.readsPods && subject.target) {
-      const { workload, release } = workloads.acquire(subject.namespace, subject.target, { pods: true, onChange: () => this.refresh(collection) });
+      const { workload, release } = workloads.acquire(subject.namespace, subject.target, {
+        pods: true,
+        onChange: () => this.refresh(collection),
+      });
       collection.workload = workload;
       this.#unwatchPods.set(collection, release);
     }
-    if (inputs) collection.feeds = new Map([...inputs].map(([variable, input]) => [variable, this.#feed(input, subject, collection)]));
+    if (inputs)
+      collection.feeds = new Map(
+        [...inputs].map(([variable, input]) => [variable, this.#feed(input, subject, collection)]),
+      );
     this.#schedule(collection);
     return collection;
   }
@@ -99,7 +107,8 @@ export class Store {
   noteRead(collection: Collection, now: number): void {
     if (collection.feeds) for (const input of collection.inputs) this.noteRead(input, now);
     const predicted = collection.reads.note(now, this.#prevailing);
-    if (!predicted && collection.busySince === undefined && now - (collection.lastStartedAt ?? now) > SURPRISE_AGE_MS) collection.outdated = true;
+    if (!predicted && collection.busySince === undefined && now - (collection.lastStartedAt ?? now) > SURPRISE_AGE_MS)
+      collection.outdated = true;
     this.#wake(collection);
   }
 
@@ -139,7 +148,8 @@ export class Store {
       collection.goodAt = this.#options.clock.monotonic();
       // It has no value, so it runs at once, unless an explicit interval has yet to pass.
       const { intervalMs = 0 } = collection.definition.options;
-      if (collection.goodAt - (collection.lastStartedAt ?? -Infinity) >= intervalMs) collection.lastStartedAt = undefined;
+      if (collection.goodAt - (collection.lastStartedAt ?? -Infinity) >= intervalMs)
+        collection.lastStartedAt = undefined;
     }
     this.#schedule(collection);
   }
@@ -178,11 +188,8 @@ export class Store {
     for (const listener of this.#listeners) listener(collection);
   }
 
+  /** For once every collection has been released. */
   stop(): void {
-    for (const collection of this.#collections.values()) {
-      collection.users = 1;
-      this.release(collection);
-    }
     this.#dispatcher.stop();
   }
 }

@@ -57,7 +57,12 @@ export class CollectorFactory {
     if (place.type === 'Pods') return [[this.#pods, place.name ?? DEFAULT]];
     if (place.type === 'External')
       return [place.name, ...(place.legacyNames ?? [])].map((name) => [this.#external, name]);
-    return [[getOrCreate(this.#objectsByKind, place.kind ?? ANY_KIND, () => new Map<string, Collector>()), place.name ?? DEFAULT]];
+    return [
+      [
+        getOrCreate(this.#objectsByKind, place.kind ?? ANY_KIND, () => new Map<string, Collector>()),
+        place.name ?? DEFAULT,
+      ],
+    ];
   }
 
   named(name: string): Collector | undefined {

@@ -30,7 +30,14 @@ interface RawWpa extends KubeObject {
     minReplicas?: number;
     maxReplicas?: number;
     algorithm?: string;
-    metrics?: { external?: { metricName?: string; metricSelector?: LabelSelector; highWatermark?: Quantity; lowWatermark?: Quantity } }[];
+    metrics?: {
+      external?: {
+        metricName?: string;
+        metricSelector?: LabelSelector;
+        highWatermark?: Quantity;
+        lowWatermark?: Quantity;
+      };
+    }[];
   };
   status?: HpaStatus;
 }
@@ -64,8 +71,13 @@ function usesOf({ type, pods, object, external }: MetricSpec): MetricUse[] {
   ];
 }
 
-function sharedFields({ apiVersion = '', metadata }: KubeObject, status: HpaStatus = {}): Pick<Autoscaler, 'apiVersion' | 'namespace' | 'name' | 'uid' | 'labels' | 'annotations' | 'status'> {
-  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => isMetricAnnotation(key) || key.startsWith('tidegauge.dev/'));
+function sharedFields(
+  { apiVersion = '', metadata }: KubeObject,
+  status: HpaStatus = {},
+): Pick<Autoscaler, 'apiVersion' | 'namespace' | 'name' | 'uid' | 'labels' | 'annotations' | 'status'> {
+  const annotations = Object.entries(metadata.annotations ?? {}).filter(
+    ([key]) => isMetricAnnotation(key) || key.startsWith('tidegauge.dev/'),
+  );
   const { currentReplicas = 0, desiredReplicas = 0, lastScaleTime } = status;
   return {
     apiVersion,
@@ -80,8 +92,18 @@ function sharedFields({ apiVersion = '', metadata }: KubeObject, status: HpaStat
 
 export function trimHpa(raw: KubeObject): Autoscaler {
   const { spec, status } = toV2(raw);
-  const { scaleTargetRef, minReplicas, maxReplicas, metrics } = spec;
-  return { kind: 'hpa', ...sharedFields(raw, status), target: refOf(scaleTargetRef), minReplicas, maxReplicas, metrics: metrics.flatMap(usesOf) };
+  const { scaleTargetRef, minReplicas, maxReplicas, metrics, behavior } = spec;
+  const [disabled, tolerance] = [behavior?.scaleUp?.selectPolicy === 'Disabled', amount(behavior?.scaleUp?.tolerance)];
+  const scaleUp = disabled || tolerance !== undefined ? { disabled, tolerance } : undefined;
+  return {
+    kind: 'hpa',
+    ...sharedFields(raw, status),
+    target: refOf(scaleTargetRef),
+    minReplicas,
+    maxReplicas,
+    scaleUp,
+    metrics: metrics.flatMap(usesOf),
+  };
 }
 
 export function trimWpa(raw: RawWpa): Autoscaler {
@@ -90,16 +112,29 @@ export function trimWpa(raw: RawWpa): Autoscaler {
     if (!external?.metricName) return [];
     const targetValue = amount(external.highWatermark ?? external.lowWatermark);
     const targetType = algorithm === 'average' ? 'AverageValue' : 'Value';
-    return [{ type: 'External', name: external.metricName, selector: external.metricSelector, targetType, targetValue }];
+    return [
+      { type: 'External', name: external.metricName, selector: external.metricSelector, targetType, targetValue },
+    ];
   });
-  return { kind: 'wpa', ...sharedFields(raw, raw.status), target: refOf(scaleTargetRef), minReplicas, maxReplicas, metrics: uses };
+  return {
+    kind: 'wpa',
+    ...sharedFields(raw, raw.status),
+    target: refOf(scaleTargetRef),
+    minReplicas,
+    maxReplicas,
+    metrics: uses,
+  };
 }
 
 /** The controller stamps its own rescales; anyone else's shows as a size that it did not ask for. */
 function wasRescaled(next: AutoscalerStatus, previous: AutoscalerStatus): boolean {
   if (next.lastScaleTime !== previous.lastScaleTime) return true;
   const isFirstStatus = previous.currentReplicas === 0 && previous.desiredReplicas === 0;
-  return !isFirstStatus && next.currentReplicas !== previous.currentReplicas && next.currentReplicas !== previous.desiredReplicas;
+  return (
+    !isFirstStatus &&
+    next.currentReplicas !== previous.currentReplicas &&
+    next.currentReplicas !== previous.desiredReplicas
+  );
 }
 
 export interface AutoscalerListener {
@@ -109,7 +144,11 @@ export interface AutoscalerListener {
 }
 
 /** Tells the listener of changes to configuration. A change of status alone updates the known object in place. */
-export function watchAutoscalers(kind: Autoscaler['kind'], { watcher, clock }: { watcher: Watcher; clock: Clock }, listener: AutoscalerListener): Watch<Autoscaler> {
+export function watchAutoscalers(
+  kind: Autoscaler['kind'],
+  { watcher, clock }: { watcher: Watcher; clock: Clock },
+  listener: AutoscalerListener,
+): Watch<Autoscaler> {
   const watch: Watch<Autoscaler> = watcher.watch({
     resource: kind === 'hpa' ? HPAS : WPAS,
     trim(raw) {

@@ -4,7 +4,7 @@ import type { AnnotationWarning } from './annotations.ts';
 import { BindingIndex, outcomesOf } from './binding-index.ts';
 import { conflictAmong } from './conflicts.ts';
 import { type Autoscaler, type Binding, referenceOf, type Standing } from './definition.ts';
-import type { Resolution, Resolver } from './resolver.ts';
+import { NOTHING, type Resolution, type Resolver } from './resolver.ts';
 
 /** The Bindings of one autoscaler, or of one always-active definition, have been replaced. */
 export interface CatalogChange {
@@ -29,7 +29,6 @@ interface Entry extends Resolution {
 
 // Resolving pauses this often, so that reads go on while a large namespace is resolved again.
 const SLICE_MS = 10;
-const NOTHING: Resolution = { bindings: [], warnings: [] };
 
 function isAutoscaler(source: Source): source is Autoscaler {
   return 'metrics' in source;
@@ -67,7 +66,7 @@ export class Catalog {
   readonly #standingKeys = new Set<string>();
   #standingOutdated = true;
   #cancelTimer: Cancel | undefined;
-  #stopped = false;
+  #running = false;
 
   constructor(options: CatalogOptions) {
     this.#options = options;
@@ -138,7 +137,7 @@ export class Catalog {
   }
 
   #flushSoon(): void {
-    if (this.#stopped) return;
+    if (!this.#running) return;
     this.#cancelTimer ??= this.#options.clock.after(0, () => {
       this.#cancelTimer = undefined;
       this.flush(SLICE_MS);
@@ -226,8 +225,14 @@ export class Catalog {
     else this.#definedByNamespace.delete(namespace);
   }
 
+  /** Nothing is resolved before this, so that no subscriber misses a change. */
+  start(): void {
+    this.#running = true;
+    this.#flushSoon();
+  }
+
   stop(): void {
-    this.#stopped = true;
+    this.#running = false;
     this.#cancelTimer?.();
   }
 }

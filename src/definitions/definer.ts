@@ -143,7 +143,8 @@ export class Definer {
     const common = this.#validator.validate<CommonConfig>(commonSchema, claim.common, wording);
     const plan = collector.plan(config, {
       subject,
-      backend: common.backend === undefined ? undefined : backends.named(subject.namespace, common.backend, collector.name),
+      backend:
+        common.backend === undefined ? undefined : backends.named(subject.namespace, common.backend, collector.name),
       defaultBackend: (key) => backends.default(subject.namespace, key),
     });
     return { plan, common, collector };

@@ -29,6 +29,8 @@ export interface Autoscaler {
   metrics: readonly MetricUse[];
   minReplicas: number;
   maxReplicas: number;
+  /** From `spec.behavior.scaleUp`, where it departs from the controller's defaults. */
+  scaleUp?: { disabled: boolean; tolerance: number | undefined };
   /** Updated in place: a change of status alone is no change of configuration. */
   status: AutoscalerStatus;
 }

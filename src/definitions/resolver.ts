@@ -19,6 +19,8 @@ export interface Resolution {
   warnings: readonly AnnotationWarning[];
 }
 
+export const NOTHING: Resolution = { bindings: [], warnings: [] };
+
 export interface Controls {
   mode?: Mode;
   hold?: string;
@@ -51,6 +53,8 @@ export interface ResolverOptions {
   steps: readonly Step[];
   definer: Definer;
   namespace(name: string): Namespace | undefined;
+  /** Whether the adapter serves the namespace at all. */
+  admits(namespace: string): boolean;
 }
 
 /** Decides what serves each metric of an autoscaler: the first step that applies. */
@@ -61,12 +65,13 @@ export class Resolver {
     this.#options = options;
   }
 
-  /** For the error that says what was tried. */
+  /** What a metric is looked for in. */
   get stepDescriptions(): string[] {
     return this.#options.steps.map(({ description }) => description);
   }
 
   resolve(autoscaler: Autoscaler): Resolution {
+    if (!this.#options.admits(autoscaler.namespace)) return NOTHING;
     const controls = readControls(autoscaler.annotations, this.#options.namespace(autoscaler.namespace)?.annotations);
     const bindings = autoscaler.metrics.map((use) => this.#bind(use, autoscaler, controls));
     if (controls.mode === 'delegate') return { bindings, warnings: [] };
@@ -74,6 +79,7 @@ export class Resolver {
   }
 
   resolveStanding({ namespace, name, claim }: Standing): Resolution {
+    if (!this.#options.admits(namespace)) return NOTHING;
     const subject: Subject = { namespace, type: 'External', name, selector: [] };
     const outcome = this.#options.definer.define(claim, subject);
     return {

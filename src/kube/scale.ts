@@ -25,14 +25,28 @@ interface RawScale {
 const TIMEOUT_MS = 5000;
 
 function toScale({ spec = {}, status = {} }: RawScale): TargetScale {
-  const selector = typeof status.selector === 'string' ? parseSelector(status.selector) : fromLabelSelector(spec.selector);
-  return { specReplicas: spec.replicas ?? 0, statusReplicas: status.replicas ?? 0, selector, selectorText: formatSelector(selector) };
+  const selector =
+    typeof status.selector === 'string' ? parseSelector(status.selector) : fromLabelSelector(spec.selector);
+  return {
+    specReplicas: spec.replicas ?? 0,
+    statusReplicas: status.replicas ?? 0,
+    selector,
+    selectorText: formatSelector(selector),
+  };
 }
 
 /** Rejects with a MetricError. */
-export async function readScale({ client, mapper }: ScaleSource, namespace: string, target: ObjectRef): Promise<TargetScale> {
+export async function readScale(
+  { client, mapper }: ScaleSource,
+  namespace: string,
+  target: ObjectRef,
+): Promise<TargetScale> {
   const name = `${target.kind} ${namespace}/${target.name}`;
-  const missing = new MetricError('NotReady', `the scale target ${name} does not exist, or has no /scale`, "check the autoscaler's scaleTargetRef");
+  const missing = new MetricError(
+    'NotReady',
+    `the scale target ${name} does not exist, or has no /scale`,
+    "check the autoscaler's scaleTargetRef",
+  );
   try {
     const mapping = await mapper.forKind(target.apiVersion || 'v1', target.kind);
     if (!mapping) throw missing;
@@ -47,7 +61,9 @@ export async function readScale({ client, mapper }: ScaleSource, namespace: stri
   } catch (error) {
     if (error instanceof MetricError) throw error;
     if (hasCode(error, 404)) throw missing;
-    const fix = hasCode(error, 403) ? "grant the adapter's ServiceAccount get on */scale" : 'check the Kubernetes API server';
+    const fix = hasCode(error, 403)
+      ? "grant the adapter's ServiceAccount get on */scale"
+      : 'check the Kubernetes API server';
     throw new MetricError('NotReady', `the scale of ${name} cannot be read: ${messageOf(error)}`, fix);
   }
 }

@@ -88,12 +88,20 @@ export class Workload {
   get podsProblem(): MetricError | undefined {
     if (!this.scale && this.#problem) return this.#problem;
     if (this.scale?.selectorText === '') {
-      return new MetricError('InvalidConfiguration', `${this.description} has no selector in its /scale`, "set labelSelectorPath in its CRD's scale subresource");
+      return new MetricError(
+        'InvalidConfiguration',
+        `${this.description} has no selector in its /scale`,
+        "set labelSelectorPath in its CRD's scale subresource",
+      );
     }
     const now = this.#services.clock.monotonic();
     const { watch, blindSince = now } = this.#pods ?? {};
     if (watch?.state === 'synced' && now - blindSince <= BLIND_GRACE_MS) return undefined;
-    return new MetricError('NotReady', `the pods of ${this.description} are not known`, watch?.problem ?? 'try again shortly');
+    return new MetricError(
+      'NotReady',
+      `the pods of ${this.description} are not known`,
+      watch?.problem ?? 'try again shortly',
+    );
   }
 
   /** Throws `podsProblem`. */
@@ -168,7 +176,8 @@ export class Workload {
     this.version++;
     const isReplaced = next?.uid !== previous?.uid;
     if (isServing(previous) && (!isServing(next) || isReplaced)) this.departedAt = this.#services.clock.monotonic();
-    const matters = isServing(previous) !== isServing(next) || (isServing(next) && (isReplaced || next?.ip !== previous?.ip));
+    const matters =
+      isServing(previous) !== isServing(next) || (isServing(next) && (isReplaced || next?.ip !== previous?.ip));
     if (matters && !this.isLoading) this.#announce();
   }
 

@@ -7,7 +7,7 @@ export interface Expression {
   /** The variables that it uses outside `default(...)`, and so cannot do without. */
   required: ReadonlySet<string>;
   /** `values` are in the order of the variables, with NaN for one that has failed. */
-  evaluate(values: readonly number[]): number;
+  evaluate(this: void, values: readonly number[]): number;
 }
 
 const MOST_VARIABLES = 16;
@@ -15,7 +15,8 @@ const MOST_ARGUMENTS = 8;
 const DEEPEST_NESTING = 32;
 const NAME = /^[A-Za-z_]\w*$/;
 // Strings, lists and member calls are no tokens, which leaves CEL without its regexes and loops.
-const TOKEN = /\s*(?:(?<name>[A-Za-z_]\w*)|(?<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|(?<sign>&&|\|\||[<>=!]=|[-+*/%<>!?:(),]))/y;
+const TOKEN =
+  /\s*(?:(?<name>[A-Za-z_]\w*)|(?<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|(?<sign>&&|\|\||[<>=!]=|[-+*/%<>!?:(),]))/y;
 const UNARY = { ceil: Math.ceil, floor: Math.floor, round: Math.round, abs: Math.abs };
 const FUNCTIONS = ['min', 'max', 'default', ...Object.keys(UNARY)];
 
@@ -32,7 +33,10 @@ function tokenize(text: string): Token[] {
     const groups = TOKEN.exec(text)?.groups;
     if (!groups) {
       const offset = position + text.slice(position).search(/\S/);
-      throw refuse(`has an unexpected ${JSON.stringify(text[offset])} at character ${offset + 1}`, 'use only numbers, inputs, operators and functions');
+      throw refuse(
+        `has an unexpected ${JSON.stringify(text[offset])} at character ${offset + 1}`,
+        'use only numbers, inputs, operators and functions',
+      );
     }
     tokens.push(groups);
   }
@@ -43,13 +47,16 @@ export function createEnvironment(): Environment {
   const cel = createRequire(import.meta.url)('@marcbachmann/cel-js') as typeof import('@marcbachmann/cel-js');
   const environment = new cel.Environment({ limits: { maxDepth: DEEPEST_NESTING } });
   for (let index = 0; index < MOST_VARIABLES; index++) environment.registerVariable(`v${index}`, 'double');
-  for (const [name, apply] of Object.entries(UNARY)) environment.registerFunction(`${name}(double): double`, (value: number) => apply(value));
+  for (const [name, apply] of Object.entries(UNARY))
+    environment.registerFunction(`${name}(double): double`, (value: number) => apply(value));
   for (let count = 1; count <= MOST_ARGUMENTS; count++) {
     const signature = `(${Array.from({ length: count }, () => 'double').join(', ')}): double`;
     environment.registerFunction(`min${signature}`, (...values: number[]) => Math.min(...values));
     environment.registerFunction(`max${signature}`, (...values: number[]) => Math.max(...values));
   }
-  environment.registerFunction('default(double, double): double', (value: number, otherwise: number) => (Number.isNaN(value) ? otherwise : value));
+  environment.registerFunction('default(double, double): double', (value: number, otherwise: number) =>
+    Number.isNaN(value) ? otherwise : value,
+  );
   return environment.registerOperator('double % double', (left: number, right: number) => left % right);
 }
 
@@ -63,6 +70,10 @@ function translateName(name: string, next: Token | undefined, variables: readonl
   throw refuse(`uses "${name}", which is not among its inputs`, didYouMean(name, variables));
 }
 
+function hasDefault(tokens: readonly Token[], index: number): boolean {
+  return tokens[index - 2]?.name?.toLowerCase() === 'default' && tokens[index - 1]?.sign === '(';
+}
+
 function floatLiteral(text: string): string {
   const value = Number(text);
   if (!Number.isFinite(value)) throw refuse('has a number that is too large', 'use a smaller one');
@@ -72,7 +83,8 @@ function floatLiteral(text: string): string {
 /** Throws a MetricError. */
 export function compileExpression(environment: Environment, text: string, variables: readonly string[]): Expression {
   const misnamed = variables.find((variable) => !NAME.test(variable));
-  if (misnamed !== undefined) throw refuse(`has an input called "${misnamed}"`, 'name variables with letters, digits and "_"');
+  if (misnamed !== undefined)
+    throw refuse(`has an input called "${misnamed}"`, 'name variables with letters, digits and "_"');
   const tokens = tokenize(text.trim());
   const required = new Set<string>();
   const words = tokens.map(({ name, number, sign = '' }, index) => {
@@ -82,8 +94,7 @@ export function compileExpression(environment: Environment, text: string, variab
     if (word === 'default' && (!variables.includes(tokens[index + 2]?.name ?? '') || tokens[index + 3]?.sign !== ',')) {
       throw refuse('gives default something other than an input', 'write default(input, value)');
     }
-    const hasDefault = tokens[index - 2]?.name?.toLowerCase() === 'default' && tokens[index - 1]?.sign === '(';
-    if (/^v\d/.test(word) && !hasDefault) required.add(name);
+    if (/^v\d/.test(word) && !hasDefault(tokens, index)) required.add(name);
     return word;
   });
   const source = words.join(' ');
@@ -91,5 +102,8 @@ export function compileExpression(environment: Environment, text: string, variab
   if (!valid) throw refuse(`is not valid CEL: ${messageOf(error).split('\n')[0]}`, 'correct the expression');
   if (type !== 'double') throw refuse('gives true or false, not a number', 'write "condition ? 1 : 0"');
   const program = environment.parse(source);
-  return { required, evaluate: (values) => Number(program(Object.fromEntries(values.map((value, index) => [`v${index}`, value])))) };
+  return {
+    required,
+    evaluate: (values) => Number(program(Object.fromEntries(values.map((value, index) => [`v${index}`, value])))),
+  };
 }

@@ -30,10 +30,19 @@ function workOut({ required, evaluate }: Expression, variables: string[], inputs
     }
   }
   const valueAt = (pod?: string): number => evaluate(variables.map((variable) => numberOf(inputs.get(variable), pod)));
-  const pods = new Set([...inputs.values()].flatMap((input) => (input && 'values' in input ? [...input.values.keys()] : [])));
+  const pods = new Set(
+    [...inputs.values()].flatMap((input) => (input && 'values' in input ? [...input.values.keys()] : [])),
+  );
   if (pods.size === 0) return { kind: 'value', value: valueAt() };
-  const complete = [...pods].filter((pod) => [...required].every((variable) => !Number.isNaN(numberOf(inputs.get(variable), pod))));
-  if (complete.length === 0) return { kind: 'empty', what: 'no pod has a value for every input of the formula', fix: 'give the inputs defaults' };
+  const complete = [...pods].filter((pod) =>
+    [...required].every((variable) => !Number.isNaN(numberOf(inputs.get(variable), pod))),
+  );
+  if (complete.length === 0)
+    return {
+      kind: 'empty',
+      what: 'no pod has a value for every input of the formula',
+      fix: 'give the inputs defaults',
+    };
   return { kind: 'pods', values: new Map(complete.map((pod) => [pod, valueAt(pod)])) };
 }
 
@@ -42,7 +51,9 @@ export function createFormulaCollector(): Collector<FormulaConfig, FormulaReques
   const compiled = new LRUCache<string, Expression>({ max: 1024 });
   const compile = (request: FormulaRequest): Expression => {
     const key = JSON.stringify(request);
-    const expression = compiled.get(key) ?? compileExpression((environment ??= createEnvironment()), request.expression, request.variables);
+    const expression =
+      compiled.get(key) ??
+      compileExpression((environment ??= createEnvironment()), request.expression, request.variables);
     compiled.set(key, expression);
     return expression;
   };

@@ -153,6 +153,27 @@ spec:
                       description: How far back the query looks. It is raised to `--datadog-time-window` (5m) and capped at 24h.
                       type: string
                       pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                formula:
+                  description: A number worked out from other MetricDefinitions in the namespace. Over Pods inputs it is worked out for each pod.
+                  type: object
+                  required:
+                    - inputs
+                    - expression
+                  properties:
+                    inputs:
+                      description: "Maps each variable to the name of a MetricDefinition. In an annotation: `{backlog: orders-waiting, rate: orders-done}`."
+                      minProperties: 1
+                      maxProperties: 16
+                      type: object
+                      additionalProperties:
+                        minLength: 1
+                        maxLength: 253
+                        type: string
+                    expression:
+                      description: "CEL arithmetic, comparisons and `?:`, in which every number is a float. Functions: `min`, `max`, `ceil`, `floor`, `round`, `abs`, and `default(input, value)` for an input that has failed."
+                      minLength: 1
+                      maxLength: 2048
+                      type: string
                 influxdb:
                   description: A Flux query against InfluxDB 2. In annotations, `query-name` may name the key that holds the query. The metric name `flux-query` also chooses this collector.
                   type: object
@@ -711,6 +732,7 @@ spec:
                 - rule: |-
                     [
                       has(self.datadog),
+                      has(self.formula),
                       has(self.influxdb),
                       has(self.jsonPath),
                       has(self.kafka),

@@ -1,0 +1,75 @@
+import type { OptionPolicy } from '../definitions/options.ts';
+import type { Selector } from '../kube/selector.ts';
+import { type Flag, type Flags, UsageError } from './flags.ts';
+
+export const resolutionFlags: readonly Flag[] = [
+  {
+    name: 'watch-namespaces',
+    value: 'NAMES',
+    help: 'serve and watch only these namespaces; comma-separated or repeated',
+  },
+  { name: 'namespace-selector', value: 'SELECTOR', help: 'serve only the namespaces with these labels' },
+  { name: 'watch-hpas', default: 'true', help: 'watch HorizontalPodAutoscalers' },
+  { name: 'watch-wpas', default: 'true', help: 'watch WatermarkPodAutoscalers, once their CRD is there' },
+  {
+    name: 'max-definitions-per-namespace',
+    value: 'COUNT',
+    default: '10000',
+    help: "the most metrics of one namespace that are collected, counting each autoscaler's and each formula input",
+  },
+  {
+    name: 'min-interval',
+    value: 'DURATION',
+    default: '1s',
+    help: 'the least interval and max-age that a definition may set',
+  },
+  {
+    name: 'default-collection-interval',
+    value: 'DURATION',
+    help: 'the interval of definitions that set none; unset, collection follows the reads',
+  },
+  {
+    name: 'default-max-age',
+    value: 'DURATION',
+    default: '2m',
+    aliases: ['metrics-ttl'],
+    help: 'the max-age of definitions that set none, unless three intervals are longer',
+  },
+];
+
+export interface ResolutionOptions {
+  /** Undefined for all. */
+  namespaces: string[] | undefined;
+  namespaceSelector: Selector | undefined;
+  watchHpas: boolean;
+  watchWpas: boolean;
+  mostDefinitionsPerNamespace: number;
+  policy: OptionPolicy;
+}
+
+const NAMESPACE_NAME = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
+
+function readPolicy(flags: Flags): OptionPolicy {
+  const leastIntervalMs = flags.duration('min-interval') ?? 0;
+  const [defaultIntervalMs, defaultMaxAgeMs] = ['default-collection-interval', 'default-max-age'].map((name) => {
+    const ms = flags.duration(name) || undefined;
+    if (ms !== undefined && ms < leastIntervalMs) throw new UsageError(`--${name} is below --min-interval; raise it`);
+    return ms;
+  });
+  return { leastIntervalMs, defaultIntervalMs, defaultMaxAgeMs };
+}
+
+export function readResolutionOptions(flags: Flags): ResolutionOptions {
+  const namespaces = [...new Set(flags.list('watch-namespaces').map((name) => name.toLowerCase()))];
+  const misnamed = namespaces.find((name) => !NAMESPACE_NAME.test(name));
+  if (misnamed)
+    throw new UsageError(`--watch-namespaces cannot hold "${misnamed}"; list namespaces' names, like shop,billing`);
+  return {
+    namespaces: namespaces.length > 0 ? namespaces : undefined,
+    namespaceSelector: flags.selector('namespace-selector'),
+    watchHpas: flags.boolean('watch-hpas'),
+    watchWpas: flags.boolean('watch-wpas'),
+    mostDefinitionsPerNamespace: flags.number('max-definitions-per-namespace', 1) ?? 0,
+    policy: readPolicy(flags),
+  };
+}
