@@ -2,6 +2,7 @@ import t from 'tap';
 import { MOST_OPEN_REQUESTS, PODS_AT_ONCE, readEachPod } from '../../src/collectors/each-pod.ts';
 import { addressOf } from '../../src/collectors/endpoint.ts';
 import { createJsonPathCollector, LARGEST_DOCUMENT } from '../../src/collectors/json-path/collector.ts';
+import { createTurns } from '../../src/collectors/json-path/turns.ts';
 import { silentLogger } from '../../src/support/logger.ts';
 import { fakeClock } from '../support/fake-clock.ts';
 import { readyPod } from '../support/pods.ts';
@@ -108,4 +109,17 @@ t.test('hung pods neither starve nor lose the others, and open requests are boun
   t.same(await round(40, 100), { values: 100, atFirst: PODS_AT_ONCE, open: 40 });
   t.match(await failure(round(300, 0)), { reason: 'SourceTimeout', what: /none of 300 pods/ });
   t.match(await round(300, 5), { values: 5, open: MOST_OPEN_REQUESTS }, 'pods that failed last time go last');
+});
+
+t.test("costly documents rest between turns, and do not hold up other collections' cheap ones", async (t) => {
+  const timers = fakeClock();
+  let busyMs = 0;
+  const turnsOf = createTurns({ ...timers, monotonic: () => timers.monotonic() + busyMs });
+  const [greedy, modest] = [turnsOf(new Map()), turnsOf(new Map())];
+  const heavy = [1, 2].map(() => greedy(() => (busyMs += 100)));
+  await Promise.all(Array.from({ length: 50 }, () => modest(() => {})));
+  await timers.advance(299);
+  t.equal(busyMs, 100);
+  await timers.advance(1);
+  t.same(await Promise.all(heavy), [100, 200]);
 });

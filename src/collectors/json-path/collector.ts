@@ -1,9 +1,7 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import pLimit from 'p-limit';
 import schema from '../../../schemas/collectors/json-path.json' with { type: 'json' };
 import type { JsonPathConfig } from '../../generated/json-path.ts';
 import type { Pod } from '../../kube/pods.ts';
-import { statusError } from '../../net/failures.ts';
+import { abortError, statusError } from '../../net/failures.ts';
 import { durationOr, formatDuration } from '../../support/duration.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
 import type { Aggregator } from '../aggregate.ts';
@@ -12,6 +10,7 @@ import { readEachPod } from '../each-pod.ts';
 import { addressOf, type Endpoint, planEndpoint } from '../endpoint.ts';
 import { extractNumber } from './extract.ts';
 import { compileExpression, compilePath, type Query } from './parser.ts';
+import { createTurns } from './turns.ts';
 
 export const LARGEST_DOCUMENT = 2 * 1024 * 1024;
 const LONGEST_TIMEOUT_MS = 120_000;
@@ -58,7 +57,7 @@ function plan(config: JsonPathConfig, context: PlanContext): Plan<JsonRequest> {
 }
 
 export function createJsonPathCollector(services: CollectorServices): Collector<JsonPathConfig, JsonRequest> {
-  const oneAtATime = pLimit(1);
+  const turnsOf = createTurns(services.clock);
 
   async function download(request: JsonRequest, { signal, backend }: CollectContext, pod?: Pod): Promise<string> {
     const address = addressOf(request.endpoint, backend, pod);
@@ -86,18 +85,13 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
 
   async function collect(request: JsonRequest, context: CollectContext): Promise<Reading> {
     const query = compile(request);
-    // A collection has one document in the queue, so a large workload cannot crowd the others out of it.
-    const ownTurn = pLimit(1);
-    const extract = async (text: string): Promise<number | undefined> => {
-      // Answers arrive in bursts. One document for each turn of the event loop lets reads in between.
-      await nextTurn();
-      if (context.signal.aborted)
-        throw new MetricError('SourceTimeout', 'the JSON came too late to be read', 'raise timeout');
-      return extractNumber(text, query, request.aggregator);
-    };
+    const takeTurn = turnsOf(context.memory);
     const read = async (pod?: Pod): Promise<number | undefined> => {
       const text = await download(request, context, pod);
-      return ownTurn(() => oneAtATime(extract, text));
+      return takeTurn(() => {
+        if (context.signal.aborted) throw abortError(context.signal, 'the endpoint');
+        return extractNumber(text, query, request.aggregator);
+      });
     };
     const empty: Reading = {
       kind: 'empty',

@@ -4,30 +4,31 @@ import type { Query } from './parser.ts';
 import { Evaluation, kindOf } from './values.ts';
 
 const DEEPEST_DOCUMENT = 100;
-const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, CASE_BIT] = [0x22, 0x5c, 0x7b, 0x7d, 0x20];
+const MOST_VALUES = 100_000;
+const [QUOTE, COMMA, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, CASE_BIT] = [0x22, 0x2c, 0x5c, 0x7b, 0x7d, 0x20];
 
-/** Runs before parsing, since a parsed megabyte of "[" takes a hundred of memory. */
-function nestsTooDeep(text: string): boolean {
-  let depth = 0;
-  let quoted = false;
-  for (let index = 0; index < text.length && depth <= DEEPEST_DOCUMENT; index++) {
+/** Runs before parsing, whose time and memory follow the number of values more than the length of the text. */
+function checkSize(text: string): void {
+  let [depth, values, quoted] = [0, 0, false];
+  for (let index = 0; index < text.length; index++) {
     const code = text.charCodeAt(index);
     if (code === QUOTE) quoted = !quoted;
-    else if (quoted) index += Number(code === BACKSLASH);
+    if (quoted) {
+      index += Number(code === BACKSLASH);
+      continue;
+    }
     // Square brackets differ from braces in that one bit.
-    else depth += Number((code | CASE_BIT) === OPEN_BRACE) - Number((code | CASE_BIT) === CLOSE_BRACE);
+    const opens = Number((code | CASE_BIT) === OPEN_BRACE);
+    depth += opens - Number((code | CASE_BIT) === CLOSE_BRACE);
+    values += opens + Number(code === COMMA);
+    if (depth <= DEEPEST_DOCUMENT && values <= MOST_VALUES) continue;
+    const what = values > MOST_VALUES ? `has over ${MOST_VALUES} values` : `nests more than ${DEEPEST_DOCUMENT} deep`;
+    throw new MetricError('LimitExceeded', `the JSON ${what}`, 'serve a smaller document');
   }
-  return depth > DEEPEST_DOCUMENT;
 }
 
 function parseDocument(text: string): unknown {
-  if (nestsTooDeep(text)) {
-    throw new MetricError(
-      'LimitExceeded',
-      `the JSON nests more than ${DEEPEST_DOCUMENT} deep`,
-      'serve a flatter document',
-    );
-  }
+  checkSize(text);
   try {
     return JSON.parse(text.trimStart());
   } catch {

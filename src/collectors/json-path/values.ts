@@ -9,7 +9,7 @@ export interface JsonNode {
   key?: string | number;
 }
 
-export const MOST_STEPS = 500_000;
+export const MOST_STEPS = 300_000;
 const CHARACTERS_PER_STEP = 16;
 
 /** One run of an expression over one document. Everything that grows with either is paid for in steps. */

@@ -40,9 +40,14 @@ function occurrence(entry: WeeklyEntry, date: number): Span {
   return { start, end: Math.max(end, start + leastMs) };
 }
 
+// Time zone arithmetic is slow, and its result holds until the next start.
+const nearestKnown = new WeakMap<WeeklyEntry, [Span, Span]>();
+
 /** The occurrences that can bear on now: the latest to have started, and the next. */
 function nearestOccurrences(entry: WeeklyEntry, now: number): Span[] {
   if (entry.weekdays.length === 0) return [];
+  const known = nearestKnown.get(entry);
+  if (known && known[0].start <= now && now < known[1].start) return known;
   const except = new Set(entry.except);
   const search = (from: number, direction: 1 | -1, fits: (span: Span) => boolean): Span => {
     for (let date = from; ; date += direction) {
@@ -52,7 +57,10 @@ function nearestOccurrences(entry: WeeklyEntry, now: number): Span[] {
   };
   // No zone's date is more than a day from UTC's.
   const today = Math.floor(now / DAY_MS);
-  return [search(today + 1, -1, ({ start }) => start <= now), search(today - 1, 1, ({ start }) => start > now)];
+  const latest = search(today + 1, -1, ({ start }) => start <= now);
+  const next = search(today - 1, 1, ({ start }) => start > now);
+  nearestKnown.set(entry, [latest, next]);
+  return [latest, next];
 }
 
 function valueIn({ start, end }: Span, value: number, timetable: Timetable, now: number): number | undefined {
