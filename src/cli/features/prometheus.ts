@@ -1,7 +1,9 @@
 import { createPrometheusCollector } from '../../collectors/prometheus/collector.ts';
+import { readKubeconfigs } from '../../kube/kubeconfig.ts';
 import type { Backend, Material, PrometheusOptions } from '../../net/backend.ts';
 import { checkedHeaders } from '../../net/headers.ts';
 import { type BackendFields, makeBackend, parseUrl } from '../../net/make-backend.ts';
+import { messageOf } from '../../support/errors.ts';
 import type { Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
 
@@ -57,32 +59,30 @@ function pairs(flag: string, texts: readonly string[]): Map<string, string> {
   );
 }
 
-function fileOr(file: string | undefined, base64?: string): Material | undefined {
-  return file ? { file } : (base64 && Buffer.from(base64, 'base64').toString()) || undefined;
+function fileOr(file: string | undefined, base64?: unknown): Material | undefined {
+  if (file) return { file };
+  return typeof base64 === 'string' && base64 !== '' ? Buffer.from(base64, 'base64').toString() : undefined;
 }
 
 async function kubeconfigLogin(file: string): Promise<Login> {
-  const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
-  const config = new KubeConfig();
-  try {
-    config.loadFromFile(file);
-  } catch {
-    throw new UsageError(`--prometheus-auth-config: ${file} cannot be read as a kubeconfig`);
-  }
-  const [user, cluster] = [config.getCurrentUser(), config.getCurrentCluster()];
-  if (!user || !(user.token || user.username || user.certFile || user.certData)) {
-    throw new UsageError('--prometheus-auth-config: its current user needs a token, a password or a certificate');
-  }
-  const { token, username, password = '', certFile, certData, keyFile, keyData } = user;
-  return {
-    ...(username && { auth: { type: 'basic', username, password } }),
-    ...(token && { auth: { type: 'bearer', token } }),
-    tls: {
-      ca: fileOr(cluster?.caFile, cluster?.caData),
-      cert: fileOr(certFile, certData),
-      key: fileOr(keyFile, keyData),
-    },
+  const { user, cluster } = await readKubeconfigs([file]).catch((error: unknown) => {
+    throw new UsageError(`--prometheus-auth-config: ${messageOf(error)}`);
+  });
+  const { username, password } = user;
+  const token = fileOr(user.tokenFile) ?? user.token;
+  const ca = fileOr(cluster['certificate-authority'], cluster['certificate-authority-data']);
+  const cert = fileOr(user['client-certificate'], user['client-certificate-data']);
+  const tls = {
+    ca,
+    cert,
+    key: fileOr(user['client-key'], user['client-key-data']),
+    serverName: cluster['tls-server-name'],
   };
+  if (token) return { tls, auth: { type: 'bearer', token } };
+  if (typeof username === 'string' && typeof password === 'string')
+    return { tls, auth: { type: 'basic', username, password } };
+  if (cert) return { tls };
+  throw new UsageError('--prometheus-auth-config: its current user needs a token, a password or a certificate');
 }
 
 async function kubernetesLogin(flags: Flags): Promise<Login> {
@@ -130,7 +130,8 @@ function server(flag: string, url: string, fields: Omit<BackendFields, 'owner' |
   return makeBackend({ ...fields, owner: 'operator', urls: [url] });
 }
 
-function additionalServers(flags: Flags, prometheus: PrometheusOptions): [string, Backend][] {
+function additionalServers(flags: Flags): [string, Backend][] {
+  const prometheus = queryOptions(flags);
   const [flag, tokenFlag] = ['additional-prometheus-server', 'additional-prometheus-server-token-file'];
   const [urls, tokens] = [pairs(flag, flags.list(flag)), pairs(tokenFlag, flags.list(tokenFlag))];
   const stray = [...tokens.keys()].find((alias) => !urls.has(alias));
@@ -141,19 +142,22 @@ function additionalServers(flags: Flags, prometheus: PrometheusOptions): [string
   ]);
 }
 
+/** The server of --prometheus-server, with its login. */
+export async function defaultPrometheus(flags: Flags): Promise<Backend | undefined> {
+  const url = flags.text('prometheus-server');
+  if (url === undefined) return undefined;
+  const written = Object.fromEntries(pairs('prometheus-header', flags.all('prometheus-header')));
+  const headers = usage('prometheus-header', () => checkedHeaders(written, 'the default Prometheus'));
+  const fields = { name: '--prometheus-server', headers, prometheus: queryOptions(flags) };
+  return server('prometheus-server', url, { ...fields, ...(await defaultLogin(flags)) });
+}
+
 export const prometheus: Feature = {
   flags,
   async assemble(context) {
-    const { flags, services } = context;
-    const options = queryOptions(flags);
-    const url = flags.text('prometheus-server');
-    if (url !== undefined) {
-      const written = Object.fromEntries(pairs('prometheus-header', flags.all('prometheus-header')));
-      const headers = usage('prometheus-header', () => checkedHeaders(written, 'the default Prometheus'));
-      const fields = { name: '--prometheus-server', headers, prometheus: options, ...(await defaultLogin(flags)) };
-      context.setDefaultBackend('prometheus', server('prometheus-server', url, fields));
-    }
-    for (const [key, backend] of additionalServers(flags, options)) context.setDefaultBackend(key, backend);
-    return { collectors: [createPrometheusCollector(services)] };
+    const main = await defaultPrometheus(context.flags);
+    if (main) context.setDefaultBackend('prometheus', main);
+    for (const [key, backend] of additionalServers(context.flags)) context.setDefaultBackend(key, backend);
+    return { collectors: [createPrometheusCollector(context.services)] };
   },
 };

@@ -2,6 +2,7 @@ import backendSchema from '../../../schemas/backend.json' with { type: 'json' };
 import clusterBackendSchema from '../../../schemas/cluster-backend.json' with { type: 'json' };
 import type { Validator } from '../../collectors/validator.ts';
 import type { ClusterBackendSpec } from '../../generated/cluster-backend.ts';
+import type { Condition } from '../../kube/conditions.ts';
 import type { KubeObject, Labels } from '../../kube/objects.ts';
 import { fromLabelSelector, type Selector } from '../../kube/selector.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
@@ -24,17 +25,8 @@ export const CLUSTER_METRIC_BACKENDS: WatchedResource = {
   namespaced: false,
 };
 
-export interface BackendCondition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  observedGeneration?: number;
-  lastTransitionTime?: string;
-}
-
 export interface BackendStatus {
-  conditions?: BackendCondition[];
+  conditions?: readonly Condition[];
   definitions?: number;
 }
 

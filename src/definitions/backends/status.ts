@@ -1,13 +1,12 @@
+import { mergeConditions, type Verdict } from '../../kube/conditions.ts';
 import type { Leadership, StatusWriter } from '../../kube/writers.ts';
 import type { Cancel, Clock } from '../../support/clock.ts';
 import { MetricError } from '../../support/errors.ts';
-import { fingerprint } from '../../support/fingerprint.ts';
 import { getOrCreate } from '../../support/records.ts';
 import { outcomesOf } from '../binding-index.ts';
 import type { Catalog } from '../catalog.ts';
 import type { Binding } from '../definition.ts';
 import {
-  type BackendCondition,
   BackendError,
   type BackendObject,
   type BackendStatus,
@@ -42,21 +41,10 @@ function definitionsIn(bindings: Iterable<Binding>): Map<string, Set<string>> {
   return used;
 }
 
-function conditionsOf(object: BackendObject, outcome: unknown, now: number): BackendCondition[] {
-  const condition = (type: string, success: string, problem: unknown): BackendCondition => {
-    const failed = problem instanceof MetricError;
-    const status = failed ? 'False' : 'True';
-    const previous = object.status.conditions?.find((known) => known.type === type && known.status === status);
-    return {
-      type,
-      status,
-      reason: failed ? problem.reason : success,
-      message: failed ? problem.message : '',
-      observedGeneration: object.generation,
-      lastTransitionTime: previous?.lastTransitionTime ?? new Date(now).toISOString().replace(/\.\d+/, ''),
-    };
-  };
-  return [condition('Valid', 'Accepted', object.problem), condition('Ready', 'ReferencesResolved', outcome)];
+function verdict(type: string, success: string, outcome: unknown): Verdict {
+  if (outcome instanceof MetricError)
+    return { type, status: 'False', reason: outcome.reason, message: outcome.message };
+  return { type, status: 'True', reason: success, message: '' };
 }
 
 /** On the leader, keeps each backend's conditions and its count of definitions true. */
@@ -67,9 +55,15 @@ export function reportBackends(store: BackendStore, clock: Clock, services: Stat
 
   function patchFor(object: BackendObject | undefined): { status: BackendStatus } | undefined {
     if (!object) return undefined;
-    const conditions = conditionsOf(object, store.outcomeOf(object), clock.now());
-    const status = { conditions, definitions: used.get(object.title)?.size ?? 0 };
-    return fingerprint(status) === fingerprint(object.status) ? undefined : { status };
+    const { status: current, problem, generation, title } = object;
+    const verdicts = [
+      verdict('Valid', 'Accepted', problem),
+      verdict('Ready', 'ReferencesResolved', store.outcomeOf(object)),
+    ];
+    const conditions = mergeConditions(current.conditions, verdicts, generation, clock.now());
+    const definitions = used.get(title)?.size ?? 0;
+    if (conditions === current.conditions && definitions === current.definitions) return undefined;
+    return { status: { conditions, definitions } };
   }
 
   function report(): void {

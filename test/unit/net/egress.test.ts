@@ -77,7 +77,7 @@ t.test('CIDRs', async (t) => {
     verdict(address, { deny: [` ${address} `] }).includes('--deny'),
   );
   t.doesNotThrow(() => fc.assert(roundTrip, { seed: 4 }));
-  const fuzz = fc.property(fc.string({ unit: fc.constantFrom(...'0129af:./% ') }), (text) => {
+  const fuzz = fc.property(fc.string({ unit: fc.constantFrom(...'0129af:./% '.split('')) }), (text) => {
     try {
       return parseCidr(text).length === 2;
     } catch (error) {
