@@ -42,6 +42,7 @@ function chooseAutoscaler(manifests: readonly Manifest[], name: string | undefin
 function checked(manifest: Manifest): Hpa {
   const hpa = toV2(manifest.object);
   try {
+    if (!hpa.metadata.name) throw new Error('the autoscaler has no name; set metadata.name');
     return { ...hpa, spec: checkedSpec(hpa.spec) };
   } catch (error) {
     throw new Error(`${manifest.file}:${manifest.lineOf()}: ${messageOf(error)}`);

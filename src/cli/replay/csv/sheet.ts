@@ -38,22 +38,19 @@ function rowsOf(text: string, delimiter: string, toLine?: number): Row[] {
   }) as unknown as { info: Info; record: string[] }[];
   // A spreadsheet marks text that looks like a number as ="1" or '1.
   const clean = (cell: string): string =>
-    cell
-      .trim()
-      .replace(/^=?"(.*)"$|^'(.*?)'?$/, '$1$2')
+    cell.normalize('NFKC').trim().replace(/^=?"(.*)"$|^'(.*?)'?$/, '$1$2')
       .trim();
   return records.map(({ info, record }) => ({ line: info.lines, cells: record.map(clean) }));
 }
 
 const isBlank = ({ cells }: Row): boolean => cells.every((cell) => cell === '');
-const isComment = ({ cells }: Row): boolean => cells[0]?.startsWith('#') === true;
+const isComment = ({ cells }: Row): boolean => /^(?:#|```)/.test(cells[0] ?? '');
 const isValue = (cell: string): boolean => DECIMAL_MARKS.some((mark) => parseValue(cell, mark) !== undefined);
 
 function isData(row: Row): boolean {
-  const time = row.cells.findIndex(looksLikeTime);
-  return (
-    time >= 0 && !isComment(row) && row.cells.some((cell, index) => index !== time && cell !== '' && isValue(cell))
-  );
+  const { cells } = row;
+  const values = [...cells.keys()].filter((index) => cells[index] !== '' && isValue(cells[index] ?? ''));
+  return !isComment(row) && cells.some((cell, time) => values.some((value) => value !== time) && looksLikeTime(cell));
 }
 
 function chooseDelimiter(text: string): string | undefined {
