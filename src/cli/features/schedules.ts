@@ -9,6 +9,7 @@ import {
   trimScalingSchedule,
   type WatchedSchedules,
 } from '../../collectors/schedule/scaling-schedule.ts';
+import { startScheduleController } from '../../schedules/controller.ts';
 import type { AssemblyContext, Feature } from '../feature.ts';
 import { type Flags, usage } from '../flags.ts';
 
@@ -69,12 +70,21 @@ export const schedules: Feature = {
   assemble(context) {
     const { flags, services } = context;
     const enabled = flags.boolean('scaling-schedule');
+    const adjusts = flags.has(ADJUSTMENT) ? flags.boolean(ADJUSTMENT) : enabled;
+    const tolerance = flags.number(TOLERANCE) ?? 0;
     const kinds = enabled ? watchSchedules(context) : [];
     return {
       collectors: [
         createScheduleCollector(services),
         ...(enabled ? [createScalingScheduleCollector(services, kinds)] : []),
       ],
+      watches: kinds.map(({ watch }) => watch),
+      serve(runtime) {
+        if (!enabled && !adjusts) return {};
+        const { clock, logger } = services;
+        const defaultMode = flags.boolean('shadow') ? 'shadow' : 'serve';
+        return { stop: startScheduleController({ ...runtime, clock, logger, kinds, adjusts, tolerance, defaultMode }) };
+      },
       close() {
         for (const { watch } of kinds) watch.stop();
       },
