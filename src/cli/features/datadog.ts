@@ -1,8 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import { createDatadogCollector } from '../../collectors/datadog/collector.ts';
 import type { TemplateVariables } from '../../collectors/datadog/query.ts';
 import { datadogAutogenerator } from '../../definitions/datadog/autogenerate.ts';
-import { DATADOG_METRICS, trimDatadogMetric } from '../../definitions/datadog/datadog-metric.ts';
-import { datadogMetricStep } from '../../definitions/datadog/step.ts';
+import { DATADOG_METRICS, type DatadogMetric, trimDatadogMetric } from '../../definitions/datadog/datadog-metric.ts';
+import { startReporter } from '../../definitions/datadog/reporter.ts';
+import { datadogMetricStep, isServed, referencesTo } from '../../definitions/datadog/step.ts';
+import type { Mode } from '../../definitions/definition.ts';
+import { readControls } from '../../definitions/resolver.ts';
 import type { Backend } from '../../net/backend.ts';
 import { makeBackend } from '../../net/make-backend.ts';
 import { own } from '../../support/records.ts';
@@ -76,8 +80,37 @@ function templateVariables(flags: Flags, env: Environment): TemplateVariables {
   return cluster ? variables.set('tag_kube_cluster_name', cluster) : variables;
 }
 
+function assembleDatadogMetrics(context: AssemblyContext, hasKeys: boolean): Assembly {
+  const { flags, namespaces, invalidate, admits } = context;
+  const meaningOf = (metric: DatadogMetric | undefined): unknown => [metric?.claim, metric?.alwaysActive];
+  const metrics = context.watcher.watch({
+    resource: DATADOG_METRICS,
+    trim: trimDatadogMetric,
+    onChange(next, previous) {
+      if (metrics.state !== 'synced' || isDeepStrictEqual(meaningOf(next), meaningOf(previous))) return;
+      invalidate((next ?? previous)?.namespace);
+    },
+    onState: () => invalidate(),
+  });
+  const serves = (metric: DatadogMetric): boolean => isServed(metric, hasKeys) && admits(metric.namespace);
+  const modeIn = (namespace: string): Mode =>
+    readControls(namespaces.get('', namespace)?.annotations).mode ?? (flags.boolean('shadow') ? 'shadow' : 'serve');
+  return {
+    steps: [datadogMetricStep(metrics, hasKeys)],
+    watches: [metrics],
+    standing: () =>
+      [...metrics.all()]
+        .filter((metric) => metric.alwaysActive && serves(metric) && modeIn(metric.namespace) !== 'delegate')
+        .map((metric) => ({ namespace: metric.namespace, name: referencesTo(metric)[0], claim: metric.claim })),
+    serve: (runtime) => ({
+      stop: startReporter({ ...runtime, metrics, clock: context.services.clock, serves, modeIn }),
+    }),
+    close: () => metrics.stop(),
+  };
+}
+
 function assemble(context: AssemblyContext): Assembly {
-  const { flags, env, services, watcher } = context;
+  const { flags, env, services } = context;
   const endpoints = endpointsOf(flags, env);
   if (endpoints[0]) context.setDefaultBackend('datadog', endpoints[0]);
   const rollupSeconds = Math.round(flags.number('datadog-rollup', 1, 86_400) ?? 0);
@@ -88,19 +121,11 @@ function assemble(context: AssemblyContext): Assembly {
     maxAgeMs: Math.max(flags.duration('datadog-max-age') ?? 0, 3 * rollupSeconds * 1000),
     shortestWindowMs: flags.duration('datadog-time-window') ?? 0,
   });
-  // Files are checked without keys.
-  const hasKeys = endpoints.length > 0 || services.kube === undefined;
-  const metrics = watcher.watch({
-    resource: DATADOG_METRICS,
-    trim: trimDatadogMetric,
-    onChange: (next, previous) => context.invalidate((next ?? previous)?.namespace),
-    onState: () => context.invalidate(),
-  });
   return {
     collectors: [collector],
-    steps: [datadogMetricStep(metrics, hasKeys)],
     autogenerators: { datadog: datadogAutogenerator({ aggregator, rollupSeconds }) },
-    close: () => metrics.stop(),
+    // Files are checked without keys.
+    ...assembleDatadogMetrics(context, endpoints.length > 0 || services.kube === undefined),
   };
 }
 

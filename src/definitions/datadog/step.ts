@@ -25,6 +25,11 @@ export function referencedName(metric: string, ownNamespace: string): string | u
   );
 }
 
+/** The metric names that mean this object. */
+export function referencesTo({ namespace, name }: DatadogMetric): [short: string, long: string] {
+  return [`${PREFIX}${name}`, `${PREFIX}${namespace}:${name}`];
+}
+
 /** `hasKeys`: whether the operator has configured Datadog. Without, only objects that name a backend are served. */
 export function isServed({ claim }: DatadogMetric, hasKeys: boolean): boolean {
   return hasKeys || claim.common.backend !== undefined;
@@ -48,8 +53,8 @@ export function datadogMetricStep(metrics: Watch<DatadogMetric>, hasKeys: boolea
   return {
     description: 'a datadogmetric@ reference',
     claim({ type, name: metricName, namespace }) {
-      if (type !== 'External' || !metricName.toLowerCase().startsWith(PREFIX)) return undefined;
-      const name = referencedName(metricName, namespace) ?? '';
+      const name = type === 'External' ? referencedName(metricName, namespace) : undefined;
+      if (name === undefined) return undefined;
       const metric = metrics.get(namespace, name);
       if (metrics.state === 'syncing') {
         const fix = metrics.problem ?? 'wait a moment';
