@@ -155,7 +155,7 @@ t.test('extraction', async (t) => {
   t.throws(() => extract('{"v": [1, null]}', 'sum'), /gives null/);
   for (const value of ['""', 'true', '{}', '"0x10"', '"1,5"'])
     t.throws(() => extract(`{"v": ${value}}`), /number is needed/);
-  t.throws(() => extract('<html>CANARY'), { message: /^the answer is not JSON; [^<]*$/ });
+  t.throws(() => extract('<html>CANARY'), { message: /^the answer is not JSON, [^<]*$/ });
 });
 
 t.test('hostile input is refused', async (t) => {

@@ -4,6 +4,7 @@ import { addressOf } from '../../src/collectors/endpoint.ts';
 import { createJsonPathCollector, LARGEST_DOCUMENT } from '../../src/collectors/json-path/collector.ts';
 import { createTurns } from '../../src/collectors/json-path/turns.ts';
 import { silentLogger } from '../../src/support/logger.ts';
+import { eventually } from '../support/eventually.ts';
 import { fakeClock } from '../support/fake-clock.ts';
 import { readyPod } from '../support/pods.ts';
 import { collect, failure, listen, plan, testBackend, testServices } from '../support/services.ts';
@@ -122,4 +123,22 @@ t.test("costly documents rest between turns, and do not hold up other collection
   t.equal(busyMs, 100);
   await timers.advance(1);
   t.same(await Promise.all(heavy), [100, 200]);
+});
+
+t.test('at the deadline, a pod that hangs in mid-answer is left out and the others are kept', async (t) => {
+  const deadline = new AbortController();
+  const [healthy, hung] = await Promise.all([
+    serving('{"v": 4}'),
+    listen(t, (_request, response) => response.write('{"v": 1')),
+  ]);
+  const pods = [readyPod('hung', hung.port), readyPod('healthy', healthy.port)];
+  const memory = new Map();
+  const reading = collect(
+    collector,
+    { jsonKey: '$.v', port: 'metrics' },
+    { subject, pods, memory, signal: deadline.signal },
+  );
+  await eventually('one document to be read', () => memory.size > 0 && hung.requests.length > 0);
+  deadline.abort();
+  t.same(await reading, { kind: 'pods', values: new Map([['healthy', 4]]) });
 });

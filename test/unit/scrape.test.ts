@@ -92,6 +92,12 @@ t.test('rate: provisional until covered, and safe across a reset', async (t) => 
   t.match(await failure(next(60_000, 'c{k="b"} 990000')), { reason: 'NotReady' }, 'after a long gap it starts again');
 });
 
+t.test('rate: a short window survives rounds that a hung pod stretches', async (t) => {
+  const next = (await setUp(t)).follow({ series: 'c', rate: '2s' });
+  await failure(next(0, 'c 0'));
+  t.match(await next(8000, 'c 40'), { value: 5, provisional: false });
+});
+
 t.test('rate: a steady counter gives its slope at any pace', async (t) => {
   for (const paceMs of [100, 1000, 7000, 50_000]) {
     const window = new CounterWindow(60_000);

@@ -34,7 +34,7 @@ function parseDocument(text: string): unknown {
   } catch {
     throw new MetricError(
       'BadResponse',
-      'the answer is not JSON',
+      'the answer is not JSON, which allows no NaN, comments or trailing commas',
       'check the port and the path, or use the scrape collector for a Prometheus page',
     );
   }

@@ -2,6 +2,8 @@ import type { Point } from './selection.ts';
 
 /** Scrapes closer together than this part of the window are merged, which bounds memory at any pace. */
 const FRAMES_PER_WINDOW = 16;
+/** One hung pod stretches each round to the timeout, and that must not cost the others a short window. */
+const LEAST_GAP_ALLOWED_MS = 30_000;
 
 interface Counter {
   last: number;
@@ -29,7 +31,7 @@ export class CounterWindow {
 
   /** After a gap this long, an increase cannot be said to belong to the window. */
   isStale(now: number): boolean {
-    return now - (this.#times.at(-1) ?? now) > 2 * this.#windowMs;
+    return now - (this.#times.at(-1) ?? now) > this.#windowMs + Math.max(this.#windowMs, LEAST_GAP_ALLOWED_MS);
   }
 
   /** Undefined until there are two scrapes. */

@@ -129,7 +129,7 @@ export class Round {
       throw new MetricError(
         'NotReady',
         `too little of the ${formatDuration(windowMs)} window has been scraped`,
-        'wait for the next scrape',
+        'wait for the next scrape, and keep any interval shorter than rate',
       );
     }
     if (series > 0) {
