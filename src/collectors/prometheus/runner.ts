@@ -31,7 +31,7 @@ export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'cl
     if (!times) return reading;
     const ageMs = ageOf(times) + (backend.prometheus?.queryOffsetMs ?? 0);
     // An empty reading is dated too, so that `on-empty: zero` does not take stalled ingestion for an idle workload.
-    return Object.assign(reading, { sampledAt: services.clock.now() - ageMs });
+    return { ...reading, sampledAt: services.clock.now() - ageMs };
   }
 
   return {

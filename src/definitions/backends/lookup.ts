@@ -45,7 +45,7 @@ export class Backends implements BackendLookup {
     this.#fromFlags.set(key, backend);
   }
 
-  named(namespace: string, written: string, collector?: string): Backend {
+  named(namespace: string, written: string, collector: string): Backend {
     const { namespaced, cluster } = this.#options.store;
     const name = written.trim().toLowerCase();
     requireSynced(namespaced, 'MetricBackends');
@@ -60,7 +60,7 @@ export class Backends implements BackendLookup {
     }
     const backend = this.#backendFor(shared, namespace);
     const { collectors } = shared.spec;
-    if (collectors && !collectors.map(spelling).includes(spelling(collector ?? ''))) {
+    if (collectors && !collectors.map(spelling).includes(spelling(collector))) {
       const fix = `use one of its spec.collectors: ${collectors.join(', ')}`;
       throw invalidConfiguration(`${shared.title} does not admit the ${collector} collector`, fix);
     }
