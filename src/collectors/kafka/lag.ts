@@ -1,0 +1,54 @@
+import type { KafkaConfig } from '../../generated/kafka.ts';
+import { MetricError } from '../../support/errors.ts';
+
+export interface PartitionOffsets {
+  topic: string;
+  partition: number;
+  /** The oldest offset that retention has kept. */
+  start: bigint;
+  /** The high watermark. */
+  end: bigint;
+  committed: bigint | undefined;
+}
+
+type Policy = KafkaConfig['uncommitted'];
+
+const POLICY_FIX = 'or set uncommitted to earliest or latest';
+
+/** Kafka answers for a group that it has never heard of as for one that has not committed yet. */
+function requireKnownGroup(partitions: readonly PartitionOffsets[], group: string): void {
+  const consumed = new Set(partitions.filter(({ committed }) => committed !== undefined).map(({ topic }) => topic));
+  const stranger = partitions.find(({ topic, start, end }) => !consumed.has(topic) && (end > start || !consumed.size));
+  if (!stranger) return;
+  throw new MetricError(
+    'QueryRejected',
+    `group "${group}" has committed no offset on topic "${stranger.topic}"`,
+    `check the names of the group and the topic, ${POLICY_FIX}`,
+  );
+}
+
+function partitionLag({ topic, partition, start, end, committed }: PartitionOffsets, policy: Policy): bigint {
+  const where = `partition ${partition} of topic "${topic}"`;
+  const retained = end > start ? end - start : 0n;
+  if (committed === undefined) {
+    if (policy !== 'error' || retained === 0n) return policy === 'latest' ? 0n : retained;
+    throw new MetricError(
+      'QueryRejected',
+      `${where} holds messages and has no committed offset`,
+      `let the group consume it, ${POLICY_FIX}`,
+    );
+  }
+  if (committed > end) {
+    throw new MetricError(
+      'BadResponse',
+      `the committed offset of ${where} is past its end`,
+      "reset the group's offsets if the topic was truncated or restored",
+    );
+  }
+  return committed < start ? retained : end - committed;
+}
+
+export function totalLag(partitions: readonly PartitionOffsets[], group: string, policy: Policy): number {
+  if (policy === undefined) requireKnownGroup(partitions, group);
+  return Number(partitions.reduce((sum, offsets) => sum + partitionLag(offsets, policy), 0n));
+}

@@ -1,0 +1,90 @@
+import schema from '../../../schemas/collectors/nats.json' with { type: 'json' };
+import type { NatsConfig } from '../../generated/nats.ts';
+import { parseJson } from '../../net/failures.ts';
+import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { isRecord } from '../../support/records.ts';
+import type { Collector, Subject } from '../collector.ts';
+import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
+import { countOf, sum } from '../connections/counts.ts';
+import { nameOf } from '../connections/names.ts';
+import type { ConnectionPool } from '../connections/pool.ts';
+import { NO_TIMEOUT_MS, natsDriver } from './driver.ts';
+
+type NatsRequest = Omit<NatsConfig, 'address'>;
+
+const DIALECT: SocketDialect = {
+  schemes: { nats: false, tls: true },
+  example: 'nats://host:4222',
+  port: 4222,
+  parameters: [],
+  logins: ['basic', 'bearer'],
+};
+const FIELDS = {
+  pending: ['num_pending'],
+  unacknowledged: ['num_ack_pending'],
+  total: ['num_pending', 'num_ack_pending'],
+};
+const STREAM_NOT_FOUND = 10_059;
+const CONSUMER_NOT_FOUND = 10_014;
+
+/** One token of a subject. A dot, a wildcard or a space would make it another request. */
+function tokenOf(setting: string, text: string, subject: Subject): string {
+  const name = nameOf(setting, text, subject);
+  if (!/[\s.*>/\\\p{Cc}]/u.test(name)) return name;
+  throw invalidConfiguration(`${setting} is not a valid name`, 'NATS allows no white space and none of . * > / \\');
+}
+
+function refusal({ code, err_code: detail }: Record<string, unknown>, request: NatsRequest, source: string): Error {
+  const { stream, consumer } = request;
+  const fix = "check the name, and the login's account";
+  if (detail === STREAM_NOT_FOUND) return new MetricError('QueryRejected', `there is no stream "${stream}"`, fix);
+  if (detail === CONSUMER_NOT_FOUND) {
+    return new MetricError('QueryRejected', `stream "${stream}" has no consumer "${consumer}"`, fix);
+  }
+  const what = `JetStream at ${source} answered with error ${Number(detail ?? code)}`;
+  return new MetricError('QueryRejected', what, 'check that it is healthy, and enabled for the account');
+}
+
+function backlogOf(answer: unknown, request: NatsRequest, source: string): number {
+  const info = isRecord(answer) ? answer : {};
+  if (isRecord(info.error)) throw refusal(info.error, request, source);
+  // A replica answers for a consumer that has no leader, with counts that may be old or zero.
+  if (isRecord(info.cluster) && !info.cluster.leader) {
+    throw new MetricError('BadResponse', `consumer "${request.consumer}" has no leader`, 'wait for the election');
+  }
+  return sum(FIELDS[request.measure].map((field) => countOf(info[field], field, source)));
+}
+
+export function createNatsCollector(pool: ConnectionPool): Collector<NatsConfig, NatsRequest> {
+  return {
+    name: 'nats',
+    schema,
+    registrations: [{ type: 'External', name: 'nats' }],
+
+    plan(config, context) {
+      const backend = chooseBackend(config.address, context, DIALECT);
+      serversOf(backend, DIALECT, () => ({}));
+      const request = {
+        stream: tokenOf('stream', config.stream, context.subject),
+        consumer: tokenOf('consumer', config.consumer, context.subject),
+        measure: config.measure,
+        ...(config.domain !== undefined && { domain: tokenOf('domain', config.domain, context.subject) }),
+      };
+      const description = `${request.measure} of consumer ${request.consumer} on stream ${request.stream}`;
+      return { backend, request, description };
+    },
+
+    collect(request, context) {
+      const { domain, stream, consumer } = request;
+      const subject = `$JS.${domain === undefined ? '' : `${domain}.`}API.CONSUMER.INFO.${stream}.${consumer}`;
+      const servers = serversOf(context.backend, DIALECT, () => ({}));
+      return failOver(servers, context, async (server) => {
+        const source = server.backend.name;
+        const reply = await pool.use(natsDriver, server, context.signal, (connection) =>
+          connection.request(subject, undefined, { timeout: NO_TIMEOUT_MS }),
+        );
+        return { kind: 'value', value: backlogOf(parseJson(reply.string(), source), request, source) };
+      });
+    },
+  };
+}

@@ -1,0 +1,91 @@
+import { unescape as decode } from 'node:querystring';
+import schema from '../../../schemas/collectors/postgres.json' with { type: 'json' };
+import type { PostgresConfig } from '../../generated/postgres.ts';
+import type { Backend } from '../../net/backend.ts';
+import { durationOr } from '../../support/duration.ts';
+import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { parseNumber } from '../../support/numbers.ts';
+import type { Collector, Reading } from '../collector.ts';
+import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
+import type { ConnectionPool } from '../connections/pool.ts';
+import { postgresDriver, readRows } from './driver.ts';
+import { expandSql } from './sql.ts';
+
+interface PostgresRequest {
+  query: string;
+  statementTimeoutMs: number;
+}
+
+const LONGEST_STATEMENT_MS = 120_000;
+/** Left for connecting, so that the server's timeout, which has the clearer message, comes first. */
+const MARGIN_MS = 5000;
+const DIALECT: SocketDialect = {
+  schemes: { postgres: false, postgresql: false },
+  example: 'postgres://user@host:5432/database',
+  port: 5432,
+  parameters: ['sslmode'],
+  logins: ['basic'],
+};
+/** The modes that insist on TLS all verify it in full. The others leave it to the backend's TLS settings. */
+const SSL_MODES = new Map([
+  ['disable', { tls: false }],
+  ['allow', {}],
+  ['prefer', {}],
+  ['require', { tls: true }],
+  ['verify-ca', { tls: true }],
+  ['verify-full', { tls: true }],
+]);
+
+function settingsOf(url: URL, { name, auth }: Backend): { database: string; tls?: boolean } {
+  const mode = SSL_MODES.get(url.searchParams.get('sslmode')?.toLowerCase() ?? 'prefer');
+  if (!mode) throw invalidConfiguration(`the sslmode of ${name} is unknown`, 'write verify-full or disable');
+  const [user, database] = [auth?.type === 'basic' ? auth.username : '', decode(url.pathname.slice(1))];
+  if (user === '')
+    throw invalidConfiguration(`${name} names no user`, `set auth.basic.username, or write ${DIALECT.example}`);
+  // A NUL would end the name early, and start another setting of the session.
+  if (`${user}${database}`.includes('\0')) throw invalidConfiguration(`a name in ${name} has a NUL`, 'remove it');
+  return { database, ...mode };
+}
+
+function readingOf(rows: (string | null)[][]): Reading {
+  const fix = 'wrap it in coalesce(..., 0), or set on-empty to zero';
+  const [row, second] = rows;
+  if (!row) return { kind: 'empty', what: 'the query returned no row', fix };
+  if (second) throw new MetricError('BadResponse', 'the query returned several rows', 'aggregate them, as with sum()');
+  if (row.length !== 1) throw new MetricError('BadResponse', `the query returned ${row.length} columns`, 'select one');
+  if (typeof row[0] !== 'string') return { kind: 'empty', what: 'the query returned NULL', fix };
+  const value = parseNumber(row[0]);
+  if (value !== undefined) return { kind: 'value', value };
+  const cast = 'cast it to numeric; for an interval, use extract(epoch from ...)';
+  throw new MetricError('BadResponse', 'the query returned something other than a number', cast);
+}
+
+export function createPostgresCollector(pool: ConnectionPool): Collector<PostgresConfig, PostgresRequest> {
+  return {
+    name: 'postgres',
+    schema,
+    registrations: [{ type: 'External', name: 'postgres' }],
+
+    plan(config, context) {
+      const backend = chooseBackend(config.address, context, DIALECT);
+      serversOf(backend, DIALECT, settingsOf);
+      const statementTimeoutMs = Math.ceil(durationOr(config.statementTimeout, 0));
+      if (statementTimeoutMs === 0 || statementTimeoutMs > LONGEST_STATEMENT_MS) {
+        throw invalidConfiguration('statementTimeout is out of range', 'write a duration from 1ms to 2m');
+      }
+      const query = expandSql(config.query.trim(), context.subject);
+      if (query === '' || query.includes('\0')) {
+        throw invalidConfiguration('query is blank or has a NUL', 'write a SELECT that returns one number');
+      }
+      const timeoutMs = Math.min(Math.max(statementTimeoutMs, MARGIN_MS) + MARGIN_MS, LONGEST_STATEMENT_MS);
+      return { backend, request: { query, statementTimeoutMs }, description: query, defaults: { timeoutMs } };
+    },
+
+    async collect({ query, statementTimeoutMs }, context) {
+      const rows = await failOver(serversOf(context.backend, DIALECT, settingsOf), context, (server) =>
+        pool.use(postgresDriver, server, context.signal, (client) => readRows(client, query, statementTimeoutMs)),
+      );
+      return readingOf(rows);
+    },
+  };
+}
