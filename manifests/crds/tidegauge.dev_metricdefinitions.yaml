@@ -201,7 +201,7 @@ spec:
                       maxLength: 256
                       type: string
                 jsonPath:
-                  description: "Reads a number from a JSON document: each ready pod's own for a Pods metric, or the one at a URL for an External metric. A document may have 2 MiB, 100 levels and 100,000 values."
+                  description: "Reads a number from a JSON document: each ready pod's own for a Pods metric, or the one at a URL for an External metric. A document may have 2 MiB, 100 levels and 100,000 names and values."
                   type: object
                   properties:
                     jsonKey:

@@ -1,7 +1,7 @@
 // Generated from schemas/collectors/json-path.json by "npm run generate".
 
 /**
- * Reads a number from a JSON document: each ready pod's own for a Pods metric, or the one at a URL for an External metric. A document may have 2 MiB, 100 levels and 100,000 values.
+ * Reads a number from a JSON document: each ready pod's own for a Pods metric, or the one at a URL for an External metric. A document may have 2 MiB, 100 levels and 100,000 names and values.
  */
 export interface JsonPathConfig {
   /**

@@ -170,7 +170,7 @@ t.test('hostile input is refused', async (t) => {
   t.throws(() => select("$[?(@ =~ '(a|b){200}c')]", ['a'.repeat(1e6)]), tooMuch, 'a large pattern on long text');
   t.strictSame(select("$[?(@ =~ '^(a+)+$')]", [`${'a'.repeat(5000)}!`]), [], 'no backtracking');
   t.throws(() => extractNumber('['.repeat(1e6), compilePath('$'), undefined), /nests more than 100/);
-  t.throws(() => extractNumber(`[${'{},'.repeat(5e5)}1]`, compilePath('$'), undefined), /over 100000 values/);
+  t.throws(() => extractNumber(`[${'{},'.repeat(5e5)}1]`, compilePath('$'), undefined), /over 100000 names and values/);
   for (const opener of ['(', '-', 'abs(', '2**', '$[?']) {
     t.throws(() => compileExpression(`${opener.repeat(500)}1`), /nests more than 32/, opener);
   }

@@ -5,7 +5,7 @@ import { Evaluation, kindOf } from './values.ts';
 
 const DEEPEST_DOCUMENT = 100;
 const MOST_VALUES = 100_000;
-const [QUOTE, COMMA, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, CASE_BIT] = [0x22, 0x2c, 0x5c, 0x7b, 0x7d, 0x20];
+const [QUOTE, COMMA, COLON, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, CASE_BIT] = [0x22, 0x2c, 0x3a, 0x5c, 0x7b, 0x7d, 0x20];
 
 /** Runs before parsing, whose time and memory follow the number of values more than the length of the text. */
 function checkSize(text: string): void {
@@ -20,9 +20,10 @@ function checkSize(text: string): void {
     // Square brackets differ from braces in that one bit.
     const opens = Number((code | CASE_BIT) === OPEN_BRACE);
     depth += opens - Number((code | CASE_BIT) === CLOSE_BRACE);
-    values += opens + Number(code === COMMA);
+    values += opens + Number(code === COMMA || code === COLON);
     if (depth <= DEEPEST_DOCUMENT && values <= MOST_VALUES) continue;
-    const what = values > MOST_VALUES ? `has over ${MOST_VALUES} values` : `nests more than ${DEEPEST_DOCUMENT} deep`;
+    const what =
+      values > MOST_VALUES ? `has over ${MOST_VALUES} names and values` : `nests more than ${DEEPEST_DOCUMENT} deep`;
     throw new MetricError('LimitExceeded', `the JSON ${what}`, 'serve a smaller document');
   }
 }

@@ -18,7 +18,7 @@ function standard(text: string): Selector {
   return (node, run, found) => {
     const value = node.value as JsonP3.JSONValue;
     // Listing an object's members costs several times what listing an array's does.
-    const steps = Array.isArray(value) ? 1 : 2;
+    const steps = Array.isArray(value) ? 1 : 4;
     for (const child of selector?.lazyResolve(new library.JSONPathNode(value, [], value)) ?? []) {
       run.spend(steps);
       found.push({ value: child.value, parent: node, key: child.location[0] });
