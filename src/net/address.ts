@@ -27,7 +27,8 @@ export function isBelow(url: URL, base: URL): boolean {
   if (url.origin !== base.origin) return false;
   const prefix = base.pathname.replace(/\/$/, '');
   if (prefix === '') return true;
-  return (
-    `${url.pathname}/`.startsWith(`${prefix}/`) && !/%2e|%2f|%5c|%25|\.\.;/i.test(url.pathname.slice(prefix.length))
-  );
+  const decoded = url.pathname
+    .slice(prefix.length)
+    .replace(/%(?:25)*(2e|2f|5c|3b)/gi, (_escape, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+  return `${url.pathname}/`.startsWith(`${prefix}/`) && !/[/\\]\.\.(?:[/\\;]|$)/.test(decoded);
 }

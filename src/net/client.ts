@@ -97,6 +97,11 @@ class Client implements HttpClient {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const response = await this.#transport.send(exchange);
       const { statusCode: status = 0, headers } = response;
+      if (status === 401 && redirects > 0) {
+        response.destroy();
+        const what = `${target.backend.name} redirected to an address that answered HTTP 401`;
+        throw new MetricError('SourceUnauthorized', what, 'use the final address, as no login follows a redirect');
+      }
       if (status === 401) this.#authenticator.refused(exchange.backend);
       if (request.toPod || !REDIRECTS.has(status) || headers.location === undefined) return response;
       response.destroy();

@@ -58,7 +58,7 @@ export function targetsOf(request: HttpRequest): Target[] {
     const prefix = `${base.protocol}//${base.host}${base.pathname.replace(/\/$/, '')}`;
     const url = new URL(path === '' ? text : `${prefix}/${path.replace(/^\//, '')}`);
     if (backend.owner === 'operator' && !isBelow(url, base)) {
-      throw invalidConfiguration(`the path leads out of ${backend.name}`, 'remove ".." and escaped slashes from it');
+      throw invalidConfiguration(`the path leads out of ${backend.name}`, 'remove ".." from it');
     }
     return { backend, url: withQuery(url, query, path === '' && !query ? undefined : base) };
   });

@@ -110,6 +110,9 @@ t.test('credentials do not cross a redirect, and its target is checked', async (
   t.match(first.requests[0]?.headers, { authorization: 'Bearer CANARY', 'x-key': 'CANARY', 'dd-api-key': 'CANARY' });
   t.notMatch(JSON.stringify([other.requests, first.requests.at(-1)]), 'CANARY');
   t.match(await failure(post('/denied')), { reason: 'EgressDenied' });
+  const locked = await listen(t, (_request, response) => response.writeHead(401).end());
+  places['/locked'] = locked.url;
+  t.match((await failure(post('/locked'))).fix, 'no login follows a redirect');
   t.match((await failure(post('/loop'))).what, 'more than 5 times');
   t.match((await failure(post('/file'))).what, 'unusable address');
   const toPod = await http.request({ backend: testBackend([]), url: `${first.url}/other`, toPod: true, signal });
@@ -132,6 +135,8 @@ t.test("the operator's credentials stay below the operator's URL", async (t) => 
     { url: '/select/1/x?extra_label=team%3Da', headers: { 'x-key': 'CANARY' } },
     "and the backend's settings win",
   );
+  await http.request({ backend, path: '/queues/%2F/a..b', signal });
+  t.match(own.requests.pop(), { url: '/select/1/queues/%2F/a..b', headers: { 'x-key': 'CANARY' } });
   const outside = ['/select/2', '/select/10', '/select/1/../2', '/select/1/..%2f2', '/select/1/%252e%252e/2'];
   for (const url of [other.url, ...outside.map((path) => own.url + path)]) await http.request({ backend, url, signal });
   t.match((await failure(http.request({ backend, path: '/../2', signal }))).what, 'leads out of');
