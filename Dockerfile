@@ -19,6 +19,6 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 # A number, so that a kubelet can tell that it is not root.
 USER 65532:65532
-EXPOSE 10250 8080
+EXPOSE 10250 7979
 ENTRYPOINT ["node", "/app/dist/tidegauge.js"]
 CMD ["serve"]

@@ -45,11 +45,11 @@ spec:
           args:
             - serve
             - --secure-port=10250
-            - --metrics-address=:8080
+            - --metrics-address=:7979
             - --shutdown-delay-duration=5s
           ports:
             - {name: https, containerPort: 10250}
-            - {name: metrics, containerPort: 8080}
+            - {name: metrics, containerPort: 7979}
           startupProbe:
             httpGet: {path: /livez, port: https, scheme: HTTPS}
             periodSeconds: 2

@@ -8,4 +8,4 @@ spec:
     app.kubernetes.io/name: tidegauge
   ports:
     - {name: https, port: 443, targetPort: https}
-    - {name: metrics, port: 8080, targetPort: metrics}
+    - {name: metrics, port: 7979, targetPort: metrics}

@@ -75,7 +75,7 @@ rbac:
 serviceAccount:
   annotations: {}
 
-# By default 10250 and 8080. On the host's network, where the kubelet holds 10250, they are 10270 and 10271.
+# By default 10250 and 7979. On the host's network, where the kubelet holds 10250, they are 10270 and 10271.
 port: null
 metricsPort: null
 service:

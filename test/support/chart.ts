@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { programs } from '../../tools/programs.ts';
@@ -27,4 +28,16 @@ export const kustomize = async (directory: string) =>
 
 export function objectsIn(text: string): any[] {
   return parseAllDocuments(text, { version: '1.1' }).flatMap((document) => document.toJS() ?? []);
+}
+
+export const ALERTS = join(CHART, 'files/alerts.yaml');
+
+export const alertRules = (): any[] => objectsIn(readFileSync(ALERTS, 'utf8'))[0].groups[0].rules;
+
+/** Every PromQL expression of the alerts and the dashboard, with Grafana's variables filled in. */
+export function monitoringQueries(): string[] {
+  const { panels } = JSON.parse(readFileSync(join(CHART, 'files/dashboard.json'), 'utf8'));
+  return [...alertRules(), ...panels.flatMap(({ targets }: any) => targets)].map(({ expr }) =>
+    expr.replaceAll('$__rate_interval', '5m').replaceAll('$job', 'tidegauge'),
+  );
 }

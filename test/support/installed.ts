@@ -33,7 +33,8 @@ export async function runReplica(plane: ControlPlane, port: number) {
     const probe = () => exchange(`https://127.0.0.1:${port}${httpGet.path}`, { rejectUnauthorized: false });
     await child.until(httpGet.path, async () => (await probe()).status === 200);
   }
-  return child;
+  const { metricsPort } = JSON.parse(/^.*"msg":"serving".*$/m.exec(child.log())?.[0] ?? '');
+  return { ...child, metrics: async () => (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text() };
 }
 
 export async function untilAvailable(plane: ControlPlane): Promise<void> {

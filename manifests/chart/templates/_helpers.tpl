@@ -41,7 +41,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
 {{- define "tidegauge.metricsPort" -}}
-{{ .Values.metricsPort | default (ternary 10271 8080 .Values.hostNetwork) | int }}
+{{ .Values.metricsPort | default (ternary 10271 7979 .Values.hostNetwork) | int }}
 {{- end }}
 
 {{/* The Secret to mount, or nothing when the adapter makes its own certificate. */}}

@@ -8,4 +8,4 @@ spec:
   selector: {{- include "tidegauge.selector" . | nindent 4 }}
   ports:
     - {name: https, port: {{ .Values.service.port }}, targetPort: https}
-    - {name: metrics, port: 8080, targetPort: metrics}
+    - {name: metrics, port: 7979, targetPort: metrics}

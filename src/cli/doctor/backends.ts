@@ -1,34 +1,53 @@
 import { resourcePath } from '../../kube/client.ts';
 import type { KubeObject } from '../../kube/objects.ts';
+import type { Reason } from '../../support/errors.ts';
 import { counted } from '../terminal/text.ts';
 import { type Finding, ok, problemFrom, warning } from './finding.ts';
 import { type Condition, conditionOf, find, type Installation, logsOf } from './installation.ts';
 
-interface BackendObject extends KubeObject {
+interface Reported extends KubeObject {
+  spec?: { backend?: string };
   status?: { conditions?: Condition[] };
 }
 
-function judge(kind: string, backend: BackendObject, installation: Installation): Finding[] {
-  const { namespace, name, generation } = backend.metadata;
-  const subject = `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
-  const conditions = ['Valid', 'Ready'].map((type) => conditionOf(backend, type));
-  if (conditions[0]?.observedGeneration !== generation) {
-    return [warning(`${subject} has not been judged since it last changed`, `if this lasts, ${logsOf(installation)}`)];
+/** Failures that are the backend's, and not one query's. */
+const BACKEND_REASONS = new Set<string>(['SourceUnreachable', 'SourceUnauthorized', 'EgressDenied'] satisfies Reason[]);
+
+const keyOf = (namespace: string | undefined, name: string | undefined): string =>
+  namespace ? `MetricBackend ${namespace}/${name}` : `ClusterMetricBackend ${name}`;
+
+async function list(installation: Installation, plural: string): Promise<Reported[]> {
+  const path = resourcePath({ group: 'tidegauge.dev', version: 'v1alpha1', plural });
+  return (await find<{ items: Reported[] }>(installation, path))?.items ?? [];
+}
+
+/** A backend's own status says nothing of its server. That shows on the definitions that use it. */
+function failuresOf(definitions: Reported[], backends: ReadonlyMap<string, Reported>): Map<string, Condition> {
+  const failures = new Map<string, Condition>();
+  for (const definition of definitions) {
+    const name = definition.spec?.backend;
+    const valid = conditionOf(definition, 'Valid');
+    if (!name || !valid || !BACKEND_REASONS.has(valid.reason ?? '')) continue;
+    const local = keyOf(definition.metadata.namespace, name);
+    failures.set(backends.has(local) ? local : keyOf(undefined, name), valid);
   }
-  const failed = conditions.find((condition) => condition?.status === 'False');
-  return failed ? [problemFrom(subject, failed.message ?? `not ${failed.type}`, logsOf(installation))] : [];
+  return failures;
 }
 
 /** Only the adapter has a backend's network and credentials, so its word is taken. */
 export async function checkBackends(installation: Installation): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  let count = 0;
-  for (const kind of ['ClusterMetricBackend', 'MetricBackend']) {
-    const path = resourcePath({ group: 'tidegauge.dev', version: 'v1alpha1', plural: `${kind.toLowerCase()}s` });
-    const backends = (await find<{ items: BackendObject[] }>(installation, path))?.items ?? [];
-    count += backends.length;
-    findings.push(...backends.flatMap((backend) => judge(kind, backend, installation)));
-  }
-  if (findings.length > 0) return findings;
-  return [ok(count === 0 ? 'there are none' : `${counted(count, 'backend')}, none failing`)];
+  const lists = await Promise.all(['clustermetricbackends', 'metricbackends'].map((name) => list(installation, name)));
+  const backends = new Map(lists.flat().map((each) => [keyOf(each.metadata.namespace, each.metadata.name), each]));
+  if (backends.size === 0) return [ok('there are none')];
+  const failures = failuresOf(await list(installation, 'metricdefinitions'), backends);
+  const logs = logsOf(installation);
+  const findings = [...backends].flatMap(([key, backend]) => {
+    const conditions = ['Valid', 'Ready'].map((type) => conditionOf(backend, type));
+    if (conditions[0]?.observedGeneration !== backend.metadata.generation) {
+      return warning(`${key} has not been judged since it last changed`, `if this lasts, ${logs}`);
+    }
+    const failed = conditions.find((condition) => condition?.status === 'False') ?? failures.get(key);
+    return failed ? problemFrom(key, failed.message ?? `not ${failed.type}`, logs) : [];
+  });
+  return findings.length > 0 ? findings : [ok(`${counted(backends.size, 'backend')}, with no failure reported`)];
 }

@@ -79,6 +79,10 @@ export function switchOf(installation: Installation, name: string): boolean | un
   return parseBoolean(flagOf(installation, name) ?? '');
 }
 
+export function leaseNameOf(installation: Installation): string {
+  return flagOf(installation, 'lease-name') || 'tidegauge';
+}
+
 export function logsOf({ service, deployment }: Installation): string {
   if (!deployment) return "read the adapter's log";
   return `read "kubectl -n ${service.namespace} logs deployment/${deployment.metadata.name}"`;

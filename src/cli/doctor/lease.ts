@@ -1,7 +1,7 @@
 import { resourcePath } from '../../kube/client.ts';
 import { sleep } from '../../support/clock.ts';
 import { type Finding, ok, problem } from './finding.ts';
-import { find, type Installation, logsOf, switchOf } from './installation.ts';
+import { find, type Installation, leaseNameOf, logsOf } from './installation.ts';
 
 const LEASES = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases' };
 const RENEWAL_WAIT_MS = 6000;
@@ -11,11 +11,10 @@ interface Lease {
 }
 
 export async function checkLease(installation: Installation): Promise<Finding[]> {
-  if (switchOf(installation, 'leader-elect') === false) return [ok('leader election is switched off')];
   const { service, clock, signal } = installation;
-  const name = `${service.namespace}/tidegauge`;
+  const name = `${service.namespace}/${leaseNameOf(installation)}`;
   const read = async (): Promise<Lease['spec']> =>
-    (await find<Lease>(installation, resourcePath(LEASES, service.namespace, 'tidegauge')))?.spec;
+    (await find<Lease>(installation, resourcePath(LEASES, service.namespace, leaseNameOf(installation))))?.spec;
   const leaderless = (what: string): Finding[] => [
     problem(
       `${what}, so no status or Event is written`,

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { secretNameOf } from '../../certificates/keyring.ts';
 import { type Finding, ok, problem, REAPPLY } from './finding.ts';
-import { flagOf, type Installation, switchOf } from './installation.ts';
+import { flagOf, type Installation, leaseNameOf, switchOf } from './installation.ts';
 
 interface Need {
   verbs: string[];
@@ -28,31 +28,56 @@ const need = (verbs: string[], resource: string, purpose: string, where?: Partia
   ...where,
 });
 
+const when = (condition: unknown, ...needs: Need[]): Need[] => (condition ? needs : []);
+
 const CLUSTER_NEEDS = [
-  need(WATCH, 'horizontalpodautoscalers.autoscaling', 'serve any metric'),
-  need(WATCH, 'pods', 'serve Pods metrics'),
-  need(WATCH, 'namespaces', "see namespaces' labels and annotations"),
-  need(['get'], 'deployments.apps/scale', "find a scale target's pods"),
   need(['create'], 'subjectaccessreviews.authorization.k8s.io', 'let anyone read a metric'),
   need(['create'], 'tokenreviews.authentication.k8s.io', 'accept bearer tokens'),
   need(WATCH, 'configmaps', 'recognise the API server', {
     namespace: 'kube-system',
     name: 'extension-apiserver-authentication',
   }),
-  need(WATCH, 'metricdefinitions.tidegauge.dev', 'serve MetricDefinitions'),
-  need(['patch'], 'metricdefinitions.tidegauge.dev/status', 'report on MetricDefinitions'),
-  need(WATCH, 'metricbackends.tidegauge.dev', 'use MetricBackends'),
+  need(WATCH, 'namespaces', "see namespaces' labels and annotations"),
   need(WATCH, 'clustermetricbackends.tidegauge.dev', 'use ClusterMetricBackends'),
 ];
+
+/** What it needs wherever it serves: in each of `--watch-namespaces`, or else in all. */
+function tenantNeeds(installation: Installation): Need[] {
+  const isOn = (name: string): boolean => switchOf(installation, name) !== false;
+  const needs = [
+    ...when(isOn('watch-hpas'), need(WATCH, 'horizontalpodautoscalers.autoscaling', 'serve any metric')),
+    need(WATCH, 'pods', 'serve Pods metrics'),
+    need(['get'], 'deployments.apps/scale', "find a scale target's pods"),
+    need(WATCH, 'metricdefinitions.tidegauge.dev', 'serve MetricDefinitions'),
+    need(['patch'], 'metricdefinitions.tidegauge.dev/status', 'report on MetricDefinitions'),
+    need(WATCH, 'metricbackends.tidegauge.dev', 'use MetricBackends'),
+    ...when(isOn('write-events'), need(['create', 'patch'], 'events.events.k8s.io', 'write Events')),
+    ...when(
+      flagOf(installation, 'autogen-collector'),
+      need(['create', 'delete'], 'metricdefinitions.tidegauge.dev', 'keep generated definitions'),
+    ),
+    ...when(
+      switchOf(installation, 'scaling-schedule'),
+      need(WATCH, 'scalingschedules.zalando.org', 'serve ScalingSchedules'),
+    ),
+    ...when(
+      flagOf(installation, 'delegate'),
+      need(['list'], '*.external.metrics.k8s.io', 'ask a delegate'),
+      need(['get'], '*.custom.metrics.k8s.io/*', 'ask a delegate'),
+    ),
+  ];
+  const namespaces = (flagOf(installation, 'watch-namespaces') ?? '').split(',');
+  return namespaces.flatMap((namespace) => needs.map((each) => ({ ...each, namespace: namespace.trim() })));
+}
 
 function adapterNeeds(installation: Installation): Need[] {
   const { service, ownApiServices } = installation;
   const { namespace } = service;
-  const when = (condition: unknown, ...needs: Need[]): Need[] => (condition ? needs : []);
+  const lease = { namespace, name: leaseNameOf(installation) };
   return [
     ...CLUSTER_NEEDS,
-    need(['create', 'patch'], 'events.events.k8s.io', 'write Events'),
-    need(['get', 'update'], 'leases.coordination.k8s.io', 'elect a leader', { namespace, name: 'tidegauge' }),
+    ...tenantNeeds(installation),
+    need(['get', 'update'], 'leases.coordination.k8s.io', 'elect a leader', lease),
     need(['create'], 'leases.coordination.k8s.io', 'elect a leader', { namespace }),
     ...when(
       !flagOf(installation, 'tls-cert-file'),
@@ -61,20 +86,6 @@ function adapterNeeds(installation: Installation): Need[] {
       ...ownApiServices.map(({ metadata: { name } }) =>
         need(['get', 'patch'], 'apiservices.apiregistration.k8s.io', 'set its caBundle', { name }),
       ),
-    ),
-    ...when(
-      flagOf(installation, 'autogen-collector'),
-      need(['create', 'delete'], 'metricdefinitions.tidegauge.dev', 'keep generated definitions'),
-    ),
-    ...when(
-      switchOf(installation, 'scaling-schedule'),
-      need(WATCH, 'scalingschedules.zalando.org', 'serve ScalingSchedules'),
-      need(WATCH, 'clusterscalingschedules.zalando.org', 'serve ClusterScalingSchedules'),
-    ),
-    ...when(
-      flagOf(installation, 'delegate'),
-      need(['list'], '*.external.metrics.k8s.io', 'ask a delegate'),
-      need(['get'], '*.custom.metrics.k8s.io', 'ask a delegate'),
     ),
   ];
 }
