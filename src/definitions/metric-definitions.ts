@@ -44,7 +44,7 @@ const OWN_FIELDS = ['metricName', 'alwaysActive'];
 const COMMON_FIELDS = Object.keys(commonSchema.properties);
 
 /** The names of generated definitions. The label alone is not enough, since a copied manifest keeps it. */
-export const GENERATED_NAME = /^autogen-(?:.*-)?[0-9a-f]{16}$/;
+export const GENERATED_NAME = /^(?:autogen-(?:.*-)?[0-9a-f]{16}|dcaautogen-[0-9a-f]{38})$/;
 
 export function trimMetricDefinition({ metadata, spec = {}, status = {} }: RawMetricDefinition): MetricDefinition {
   const labelledGenerated = metadata.labels?.[GENERATED_LABEL] === 'true';

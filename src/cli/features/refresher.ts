@@ -1,3 +1,106 @@
-import type { Feature } from '../feature.ts';
+import { Counter, Gauge, type Registry } from 'prom-client';
+import { prometheusAutogenerator } from '../../definitions/autogeneration/prometheus.ts';
+import { autogenerationStep } from '../../definitions/autogeneration/step.ts';
+import type { Autogenerator } from '../../definitions/definition.ts';
+import { census } from '../../definitions/refresher/census.ts';
+import { Refresher, type RefresherOptions } from '../../definitions/refresher/refresher.ts';
+import type { World } from '../../definitions/refresher/world.ts';
+import type { Assembly, AssemblyContext, Feature } from '../feature.ts';
+import { type Flag, type Flags, UsageError } from '../flags.ts';
 
-export const refresher: Feature = { flags: [], assemble: () => ({}) };
+const FLAGS: readonly Flag[] = [
+  {
+    name: 'autogen-collector',
+    value: 'NAME',
+    default: 'off',
+    help: 'prometheus or datadog: make a query of a metric that nothing defines',
+  },
+  { name: 'autogen-selector', value: 'SELECTOR', help: 'generate only for the autoscalers with these labels' },
+  {
+    name: 'autogen-expiry',
+    value: 'DURATION',
+    default: '3h',
+    help: 'delete a generated definition after this long without references',
+  },
+  {
+    name: 'autogen-namespace-label',
+    value: 'LABEL',
+    default: 'namespace',
+    help: "the Prometheus label that confines a generated query to the autoscaler's namespace",
+  },
+  { name: 'autogen-rate-window', value: 'DURATION', default: '2m', help: 'the window of generated Prometheus rates' },
+  {
+    name: 'resync-period',
+    value: 'DURATION',
+    default: '1m',
+    help: 'how often the leader goes over every definition and autoscaler, besides following their changes',
+  },
+];
+
+function secondOrMore(flags: Flags, name: string): number {
+  const ms = flags.duration(name) ?? 0;
+  if (ms < 1000) throw new UsageError(`--${name} cannot be "${flags.text(name)}"; write 1s or more`);
+  return ms;
+}
+
+function prometheusFrom(flags: Flags): Autogenerator {
+  const namespaceLabel = flags.text('autogen-namespace-label') ?? '';
+  if (!/^[A-Za-z_]\w*$/.test(namespaceLabel)) {
+    throw new UsageError('--autogen-namespace-label needs the name of a label, such as "namespace"');
+  }
+  return prometheusAutogenerator({ namespaceLabel, rateWindowMs: secondOrMore(flags, 'autogen-rate-window') });
+}
+
+function instruments(registry: Registry, world: World): Pick<RefresherOptions, 'onReconcile' | 'onSync'> {
+  const registers = [registry];
+  const reconciliations = new Counter({
+    name: 'tidegauge_reconciliations_total',
+    help: 'Times that the leader has looked at a definition or an autoscaler, by what prompted it.',
+    labelNames: ['trigger'],
+    registers,
+  });
+  const syncs = new Counter({
+    name: 'tidegauge_definition_syncs_total',
+    help: 'Results of reconciling, and of creating, restoring and deleting generated definitions.',
+    labelNames: ['operation', 'result'],
+    registers,
+  });
+  registry.registerMetric(
+    new Gauge({
+      name: 'tidegauge_definitions',
+      help: 'Definitions by origin and state: selected or rejected, active, valid.',
+      labelNames: ['origin', 'state'],
+      registers: [],
+      collect() {
+        for (const [origin, tally] of Object.entries(census(world))) {
+          for (const [state, count] of Object.entries(tally)) this.set({ origin, state }, count);
+        }
+      },
+    }),
+  );
+  return {
+    onReconcile: (trigger) => reconciliations.inc({ trigger }),
+    onSync: (operation, ok) => syncs.inc({ operation, result: ok ? 'ok' : 'failed' }),
+  };
+}
+
+function assemble(context: AssemblyContext): Assembly {
+  const { flags, services, metricDefinitions: definitions, advertises } = context;
+  const chosen = flags.choice('autogen-collector', ['off', 'prometheus', 'datadog']) ?? 'off';
+  const generate: Autogenerator | undefined =
+    chosen === 'off' ? undefined : (subject) => context.autogenerator(chosen)?.(subject);
+  const selector = flags.selector('autogen-selector') ?? [];
+  const timing = { expiryMs: flags.duration('autogen-expiry') ?? 0, resyncMs: secondOrMore(flags, 'resync-period') };
+  return {
+    autogenerators: { prometheus: prometheusFrom(flags) },
+    steps: generate && [autogenerationStep({ generate, selector, advertises })],
+    serve(runtime) {
+      const world: World = { ...runtime, definitions, clock: services.clock };
+      const hooks = instruments(runtime.registry, world);
+      const refresher = new Refresher(world, { ...runtime, ...timing, ...hooks, generate, logger: services.logger });
+      return { stop: () => refresher.stop() };
+    },
+  };
+}
+
+export const refresher: Feature = { flags: FLAGS, assemble };

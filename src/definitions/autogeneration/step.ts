@@ -1,0 +1,22 @@
+import type { Subject } from '../../collectors/collector.ts';
+import { matchesSelector, type Selector } from '../../kube/selector.ts';
+import type { Autogenerator, Step } from '../definition.ts';
+
+export interface AutogenerationOptions {
+  generate: Autogenerator;
+  /** On autoscalers' labels. */
+  selector: Selector;
+  /** Whether another adapter serves the metric. */
+  advertises(subject: Subject): boolean;
+}
+
+export function autogenerationStep({ generate, selector, advertises }: AutogenerationOptions): Step {
+  return {
+    description: selector.length > 0 ? 'autogeneration (where --autogen-selector matches)' : 'autogeneration',
+    claim(subject, { labels }) {
+      const belongsToKeda = labels['app.kubernetes.io/managed-by'] === 'keda-operator';
+      if (belongsToKeda || !matchesSelector(selector, labels) || advertises(subject)) return undefined;
+      return generate(subject);
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import type { Clock } from '../../support/clock.ts';
+import type { Usage } from '../binding-index.ts';
+import type { Catalog } from '../catalog.ts';
+import type { Definer } from '../definer.ts';
+import type { Outcome } from '../definition.ts';
+import type { MetricDefinition, MetricDefinitions } from '../metric-definitions.ts';
+import type { MetricState, ValueView } from '../value-view.ts';
+
+/** All that the refresher reads. */
+export interface World {
+  clock: Clock;
+  catalog: Catalog;
+  definitions: MetricDefinitions;
+  values: ValueView;
+  definer: Pick<Definer, 'judge'>;
+  /** Whether every watch of autoscalers has synced and still works. */
+  referencesKnown(): boolean;
+}
+
+const AGEING_POLL_MS = 2000;
+
+/** How long a state can be relied on. What comes of time passing, such as staleness, is not announced. */
+export function shelfLifeMs({ definition }: Outcome, { ageMs, error, fallback }: MetricState): number {
+  if (!definition) return Infinity;
+  if (ageMs !== undefined) return definition.options.maxAgeMs - ageMs;
+  const awaitsFallback = definition.options.fallbackReplicas !== undefined && !fallback;
+  return awaitsFallback || error?.reason === 'Stale' ? AGEING_POLL_MS : Infinity;
+}
+
+/** Definitions that claim one metric name share its readers, although none of them serves. */
+export function usagesOf({ catalog, definitions }: World, object: MetricDefinition): Usage[] {
+  const { namespace, name, metricName, generated } = object;
+  if (generated) return catalog.index.usagesOf(namespace, { kind: 'generated', name });
+  return definitions
+    .claiming(namespace, metricName)
+    .flatMap((rival) => catalog.index.usagesOf(namespace, { kind: 'MetricDefinition', name: rival.name }));
+}
+
+/** Whether the lack of a reference to this definition can be believed. */
+export function knowsAllReferences(world: World, { namespace, metricName }: MetricDefinition): boolean {
+  const { state, problem } = world.definitions.watch;
+  if (state !== 'synced' || problem || !world.referencesKnown()) return false;
+  // A step that is waiting for its own list hides whatever the later steps would claim.
+  return !world.catalog.index.named(namespace, metricName).some((binding) => binding.problem?.reason === 'NotReady');
+}
