@@ -113,7 +113,10 @@ async function install(micromamba: string, group: ProgramGroup, prefix: string, 
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (output += chunk));
   child.on('error', (error) => (output += error.message));
+  const abandon = (): void => void child.kill();
+  process.on('exit', abandon);
   const code = await new Promise((resolve) => child.on('close', resolve));
+  process.off('exit', abandon);
   clearInterval(progress);
   if (code !== 0) {
     const alternative = group.exact ? '' : `\nOr put these on the PATH: ${group.binaries.join(', ')}.`;
@@ -132,11 +135,14 @@ async function withLock(directory: string, work: () => Promise<void>): Promise<v
     await delay(250);
   }
   const heartbeat = setInterval(() => utimesSync(lock, new Date(), new Date()), HEARTBEAT_MS);
+  const unlock = (): void => rmSync(lock, { recursive: true, force: true });
+  process.on('exit', unlock);
   try {
     await work();
   } finally {
     clearInterval(heartbeat);
-    rmSync(lock, { recursive: true, force: true });
+    process.off('exit', unlock);
+    unlock();
   }
 }
 

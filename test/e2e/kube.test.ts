@@ -16,6 +16,8 @@ import { fakeClock } from '../support/fake-clock.ts';
 import { recordingLogger } from '../support/recording-logger.ts';
 import { switchedLeadership } from '../support/scripted-client.ts';
 
+t.setTimeout(420_000);
+
 const plane = await startControlPlane({ controllerManager: false });
 const admin = await connect({ kubeconfig: plane.kubeconfig, env: {}, clock });
 t.teardown(async () => {

@@ -29,6 +29,15 @@ function onOwnDeath(command: string, argument: string): () => void {
   return () => void watchdog.stdin.end('\n');
 }
 
+const liveProcesses = new Set<() => Promise<unknown>>();
+const liveDirectories = new Set<() => void>();
+
+/** Kills every program and removes every scratch directory, whatever was under way. Exit right after it. */
+export async function stopEverything(): Promise<void> {
+  while (liveProcesses.size > 0) await Promise.all([...liveProcesses].map((kill) => kill()));
+  for (const remove of liveDirectories) remove();
+}
+
 function signalGroup(child: ChildProcess, signal: NodeJS.Signals): void {
   try {
     if (child.pid) process.kill(-child.pid, signal);
@@ -58,11 +67,17 @@ export function startProcess(file: string, args: readonly string[], { env, cwd, 
   const exited = new Promise<number | null>((resolve) => {
     child.on('close', (code) => {
       running = false;
+      liveProcesses.delete(kill);
       release();
       resolve(code);
     });
   });
   const signal = (name: NodeJS.Signals) => void child.kill(name);
+  const kill = () => {
+    signal('SIGKILL');
+    return exited;
+  };
+  liveProcesses.add(kill);
 
   return {
     pid: child.pid as number,
@@ -107,6 +122,12 @@ export function scratchDirectory(name: string) {
   const path = mkdtempSync(join(tmpdir(), `tidegauge-${name}-`));
   // The pause lets the programs that write there die first.
   const release = onOwnDeath('sleep 1; rm -rf "$1"', path);
+  const remove = () => {
+    liveDirectories.delete(remove);
+    rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+    release();
+  };
+  liveDirectories.add(remove);
   return {
     path,
     /** Returns the file's path. */
@@ -114,10 +135,7 @@ export function scratchDirectory(name: string) {
       writeFileSync(join(path, file), content, { mode: 0o600 });
       return join(path, file);
     },
-    remove() {
-      rmSync(path, { recursive: true, force: true, maxRetries: 3 });
-      release();
-    },
+    remove,
   };
 }
 

@@ -7,7 +7,7 @@ export interface AutogenerationOptions {
   /** On autoscalers' labels. */
   selector: Selector;
   /** Whether another adapter serves the metric. */
-  advertises(subject: Subject): boolean;
+  advertises(this: void, subject: Subject): boolean;
 }
 
 export function autogenerationStep({ generate, selector, advertises }: AutogenerationOptions): Step {

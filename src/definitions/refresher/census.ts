@@ -8,6 +8,12 @@ function emptyTally(): Tally {
   return { selected: 0, rejected: 0, active: 0, valid: 0 };
 }
 
+function count(tally: Tally, { rejected, active, valid }: Record<'rejected' | 'active' | 'valid', boolean>): void {
+  tally[rejected ? 'rejected' : 'selected']++;
+  tally.active += Number(active);
+  tally.valid += Number(valid);
+}
+
 /** MetricDefinitions count by their status. The other kinds count once for each metric of an autoscaler. */
 export function census({ catalog, definitions, values }: World): Record<Origin['kind'], Tally> {
   const tallies = {
@@ -18,17 +24,14 @@ export function census({ catalog, definitions, values }: World): Record<Origin['
     rule: emptyTally(),
   };
   for (const { generated, status } of definitions.watch.all()) {
-    const tally = tallies[generated ? 'generated' : 'MetricDefinition'];
-    tally[conditionIn(status, 'Reconciled')?.status === 'False' ? 'rejected' : 'selected']++;
-    if (conditionIn(status, 'Active')?.status === 'True') tally.active++;
-    if (conditionIn(status, 'Valid')?.status === 'True') tally.valid++;
+    const is = (type: string, value: string): boolean => conditionIn(status, type)?.status === value;
+    const state = { rejected: is('Reconciled', 'False'), active: is('Active', 'True'), valid: is('Valid', 'True') };
+    count(tallies[generated ? 'generated' : 'MetricDefinition'], state);
   }
   for (const { origin, definition } of catalog.bindings()) {
     if (!origin || origin.kind === 'MetricDefinition' || origin.kind === 'generated') continue;
-    const tally = tallies[origin.kind];
-    tally[definition ? 'selected' : 'rejected']++;
-    if (definition) tally.active++;
-    if (definition && values.stateOf({ definition }).phase === 'valid') tally.valid++;
+    const valid = values.stateOf({ definition }).phase === 'valid';
+    count(tallies[origin.kind], { rejected: !definition, active: Boolean(definition), valid });
   }
   return tallies;
 }
