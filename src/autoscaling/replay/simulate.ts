@@ -12,7 +12,8 @@ export interface ReplayMetric {
   requestMilli?: bigint;
   /**
    * The adapter's part: turns what the source says (for a per-pod metric, of one pod) into the thousandths that the
-   * controller reads, or undefined for an error. It is called once for each pass, in order.
+   * controller reads, or undefined for an error. It is called once for each pass, in order, with the ready
+   * replicas or, when there are none, all of them.
    */
   serve?(value: number, atMs: number, replicas: number): bigint | undefined;
 }
@@ -82,7 +83,7 @@ function asMilli(value: number): bigint | undefined {
 function observe(metric: ReplayMetric, load: number, now: number, { ready, size }: Fleet): Observation | undefined {
   const perPod = isPerPod(metric.spec);
   const value = perPod ? load / (ready || Number.NaN) : load;
-  const milli = metric.serve ? metric.serve(value, now, size) : asMilli(value);
+  const milli = metric.serve ? metric.serve(value, now, ready || size) : asMilli(value);
   if (milli === undefined) return undefined;
   if (!perPod) return { kind: 'total', milli, readyPods: size > 0 ? ready : undefined };
   const { requestMilli = 0n } = metric;

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { Composer, CST, type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, Parser } from 'yaml';
+import { Composer, CST, type Document, isAlias, isCollection, isMap, isNode, isScalar, isSeq, LineCounter, Parser, visit } from 'yaml';
 import type { ScalarTag } from 'yaml';
 import { messageOf } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
@@ -30,6 +30,7 @@ export interface Manifests {
 
 const DEEPEST_NESTING = 100;
 const MOST_ALIAS_USES = 1000;
+const TEMPLATE_FIX = 'if it is a template, render it first';
 
 // kubectl reads YAML 1.1, in which these words are booleans unless they are quoted.
 const OLD_BOOLEAN: ScalarTag = {
@@ -49,6 +50,17 @@ function nestsTooDeep(root: CST.Token | null | undefined): boolean {
     for (const { key, value } of next.token.items) pending.push({ token: key, depth }, { token: value, depth });
   }
   return false;
+}
+
+/** `{{ .Values.x }}` is valid YAML, as a map whose key is a map. kubectl refuses it. */
+function templateOffset(document: Document.Parsed): number | undefined {
+  let offset: number | undefined;
+  visit(document, {
+    Pair(_index, { key }) {
+      if (isCollection(key)) offset ??= key.range?.[0];
+    },
+  });
+  return offset;
 }
 
 function childOf(node: unknown, step: string | number): { start: unknown; value: unknown } | undefined {
@@ -121,8 +133,13 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
     const [error] = document.errors;
     if (error) {
       const isTemplate = text.slice(document.range[0], document.range[2]).includes('{{');
-      const fix = isTemplate ? 'if it is a template, render it first' : 'check its indentation and quotes';
+      const fix = isTemplate ? TEMPLATE_FIX : 'check its indentation and quotes';
       refuse(error.pos[0], `this is not valid YAML or JSON: ${error.message}`, fix);
+      return;
+    }
+    const template = templateOffset(document);
+    if (template !== undefined) {
+      refuse(template, 'a map or a list stands where a key belongs', TEMPLATE_FIX);
       return;
     }
     try {

@@ -44,17 +44,15 @@ function subjectOf(spec: MetricSpec, { hpa, namespace }: Workload): Subject {
 
 function fromAnnotations(subject: Subject, workload: Workload): Setup | undefined {
   const { metadata, spec } = workload.hpa;
-  const metrics = spec.metrics
-    .filter(identifierOf)
-    .map(
-      (metric): MetricUse => ({
-        type: typeOf(metric),
-        name: metricName(metric),
-        selector: undefined,
-        targetType: 'Value',
-        targetValue: undefined,
-      }),
-    );
+  const metrics = spec.metrics.filter(identifierOf).map(
+    (metric): MetricUse => ({
+      type: typeOf(metric),
+      name: metricName(metric),
+      selector: undefined,
+      targetType: 'Value',
+      targetValue: undefined,
+    }),
+  );
   const texts = Object.entries(metadata.annotations ?? {}).map(([key, value]: [string, unknown]) => [
     key,
     String(value),

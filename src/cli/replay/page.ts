@@ -35,7 +35,7 @@ function escapeHtml(text: string): string {
 function tableOf(comparison: Comparison): string {
   const { header, rows } = scoreTable(comparison);
   const rowOf = (cells: string[], tag: string): string =>
-    `<tr>${cells.map((cell) => `<${tag}>${escapeHtml(cell).replaceAll(",", ",<wbr>")}</${tag}>`).join('')}</tr>`;
+    `<tr>${cells.map((cell) => `<${tag}>${escapeHtml(cell).replaceAll(',', ',<wbr>')}</${tag}>`).join('')}</tr>`;
   return `<div class="wide"><table>${rowOf(header, 'th')}${rows.map((row) => rowOf(row, 'td')).join('\n')}</table></div>`;
 }
 

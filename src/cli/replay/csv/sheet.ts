@@ -38,7 +38,10 @@ function rowsOf(text: string, delimiter: string, toLine?: number): Row[] {
   }) as unknown as { info: Info; record: string[] }[];
   // A spreadsheet marks text that looks like a number as ="1" or '1.
   const clean = (cell: string): string =>
-    cell.normalize('NFKC').trim().replace(/^=?"(.*)"$|^'(.*?)'?$/, '$1$2')
+    cell
+      .normalize('NFKC')
+      .trim()
+      .replace(/^=?"(.*)"$|^'(.*?)'?$/, '$1$2')
       .trim();
   return records.map(({ info, record }) => ({ line: info.lines, cells: record.map(clean) }));
 }

@@ -1,0 +1,65 @@
+import t from 'tap';
+import { commandJson, runCommand } from '../support/command-line.ts';
+import { eventually } from '../support/eventually.ts';
+import { startPrometheus } from '../support/prometheus.ts';
+import { externalMetric, hpa, metricDefinition, podsMetric } from '../support/workloads.ts';
+
+t.setTimeout(300_000);
+const prometheus = await startPrometheus();
+t.teardown(prometheus.stop);
+prometheus.set('rps', { namespace: 'shop', pod: 'worker-0' }, 30);
+prometheus.set('rps', { namespace: 'shop', pod: 'worker-1' }, 40);
+prometheus.set('rps', { namespace: 'other', pod: 'worker-0' }, 1000);
+
+const replay = ['replay', '-f', '-', '--prometheus-server', prometheus.url];
+const files = (...objects: object[]) => ({ input: JSON.stringify(objects) });
+const queue = externalMetric('queue', { averageValue: 10 });
+const annotated = (query: string) =>
+  hpa('shop', 'worker', { metrics: [queue], annotations: { 'metric-config.external.queue.prometheus/query': query } });
+
+t.test('a week at 15 s is fetched in pages, with every point in its place', async (t) => {
+  const week = ['--from', '2026-03-02', '--to', '2026-03-09'];
+  const whole = new URLSearchParams({ query: '1', start: '0', end: String(7 * 86_400), step: '15' });
+  t.equal((await fetch(`${prometheus.url}/api/v1/query_range?${whole}`)).status, 400, 'one request is refused');
+
+  const bySteps = annotated('vector(10 + 40 * (time() / 15 % 2))');
+  const { stdout, stderr } = await runCommand([...replay, ...week, '-o', 'json'], files(bySteps));
+  t.match(JSON.parse(stdout), { replicaHours: 3 * 168, rescales: 40_319, metricFailureSeconds: 0 });
+  t.match(stderr, /^Fetching history: 3 of 14 pages\n.*14 of 14 pages\n$/s);
+});
+
+t.test('the query comes from a flag, or from a MetricDefinition', async (t) => {
+  await prometheus.scraped();
+  const peak = async (args: string[], ...objects: object[]) =>
+    (await commandJson([...replay, '--since=1m', '--step=1s', ...args], files(...objects))).peakReplicas;
+  const byFlag = await eventually('the samples to be in the past', () =>
+    peak(['--query', 'rps{namespace="${namespace}"}'], annotated('0')),
+  );
+  t.equal(byFlag, 7, 'its series are summed');
+
+  const pods = hpa('shop', 'worker', { metrics: [podsMetric('rps', 10)] });
+  t.equal(await peak([], pods, metricDefinition('shop', 'rps', { prometheus: { query: 'rps' }, multiplier: 2 })), 14);
+  const largest = { prometheus: { query: 'rps{namespace="shop"}', aggregator: 'max' } };
+  t.equal(await peak([], hpa('shop', 'worker', { metrics: [queue] }), metricDefinition('shop', 'queue', largest)), 4);
+});
+
+t.test('a gap or a NaN holds the size', async (t) => {
+  const hours = ['--from', '2026-03-02T00:00:00Z', '--to', '2026-03-02T03:00:00Z'];
+  const query = '(vector(50) and hour() == 0) or (vector(0 / 0) and hour() == 2)';
+  t.match(await commandJson([...replay, ...hours], files(annotated(query))), {
+    replicaHours: 15,
+    metricFailureSeconds: 7200,
+  });
+});
+
+t.test('failures name the metric and the fix', async (t) => {
+  const failures: [object, number, RegExp][] = [
+    [annotated('rate(rps)'), 1, /metric queue: .*needs a range vector/],
+    [annotated('rps'), 1, /metric queue: 3 series .* set aggregator/],
+    [annotated('absent_metric'), 1, /absent_metric has no value in this period/],
+    [hpa('shop', 'worker', { metrics: [queue] }), 2, /add --query 'queue=PROMQL'/],
+  ];
+  for (const [autoscaler, code, stderr] of failures) {
+    t.match(await runCommand([...replay, '--since=1m', '--step=1s'], files(autoscaler)), { code, stderr });
+  }
+});
