@@ -2,8 +2,10 @@ import t from 'tap';
 import type { Subject } from '../../../src/collectors/collector.ts';
 import { datadogAutogenerator } from '../../../src/definitions/datadog/autogenerate.ts';
 import { trimDatadogMetric } from '../../../src/definitions/datadog/datadog-metric.ts';
+import { statusPatch } from '../../../src/definitions/datadog/status.ts';
 import { referencedName } from '../../../src/definitions/datadog/step.ts';
 import { parseSelector } from '../../../src/kube/selector.ts';
+import { MetricError } from '../../../src/support/errors.ts';
 
 const subjectOf = (name: string, selector = ''): Subject => ({
   namespace: 'shop',
@@ -49,4 +51,36 @@ t.test('maxAge and timeWindow', async (t) => {
   t.strictSame(settings({ maxAge: '1m', timeWindow: '1h' }), { timeWindow: '1h', maxAge: '90s' });
   t.strictSame(settings({ maxAge: '0s', timeWindow: '0s' }), {});
   t.match(settings({ maxAge: 'soon' }), { maxAge: 'soon' }, 'left for validation to refuse');
+});
+
+t.test('the status is written only when it changes, and keeps the last value', async (t) => {
+  const noon = Date.parse('2026-01-05T12:00:00Z');
+  const references = ['wpa:shop/b', 'hpa:shop/a', 'hpa:shop/a'];
+  const valid = {
+    state: { phase: 'valid', number: 0.35, timestamp: noon - 60_000, fallback: false },
+    references,
+  } as const;
+  const first = statusPatch({}, valid, noon)!;
+  t.match(first, { currentValue: '0.35', autoscalerReferences: 'hpa:shop/a, wpa:shop/b' });
+  t.equal(first.conditions?.[2]?.lastUpdateTime, '2026-01-05T11:59:00Z');
+  t.equal(statusPatch(first, valid, noon + 30_000), undefined);
+
+  const error = new MetricError('Stale', 'it is old', 'wait');
+  const invalid = { state: { phase: 'invalid', error, fallback: false }, references } as const;
+  const failed = statusPatch(first, invalid, noon + 60_000)!;
+  t.match(failed, {
+    currentValue: '0.35',
+    conditions: [
+      { type: 'Active', status: 'True', lastTransitionTime: '2026-01-05T12:00:00Z' },
+      { type: 'Valid', status: 'False', lastTransitionTime: '2026-01-05T12:01:00Z' },
+      { type: 'Updated', status: 'True', lastUpdateTime: '2026-01-05T11:59:00Z' },
+      { type: 'Error', status: 'True', reason: 'Unable to fetch data from Datadog', message: 'it is old; wait' },
+    ],
+  });
+  t.equal(statusPatch(failed, invalid, noon + 90_000), undefined);
+
+  const idle = { state: undefined, references: [] };
+  const unused = statusPatch({}, idle, noon)!;
+  t.match(unused, { currentValue: '0', autoscalerReferences: null });
+  t.equal(statusPatch(unused, idle, noon + 30_000), undefined);
 });
