@@ -7,3 +7,6 @@ export type { Egress, HttpClient, HttpRequest, HttpResponse } from './net/http.t
 export { tenantBackend } from './net/make-backend.ts';
 export { MetricError, type Reason } from './support/errors.ts';
 export type { Plugin, PluginToolkit } from './collectors/plugin.ts';
+export { connect } from './kube/connect.ts';
+export { createRestMapper } from './kube/rest-mapper.ts';
+export { systemClock } from './support/clock.ts';
