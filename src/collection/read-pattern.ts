@@ -77,7 +77,7 @@ export class ReadPattern {
     const fitsPrevailing = this.#readNear(now - prevailingMs, toleranceFor(prevailingMs)) !== undefined;
     if (own !== undefined) {
       // Readers that happen to be evenly spaced look like one with a short period, which the last of them is not.
-      return fitsPrevailing && prevailingMs - own > toleranceFor(prevailingMs) ? [own, prevailingMs] : [own];
+      return fitsPrevailing && Math.abs(prevailingMs - own) > toleranceFor(prevailingMs) ? [own, prevailingMs] : [own];
     }
     const gap = now - (this.lastRead ?? now);
     const isSecondRead = this.#reads.length === 1 && gap >= SHORTEST_PERIOD_MS;
@@ -94,9 +94,16 @@ export class ReadPattern {
       const previous = this.#reads[index] ?? now;
       const gap = now - previous;
       const before = gap < SHORTEST_PERIOD_MS ? undefined : this.#readNear(previous - gap, toleranceFor(gap));
-      if (before !== undefined) return Math.min(gap, previous - before);
+      if (before !== undefined && this.#exceptionsTo(gap) <= 1) return Math.min(gap, previous - before);
     }
     return undefined;
+  }
+
+  /** The reads that followed no other by this period. One may be a stray; more mean that it is a coincidence. */
+  #exceptionsTo(periodMs: number): number {
+    const tolerance = toleranceFor(periodMs);
+    const earliest = (this.#reads[0] ?? 0) + periodMs;
+    return this.#reads.filter((at) => at >= earliest && this.#readNear(at - periodMs, tolerance) === undefined).length;
   }
 
   /** The first read that is expected after the given time. */

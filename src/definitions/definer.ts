@@ -154,7 +154,7 @@ export class Definer {
     trail.visits.count += Object.keys(names).length;
     if (trail.path.length > DEEPEST_FORMULA || trail.visits.count > MOST_INPUTS) {
       const what = `formulas nest over ${DEEPEST_FORMULA} deep or read over ${MOST_INPUTS} inputs in all`;
-      throw new MetricError('LimitExceeded', what, 'fold some of them together');
+      throw new UnsoundInputs('LimitExceeded', what, 'fold some of them together');
     }
     return new Map(Object.entries(names).map(([variable, name]) => [variable, this.#input(name, subject, trail)]));
   }
@@ -164,14 +164,13 @@ export class Definer {
     if ('problem' in claim) return claim;
     if (trail.path.includes(claim.origin.name)) {
       const cycle = [...trail.path.slice(trail.path.indexOf(claim.origin.name)), claim.origin.name].join(' -> ');
-      throw new FormulaCycle('InvalidConfiguration', `formulas form a cycle: ${cycle}`, 'remove one of these inputs');
+      throw new UnsoundInputs('InvalidConfiguration', `formulas form a cycle: ${cycle}`, 'remove one of these inputs');
     }
     const collector = this.#options.factory.named(claim.collector);
     // A queue's length can stand beside pods' own values: it is then the same for every pod.
     const type = collector && !canServe(collector, subject) ? 'External' : subject.type;
     const outcome = this.#define(claim, { ...subject, type }, trail);
-    // No default may hide a cycle.
-    if (outcome.problem instanceof FormulaCycle) throw outcome.problem;
+    if (outcome.problem instanceof UnsoundInputs) throw outcome.problem;
     if (!outcome.definition?.options.perReplica) return outcome;
     return {
       origin: claim.origin,
@@ -180,7 +179,8 @@ export class Definer {
   }
 }
 
-class FormulaCycle extends MetricError {}
+/** A cycle, or a limit passed. It fails every formula above it, whatever their defaults. */
+class UnsoundInputs extends MetricError {}
 
 // An annotation's origin bears the autoscaler's name, which a definition may share.
 function stepName({ origin }: Claim): string {

@@ -12,7 +12,10 @@ source.set('load', 30);
 const versions = {
   v2beta2: { metric: externalMetric('load', { averageValue: 10 }, { queue: 'mail' }), apiServerFlags: [] },
   v2beta1: {
-    metric: { type: 'External', external: { metricName: 'load', metricSelector: { matchLabels: { queue: 'mail' } }, targetAverageValue: '10' } },
+    metric: {
+      type: 'External',
+      external: { metricName: 'load', metricSelector: { matchLabels: { queue: 'mail' } }, targetAverageValue: '10' },
+    },
     apiServerFlags: ['--runtime-config=autoscaling/v2beta2=false'],
   },
 };
@@ -22,10 +25,17 @@ for (const [version, { metric, apiServerFlags }] of Object.entries(versions)) {
     const plane = await startControlPlane({ version: '1.21', apiServerFlags });
     t.teardown(plane.stop);
     const served = (await plane.get('/apis/autoscaling')).versions.map((entry: any) => entry.version);
-    t.equal(['v2', 'v2beta2', 'v2beta1'].find((candidate) => served.includes(candidate)), version);
+    t.equal(
+      ['v2', 'v2beta2', 'v2beta1'].find((candidate) => served.includes(candidate)),
+      version,
+    );
     await startAdapter(plane, { crds: false, args: ['--allow-egress=127.0.0.0/8'] });
     const shop = await scalingCase(plane, 'shop');
-    await shop.autoscale('web', 1, { apiVersion: `autoscaling/${version}`, metrics: [metric], annotations: source.annotations('load', 'load') });
+    await shop.autoscale('web', 1, {
+      apiVersion: `autoscaling/${version}`,
+      metrics: [metric],
+      annotations: source.annotations('load', 'load'),
+    });
     t.ok(await shop.reaches('web', 3));
   });
 }

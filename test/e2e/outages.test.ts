@@ -12,18 +12,24 @@ const [plane, source] = await Promise.all([startControlPlane(), startJsonSource(
 t.teardown(plane.stop);
 const staysUnready = new Set<string>();
 const kubelet = startKubelet(plane, { onStart: ({ metadata }) => ({ ready: !staysUnready.has(metadata.namespace) }) });
-const adapter = await startAdapter(plane, { args: ['--allow-egress=127.0.0.0/8', '--namespace-selector=!outside', '--max-definitions-per-namespace=8'] });
+const adapter = await startAdapter(plane, {
+  args: ['--allow-egress=127.0.0.0/8', '--namespace-selector=!outside', '--max-definitions-per-namespace=8'],
+});
 t.jobs = 6;
 
 const average = [externalMetric('load', { averageValue: 10 })];
 const absolute = [externalMetric('load', { value: 10 })];
 const DOWN = { status: 500 };
-const fallback = (path: string, replicas: number) => source.annotations('load', path, { 'max-age': '3s', 'fallback-replicas': `${replicas}` });
+const fallback = (path: string, replicas: number) =>
+  source.annotations('load', path, { 'max-age': '3s', 'fallback-replicas': `${replicas}` });
 
 t.test('a source that is down holds by default', async (t) => {
   const shop = await scalingCase(plane, 'holds');
   source.set('holds', DOWN);
-  await shop.autoscale('web', 4, { metrics: average, annotations: source.annotations('load', 'holds', { 'max-age': '1s' }) });
+  await shop.autoscale('web', 4, {
+    metrics: average,
+    annotations: source.annotations('load', 'holds', { 'max-age': '1s' }),
+  });
   t.ok(await shop.describes('web', /500/));
   t.ok(await shop.stays('web', 4));
 });
@@ -31,7 +37,9 @@ t.test('a source that is down holds by default', async (t) => {
 t.test('fallback-replicas lifts an AverageValue target, shows, and ends with the outage', async (t) => {
   const shop = await scalingCase(plane, 'average');
   source.set('average', 20);
-  await plane.apply(metricDefinition('average', 'load', { ...source.block('average'), maxAge: '3s', fallbackReplicas: 6 }));
+  await plane.apply(
+    metricDefinition('average', 'load', { ...source.block('average'), maxAge: '3s', fallbackReplicas: 6 }),
+  );
   await shop.autoscale('web', 1, { metrics: average });
   await shop.reaches('web', 2);
   source.set('average', DOWN);
@@ -62,7 +70,10 @@ t.test('fallback-replicas never scales down, and another metric may ask for more
   const shop = await scalingCase(plane, 'larger');
   source.set('larger', DOWN);
   source.set('cpu', 120);
-  await shop.autoscale('big', 9, { metrics: [externalMetric('load', { averageValue: 10 }, { app: 'big' })], annotations: fallback('larger', 4) });
+  await shop.autoscale('big', 9, {
+    metrics: [externalMetric('load', { averageValue: 10 }, { app: 'big' })],
+    annotations: fallback('larger', 4),
+  });
   await shop.autoscale('web', 2, {
     metrics: [...average, externalMetric('cpu', { averageValue: 10 })],
     annotations: { ...fallback('larger', 4), ...source.annotations('cpu', 'cpu') },
@@ -76,7 +87,10 @@ t.test('a hold on the autoscaler or its namespace freezes scaling, with its reas
   source.set('brake', 20);
   await shop.autoscale('web', 1, { metrics: average, annotations: source.annotations('load', 'brake') });
   await shop.reaches('web', 2);
-  for (const [path, replicas] of [[shop.hpaPath('web'), 2], ['/api/v1/namespaces/brake', 3]] as const) {
+  for (const [path, replicas] of [
+    [shop.hpaPath('web'), 2],
+    ['/api/v1/namespaces/brake', 3],
+  ] as const) {
     await plane.patch(path, { metadata: { annotations: { 'tidegauge.dev/hold': `incident ${replicas}` } } });
     t.ok(await shop.describes('web', new RegExp(`on hold: incident ${replicas}`)));
     source.set('brake', 10 * (replicas + 1));
@@ -89,7 +103,11 @@ t.test('a hold on the autoscaler or its namespace freezes scaling, with its reas
 t.test('N to zero to N, where a trickle wakes nothing and a dead source holds', async (t) => {
   const shop = await scalingCase(plane, 'zero');
   source.set('zero', 30);
-  await shop.autoscale('web', 1, { metrics: average, minReplicas: 0, annotations: source.annotations('load', 'zero', { activation: '5', 'max-age': '3s' }) });
+  await shop.autoscale('web', 1, {
+    metrics: average,
+    minReplicas: 0,
+    annotations: source.annotations('load', 'zero', { activation: '5', 'max-age': '3s' }),
+  });
   t.ok(await shop.reaches('web', 3));
   source.set('zero', 4);
   t.ok(await shop.reaches('web', 0));
@@ -103,7 +121,11 @@ t.test('N to zero to N, where a trickle wakes nothing and a dead source holds', 
 t.test('per-replica goes to zero and back', async (t) => {
   const shop = await scalingCase(plane, 'zero-divided');
   source.set('divided', 0);
-  await shop.autoscale('web', 2, { metrics: absolute, minReplicas: 0, annotations: source.annotations('load', 'divided', { 'per-replica': 'true' }) });
+  await shop.autoscale('web', 2, {
+    metrics: absolute,
+    minReplicas: 0,
+    annotations: source.annotations('load', 'divided', { 'per-replica': 'true' }),
+  });
   t.ok(await shop.reaches('web', 0));
   await kubelet.pods('zero-divided', 'web', 0);
   source.set('divided', 30);
@@ -115,7 +137,11 @@ t.test('fallback-replicas wakes a workload whose source dies at zero', async (t)
   const shop = await scalingCase(plane, 'zero-fallback');
   source.set('asleep', 0);
   for (const [name, target] of Object.entries({ average: { averageValue: 10 }, value: { value: 10 } })) {
-    await shop.autoscale(name, 1, { metrics: [externalMetric('load', target, { name })], minReplicas: 0, annotations: fallback('asleep', 3) });
+    await shop.autoscale(name, 1, {
+      metrics: [externalMetric('load', target, { name })],
+      minReplicas: 0,
+      annotations: fallback('asleep', 3),
+    });
   }
   for (const name of ['average', 'value']) await shop.reaches(name, 0);
   source.set('asleep', DOWN);
@@ -125,11 +151,20 @@ t.test('fallback-replicas wakes a workload whose source dies at zero', async (t)
 
 t.test('a schedule wakes a workload from zero, and lets it go again', async (t) => {
   const shop = await scalingCase(plane, 'zero-schedule');
-  const schedule = (window: object) => plane.apply(metricDefinition('zero-schedule', 'load', { schedule: { timeZone: 'UTC', dates: [{ ...window, value: 30 }] } }));
-  await schedule({ start: new Date(Date.now() + 86_400_000).toISOString(), end: new Date(Date.now() + 90_000_000).toISOString() });
+  const schedule = (window: object) =>
+    plane.apply(
+      metricDefinition('zero-schedule', 'load', { schedule: { timeZone: 'UTC', dates: [{ ...window, value: 30 }] } }),
+    );
+  await schedule({
+    start: new Date(Date.now() + 86_400_000).toISOString(),
+    end: new Date(Date.now() + 90_000_000).toISOString(),
+  });
   await shop.autoscale('web', 2, { metrics: average, minReplicas: 0 });
   t.ok(await shop.reaches('web', 0));
-  await schedule({ start: new Date(Date.now() + 2000).toISOString(), end: new Date(Date.now() + 17_000).toISOString() });
+  await schedule({
+    start: new Date(Date.now() + 2000).toISOString(),
+    end: new Date(Date.now() + 17_000).toISOString(),
+  });
   t.ok(await shop.reaches('web', 3));
   t.ok(await shop.reaches('web', 0));
 });
@@ -138,13 +173,21 @@ t.test('a formula keeps its inputs active, falls back on a default, and fails wi
   const shop = await scalingCase(plane, 'formula');
   source.set('backlog', 90);
   source.set('extra', 10);
-  for (const name of ['backlog', 'extra']) await plane.apply(metricDefinition('formula', name, { ...source.block(name), maxAge: '3s' }));
-  const formula = { inputs: { backlog: 'backlog', extra: 'extra' }, expression: 'backlog * (1 / 2) + default(extra, 25)' };
+  for (const name of ['backlog', 'extra'])
+    await plane.apply(metricDefinition('formula', name, { ...source.block(name), maxAge: '3s' }));
+  const formula = {
+    inputs: { backlog: 'backlog', extra: 'extra' },
+    expression: 'backlog * (1 / 2) + default(extra, 25)',
+  };
   await plane.apply(metricDefinition('formula', 'load', { formula }));
   await shop.autoscale('web', 1, { metrics: average });
   t.ok(await shop.reaches('web', 6));
   const input = '/apis/tidegauge.dev/v1alpha1/namespaces/formula/metricdefinitions/backlog';
-  t.ok(await eventually('an active input', async () => (await plane.get(input)).status.conditions.some((c: any) => c.type === 'Active' && c.status === 'True')));
+  t.ok(
+    await eventually('an active input', async () =>
+      (await plane.get(input)).status.conditions.some((c: any) => c.type === 'Active' && c.status === 'True'),
+    ),
+  );
   source.set('extra', DOWN);
   t.ok(await shop.reaches('web', 7));
   source.set('backlog', DOWN);
@@ -171,7 +214,12 @@ t.test('a namespace has a limit of definitions, which is freed by deleting some'
   const shop = await scalingCase(plane, 'limit');
   source.set('limit', 1);
   for (let index = 0; index < 9; index++) {
-    await plane.apply(hpa('limit', `web-${index}`, { metrics: [externalMetric('load', { averageValue: 1 }, { n: `${index}` })], annotations: source.annotations('load', 'limit') }));
+    await plane.apply(
+      hpa('limit', `web-${index}`, {
+        metrics: [externalMetric('load', { averageValue: 1 }, { n: `${index}` })],
+        annotations: source.annotations('load', 'limit'),
+      }),
+    );
   }
   t.ok(await shop.fails('load?labelSelector=n%3D8', /limit of 8 metric definitions.*--max-definitions-per-namespace/));
   t.ok(await shop.serves('load?labelSelector=n%3D7', '1'));
@@ -182,7 +230,10 @@ t.test('a namespace has a limit of definitions, which is freed by deleting some'
 t.test('--namespace-selector and --watch-namespaces confine the adapter', async (t) => {
   const [inside, outside] = [await scalingCase(plane, 'inside'), await scalingCase(plane, 'outside')];
   await plane.patch('/api/v1/namespaces/outside', { metadata: { labels: { outside: 'yes' } } });
-  const annotations = annotationsFor('external.load.json-path', { endpoint: `${source.url}/\${namespace}`, 'json-key': '$.value' });
+  const annotations = annotationsFor('external.load.json-path', {
+    endpoint: `${source.url}/\${namespace}`,
+    'json-key': '$.value',
+  });
   for (const namespace of ['inside', 'outside']) {
     source.set(namespace, 1);
     await plane.apply(hpa(namespace, 'web', { metrics: average, annotations }));
@@ -193,8 +244,12 @@ t.test('--namespace-selector and --watch-namespaces confine the adapter', async 
   await plane.patch('/api/v1/namespaces/outside', { metadata: { labels: { outside: null } } });
   t.ok(await outside.serves('load', '1'));
 
-  const confined = await startAdapter(plane, { register: false, args: ['--allow-egress=127.0.0.0/8', '--watch-namespaces=inside', '--lease-name=other', '--write-events=false'] });
-  const status = async (namespace: string) => (await confined.read(`/apis/external.metrics.k8s.io/v1beta1/namespaces/${namespace}/load`)).status;
+  const confined = await startAdapter(plane, {
+    register: false,
+    args: ['--allow-egress=127.0.0.0/8', '--watch-namespaces=inside', '--lease-name=other', '--write-events=false'],
+  });
+  const status = async (namespace: string) =>
+    (await confined.read(`/apis/external.metrics.k8s.io/v1beta1/namespaces/${namespace}/load`)).status;
   await eventually('the confined adapter', async () => (await status('inside')) === 200);
   t.equal(await status('outside'), 404);
   t.equal(await confined.stop(), 0);

@@ -42,7 +42,8 @@ t.jobs = 5;
 
 const jsonPath = (keys = {}) => annotationsFor('pods.rps.json-path', { 'json-key': '$.rps', port: `${PORT}`, ...keys });
 const promql = (query: string, keys = {}) => annotationsFor('pods.rps.prometheus', { query, ...keys });
-const path = (namespace: string, app = 'web') => `${CUSTOM}/namespaces/${namespace}/pods/*/rps?labelSelector=app%3D${app}`;
+const path = (namespace: string, app = 'web') =>
+  `${CUSTOM}/namespaces/${namespace}/pods/*/rps?labelSelector=app%3D${app}`;
 const podPath = ({ metadata }: any) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 const rps = [podsMetric('rps', 10)];
 
@@ -58,7 +59,11 @@ t.test('a rolling update under constant load leaves the replica count as it was'
   await plane.patch(target, { spec: { minReadySeconds: 1, template: { metadata: { labels: { version: 'two' } } } } });
   await eventually('the rollout', async () => {
     const { status, metadata } = await plane.get(target);
-    return status.observedGeneration === metadata.generation && status.updatedReplicas === status.replicas && !status.unavailableReplicas;
+    return (
+      status.observedGeneration === metadata.generation &&
+      status.updatedReplicas === status.replicas &&
+      !status.unavailableReplicas
+    );
   });
   t.ok(await shop.stays('web', 8));
   t.equal((await plane.get(shop.hpaPath('web'))).status.lastScaleTime, rescaledAt, 'it never rescaled in between');
@@ -80,7 +85,8 @@ t.test('only live pods with a usable sample have an item', async (t) => {
   const shop = await scalingCase(plane, 'live');
   await shop.autoscale('web', 5, { metrics: rps, annotations: promql('live_rps'), minReplicas: 5, maxReplicas: 5 });
   const names = (await kubelet.pods('live', 'web', 5)).map(({ metadata }) => metadata.name);
-  const report = (values: (number | string)[]) => values.forEach((value, index) => prometheus.set('live_rps', { pod: names[index] }, value));
+  const report = (values: (number | string)[]) =>
+    values.forEach((value, index) => prometheus.set('live_rps', { pod: names[index] }, value));
   prometheus.set('live_rps', { pod: 'long-gone' }, 100);
   report([12, 'NaN', '+Inf', -1]);
   t.ok(await shop.serves(path('live'), '12'));
@@ -97,14 +103,18 @@ t.test('min-pod-ready-age leaves out young, unready and terminating pods, for ev
   reports.set('ages', () => ({ rps: 10 }));
   await plane.apply(deployment('ages', 'web', 4));
   const [steady, young, unready, leaving] = await kubelet.pods('ages', 'web', 4);
-  for (const pod of [steady, young, unready, leaving]) prometheus.set('ages_rps', { instance_name: pod.metadata.name }, 10);
+  for (const pod of [steady, young, unready, leaving])
+    prometheus.set('ages_rps', { instance_name: pod.metadata.name }, 10);
   staysPending.add('ages');
   const fresh = (pod: any) => plane.get(podPath(pod));
   await kubelet.setState(await fresh(young), { readyForMs: 2000 });
   await kubelet.setState(await fresh(unready), { ready: false, readyForMs: 3_600_000 });
   await plane.remove(podPath(leaving));
   const age = { 'min-pod-ready-age': '30m' };
-  const sources = { 'json-path': jsonPath({ ...age, multiplier: '2' }), prometheus: promql('ages_rps', { ...age, 'pod-label': 'instance_name' }) };
+  const sources = {
+    'json-path': jsonPath({ ...age, multiplier: '2' }),
+    prometheus: promql('ages_rps', { ...age, 'pod-label': 'instance_name' }),
+  };
   for (const [name, annotations] of Object.entries(sources)) {
     await plane.apply(hpa('ages', 'web', { metrics: rps, annotations, minReplicas: 4, maxReplicas: 4 }));
     const { items } = await shop.serves(path('ages'), name === 'prometheus' ? '10' : '20');
@@ -114,19 +124,39 @@ t.test('min-pod-ready-age leaves out young, unready and terminating pods, for ev
 
 t.test('the scale target can be a custom resource with a /scale selector', async (t) => {
   const shop = await scalingCase(plane, 'custom');
-  const scale = { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas', labelSelectorPath: '.status.selector' };
+  const scale = {
+    specReplicasPath: '.spec.replicas',
+    statusReplicasPath: '.status.replicas',
+    labelSelectorPath: '.status.selector',
+  };
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   await plane.apply({
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
     metadata: { name: 'fleets.example.com' },
-    spec: { group: 'example.com', scope: 'Namespaced', names: { kind: 'Fleet', plural: 'fleets' }, versions: [{ name: 'v1', served: true, storage: true, schema, subresources: { scale } }] },
+    spec: {
+      group: 'example.com',
+      scope: 'Namespaced',
+      names: { kind: 'Fleet', plural: 'fleets' },
+      versions: [{ name: 'v1', served: true, storage: true, schema, subresources: { scale } }],
+    },
   });
   const fleets = '/apis/example.com/v1/namespaces/custom/fleets';
-  const fleet = { apiVersion: 'example.com/v1', kind: 'Fleet', metadata: { name: 'web' }, spec: { replicas: 2 }, status: { replicas: 2, selector: 'app in (web)' } };
+  const fleet = {
+    apiVersion: 'example.com/v1',
+    kind: 'Fleet',
+    metadata: { name: 'web' },
+    spec: { replicas: 2 },
+    status: { replicas: 2, selector: 'app in (web)' },
+  };
   await eventually('the CRD', () => plane.request('POST', fleets, fleet));
   reports.set('custom', () => ({ rps: 15 }));
-  await shop.autoscale('web', 2, { metrics: rps, annotations: jsonPath(), maxReplicas: 3, scaleTargetRef: { apiVersion: 'example.com/v1', kind: 'Fleet', name: 'web' } });
+  await shop.autoscale('web', 2, {
+    metrics: rps,
+    annotations: jsonPath(),
+    maxReplicas: 3,
+    scaleTargetRef: { apiVersion: 'example.com/v1', kind: 'Fleet', name: 'web' },
+  });
   t.ok(await eventually('the fleet to grow', async () => (await plane.get(`${fleets}/web`)).spec.replicas === 3));
 });
 
@@ -136,7 +166,10 @@ t.test('a value from before a rescale is not used again once its refresh has fai
   reports.set('compound', () => ({ rps: 20 }));
   await shop.serves(path('compound'), '20', '20');
   reports.delete('compound');
-  await eventually('a failure', async () => (await shop.read(`${path('compound')}&explain=true`)).body.items[0].lastError);
+  await eventually(
+    'a failure',
+    async () => (await shop.read(`${path('compound')}&explain=true`)).body.items[0].lastError,
+  );
   await plane.patch(shop.hpaPath('web'), { spec: { maxReplicas: 20 } });
   t.ok(await shop.describes('web', /would compound/));
   t.ok(await shop.stays('web', 4));
@@ -147,7 +180,10 @@ t.test('fallback-replicas reaches its count exactly, with pods that are still pe
   await plane.apply(deployment('fallback', 'web', 3));
   await kubelet.pods('fallback', 'web', 3);
   staysPending.add('fallback');
-  await shop.autoscale('web', 5, { metrics: rps, annotations: jsonPath({ 'max-age': '2s', 'fallback-replicas': '7' }) });
+  await shop.autoscale('web', 5, {
+    metrics: rps,
+    annotations: jsonPath({ 'max-age': '2s', 'fallback-replicas': '7' }),
+  });
   t.ok(await shop.reaches('web', 7));
   t.ok(await shop.stays('web', 7));
   t.ok(await shop.describes('web', /500/), 'at that size the error shows again');
@@ -157,9 +193,15 @@ t.test('a formula over Pods inputs is worked out for each pod', async (t) => {
   const shop = await scalingCase(plane, 'formula');
   await plane.apply(deployment('formula', 'web', 2));
   const [first] = await kubelet.pods('formula', 'web', 2);
-  reports.set('formula', (pod) => (pod.metadata.name === first.metadata.name ? { busy: 1, slots: 2, queued: 3 } : { busy: 3, slots: 4 }));
-  for (const key of ['busy', 'slots', 'queued']) await plane.apply(metricDefinition('formula', key, { jsonPath: { jsonKey: `$.${key}`, port: PORT } }));
-  const formula = { inputs: { busy: 'busy', slots: 'slots', queued: 'queued' }, expression: '(busy + default(queued, 0)) / slots' };
+  reports.set('formula', (pod) =>
+    pod.metadata.name === first.metadata.name ? { busy: 1, slots: 2, queued: 3 } : { busy: 3, slots: 4 },
+  );
+  for (const key of ['busy', 'slots', 'queued'])
+    await plane.apply(metricDefinition('formula', key, { jsonPath: { jsonKey: `$.${key}`, port: PORT } }));
+  const formula = {
+    inputs: { busy: 'busy', slots: 'slots', queued: 'queued' },
+    expression: '(busy + default(queued, 0)) / slots',
+  };
   await plane.apply(metricDefinition('formula', 'rps', { formula }));
   await plane.apply(hpa('formula', 'web', { metrics: rps, minReplicas: 2 }));
   t.ok(await shop.serves(path('formula'), '2', '750m'));

@@ -33,7 +33,12 @@ export function scriptedStore({ batching = false, backend = {} } = {}) {
     name: 'scripted',
     schema: { type: 'object', properties: { query: { type: 'string' } } },
     registrations: [{ type: 'External', name: 'scripted' }],
-    plan: ({ query }: any) => ({ request: query, description: query, backend: source, batchKey: batching ? '' : undefined }),
+    plan: ({ query }: any) => ({
+      request: query,
+      description: query,
+      backend: source,
+      batchKey: batching ? '' : undefined,
+    }),
     collect: async (query: string, { signal }: any) => (await ask([query], signal))[0],
     collectMany: (queries: string[], { signal }: any) => ask(queries, signal),
     batching: { maxSize: 50, provesAlone: true },
@@ -44,7 +49,12 @@ export function scriptedStore({ batching = false, backend = {} } = {}) {
 
   function define(query: string, common = {}, namespace = 'shop') {
     const subject = { namespace, type: 'External' as const, name: query, selector: [] };
-    const claim = { origin: { kind: 'annotation' as const, name: 'web' }, collector: 'scripted', config: { query }, common };
+    const claim = {
+      origin: { kind: 'annotation' as const, name: 'web' },
+      collector: 'scripted',
+      config: { query },
+      common,
+    };
     const { definition, problem } = definer.define(claim, subject);
     if (!definition) throw problem;
     const collection = store.acquire(definition, undefined, subject);
@@ -61,6 +71,7 @@ export function scriptedStore({ batching = false, backend = {} } = {}) {
     };
   }
 
-  const callsFor = (query: string, since = 0) => calls.filter(({ at, queries }) => at >= since && queries.includes(query));
+  const callsFor = (query: string, since = 0) =>
+    calls.filter(({ at, queries }) => at >= since && queries.includes(query));
   return { clock, store, script, calls, callsFor, define, state };
 }

@@ -31,10 +31,17 @@ t.test('help and failures', async (t) => {
 });
 
 t.test('the server gives up after ten minutes without its essential caches, and only then', async (t) => {
-  for (const [missing, expected] of [[['HorizontalPodAutoscalers'], 1], [[], undefined]] as const) {
+  for (const [missing, expected] of [
+    [['HorizontalPodAutoscalers'], 1],
+    [[], undefined],
+  ] as const) {
     const [clock, stop] = [fakeClock(), new AbortController()];
     let status: number | undefined;
-    const done = supervise({ missingEssentials: () => [...missing] }, { clock, signal: stop.signal }, silentLogger).then((code) => (status = code));
+    const done = supervise(
+      { missingEssentials: () => [...missing] },
+      { clock, signal: stop.signal },
+      silentLogger,
+    ).then((code) => (status = code));
     await clock.advance(599_000);
     t.equal(status, undefined);
     await clock.advance(3_600_000);

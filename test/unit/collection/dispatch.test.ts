@@ -49,7 +49,10 @@ t.test("a sample's own date counts, unless it is in the future", async (t) => {
   script.set('future', { gives: { kind: 'value', value: 1, sampledAt: clock.now() + 200_000 } });
   const metrics = [define('old'), define('idle', { onEmpty: 'zero' }), define('future')];
   await clock.advance(100);
-  t.match(metrics.map(({ peek }) => peek().message), [/newest sample is older/, /newest sample is older/, /in the future/]);
+  t.match(
+    metrics.map(({ peek }) => peek().message),
+    [/newest sample is older/, /newest sample is older/, /in the future/],
+  );
 });
 
 t.test('a collector that throws anything, or returns nonsense, fails alone and quotes nothing', async (t) => {
@@ -58,7 +61,10 @@ t.test('a collector that throws anything, or returns nonsense, fails alone and q
   script.set('nonsense', { gives: { kind: 'pods' } });
   const metrics = [define('throws'), define('nonsense'), define('fine')];
   await clock.advance(100);
-  t.match(metrics.map(({ peek }) => peek()), [{ reason: 'Internal' }, { reason: 'Internal' }, { sample: { value: 1 } }]);
+  t.match(
+    metrics.map(({ peek }) => peek()),
+    [{ reason: 'Internal' }, { reason: 'Internal' }, { sample: { value: 1 } }],
+  );
   t.notMatch(metrics[0].peek().message, /CANARY/);
 });
 
@@ -131,7 +137,10 @@ t.test('new queries run alone, and proven ones in batches', async (t) => {
   await clock.advance(1000);
   t.same([...new Set(calls.splice(0).map(({ queries }) => queries.length))], [1]);
   await clock.advance(40_000);
-  t.same(calls.map(({ queries }) => queries.length), [40, 40, 40]);
+  t.same(
+    calls.map(({ queries }) => queries.length),
+    [40, 40, 40],
+  );
 });
 
 for (const [kind, step] of Object.entries({ bad: { gives: failing('QueryRejected') }, slow: { ms: 5000 } })) {
@@ -141,9 +150,15 @@ for (const [kind, step] of Object.entries({ bad: { gives: failing('QueryRejected
     await clock.advance(15_000);
     script.set('q3', step);
     await clock.advance(30_000);
-    t.same(metrics.flatMap(({ collection }, index) => (collection.error ? [index] : [])), kind === 'bad' ? [3] : []);
+    t.same(
+      metrics.flatMap(({ collection }, index) => (collection.error ? [index] : [])),
+      kind === 'bad' ? [3] : [],
+    );
     const late = calls.filter(({ at }) => at > 26_000);
-    t.same([...new Set(late.map(({ queries }) => `${queries.length} ${queries.includes('q3')}`))].sort(), ['1 true', '9 false']);
+    t.same([...new Set(late.map(({ queries }) => `${queries.length} ${queries.includes('q3')}`))].sort(), [
+      '1 true',
+      '9 false',
+    ]);
   });
 }
 
@@ -154,6 +169,9 @@ t.test('a 429 pauses the backend for its Retry-After, and splits no batch', asyn
   script.set('q0', { gives: failing('RateLimited', 20_000) });
   calls.length = 0;
   await clock.advance(60_000);
-  t.same(calls.map(({ queries }) => queries.length), [10, 10, 10]);
+  t.same(
+    calls.map(({ queries }) => queries.length),
+    [10, 10, 10],
+  );
   t.same([...new Set(metrics.map(({ collection }) => collection.error?.reason))], ['RateLimited']);
 });

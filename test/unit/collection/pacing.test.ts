@@ -39,10 +39,19 @@ t.test('drift does not add up', async (t) => {
   t.ok(Math.max(...ages) < 1000, `oldest ${Math.max(...ages)} ms`);
 });
 
-for (const phases of [[1000, 8300], [1000, 3000, 5000], [500, 4100, 6000, 13_700]]) {
+for (const phases of [
+  [1000, 8300],
+  [1000, 3000, 5000],
+  [500, 4100, 6000, 13_700],
+]) {
   t.test(`readers at ${phases} each keep their own phase`, async (t) => {
     const world = scriptedStore();
-    const ages = await agesAt(phases.flatMap((phase) => every(15_000, phase)), 60_000, world, world.define('q'));
+    const ages = await agesAt(
+      phases.flatMap((phase) => every(15_000, phase)),
+      60_000,
+      world,
+      world.define('q'),
+    );
     t.ok(Math.max(...ages) < 2000, `oldest ${Math.max(...ages)} ms`);
     t.ok(world.callsFor('q', 60_000).length <= 1.5 * ages.length);
   });

@@ -9,9 +9,19 @@ import { parseMilli } from '../../../src/kube/quantity.ts';
 const SEEDED = { seed: 20_261, numRuns: 500 };
 
 t.test('numbers become exact quantities', async (t) => {
-  const cases = [[0, '0'], [-0, '0'], [42, '42'], [0.35, '350m'], [1.005, '1005m'], [1e-300, '1m'], [0.9999, '1'], [1e15, '1000000000000000']] as const;
+  const cases = [
+    [0, '0'],
+    [-0, '0'],
+    [42, '42'],
+    [0.35, '350m'],
+    [1.005, '1005m'],
+    [1e-300, '1m'],
+    [0.9999, '1'],
+    [1e15, '1000000000000000'],
+  ] as const;
   for (const [value, quantity] of cases) t.equal(guardValue(value), quantity);
-  for (const value of [-1e-9, Number.NaN, Infinity, -Infinity]) t.throws(() => guardValue(value), { reason: 'InvalidValue' });
+  for (const value of [-1e-9, Number.NaN, Infinity, -Infinity])
+    t.throws(() => guardValue(value), { reason: 'InvalidValue' });
 });
 
 t.test("no value overflows the controller's arithmetic, or falls below its target by saturating", async (t) => {
@@ -47,9 +57,18 @@ t.test('smoothing averages or takes the maximum, and knows when its window is co
     const smoother = new Smoother({ kind, windowMs: 3000 });
     return [9, 3, 3, 0].map((value, second) => smoother.add(second * 1000, value));
   };
-  t.same(run('avg').map(({ value }) => value), [9, 6, 5, 2]);
-  t.same(run('max').map(({ value }) => value), [9, 9, 9, 3]);
-  t.same(run('max').map(({ covered }) => covered), [false, false, false, true]);
+  t.same(
+    run('avg').map(({ value }) => value),
+    [9, 6, 5, 2],
+  );
+  t.same(
+    run('max').map(({ value }) => value),
+    [9, 9, 9, 3],
+  );
+  t.same(
+    run('max').map(({ covered }) => covered),
+    [false, false, false, true],
+  );
   const interrupted = new Smoother({ kind: 'max', windowMs: 3000 });
   interrupted.add(0, 9);
   interrupted.miss(2500);
@@ -60,14 +79,25 @@ const pods = (ready: number, pending = 0): any[] => [
   ...Array.from({ length: ready }, () => ({ live: true, pending: false, readySince: 1 })),
   ...Array.from({ length: pending }, () => ({ live: true, pending: true })),
 ];
-const state = (ready: number, pending = 0): any => ({ pods: pods(ready, pending), scale: { specReplicas: ready + pending, statusReplicas: ready + pending } });
-const reader = (type: string, targetType: string, targetValue: number): any => ({ subject: { type, targetType }, targetValue, autoscaler: { minReplicas: 1 } });
+const state = (ready: number, pending = 0): any => ({
+  pods: pods(ready, pending),
+  scale: { specReplicas: ready + pending, statusReplicas: ready + pending },
+});
+const reader = (type: string, targetType: string, targetValue: number): any => ({
+  subject: { type, targetType },
+  targetValue,
+  autoscaler: { minReplicas: 1 },
+});
 
 t.test("a fallback value gives exactly its replicas under the controller's arithmetic", async (t) => {
   const count = (max: number) => fc.integer({ min: 1, max });
   const property = fc.property(count(200), count(50), fc.nat(20), count(10_000), (wanted, ready, pending, target) => {
     const milliOf = (type: string, targetType: string) =>
-      Number(parseMilli(guardValue(valueForReplicas(wanted, reader(type, targetType, target), state(ready, pending))!.value)));
+      Number(
+        parseMilli(
+          guardValue(valueForReplicas(wanted, reader(type, targetType, target), state(ready, pending))!.value),
+        ),
+      );
     const total = ready + pending;
     return [
       milliOf('External', 'AverageValue') / (target * 1000),
@@ -76,7 +106,11 @@ t.test("a fallback value gives exactly its replicas under the controller's arith
     ].every((replicas) => Math.ceil(replicas) === wanted);
   });
   t.doesNotThrow(() => fc.assert(property, SEEDED));
-  t.equal(valueForReplicas(5, reader('External', 'Value', 10), state(0, 2)), undefined, 'with no ready pod, any value scales down');
+  t.equal(
+    valueForReplicas(5, reader('External', 'Value', 10), state(0, 2)),
+    undefined,
+    'with no ready pod, any value scales down',
+  );
 });
 
 t.test('per-replica divides by what the controller multiplies by', async (t) => {
@@ -84,8 +118,20 @@ t.test('per-replica divides by what the controller multiplies by', async (t) => 
 });
 
 t.test('which values may scale down', async (t) => {
-  t.same([30, 31].map((value) => mayScaleDown([value], reader('External', 'AverageValue', 10), state(4))), [true, false]);
-  t.same([7, 10].map((value) => mayScaleDown([value], reader('External', 'Value', 10), state(4))), [true, false]);
-  t.same([[5, 5], [5, 6]].map((values) => mayScaleDown(values, reader('Pods', 'AverageValue', 10), state(4))), [true, false]);
+  t.same(
+    [30, 31].map((value) => mayScaleDown([value], reader('External', 'AverageValue', 10), state(4))),
+    [true, false],
+  );
+  t.same(
+    [7, 10].map((value) => mayScaleDown([value], reader('External', 'Value', 10), state(4))),
+    [true, false],
+  );
+  t.same(
+    [
+      [5, 5],
+      [5, 6],
+    ].map((values) => mayScaleDown(values, reader('Pods', 'AverageValue', 10), state(4))),
+    [true, false],
+  );
   t.notOk(mayScaleDown([0], reader('External', 'Value', 10), state(1)), 'not from minReplicas');
 });

@@ -13,13 +13,31 @@ const DOWN = new MetricError('SourceUnreachable', 'it is down', 'start it');
 
 function run(expression: string, values: Record<string, any> = { a: 7 }): Promise<any> {
   const entries = Object.entries(values);
-  const inputs = new Map(entries.map(([name, value]) => [name, typeof value === 'number' ? { kind: 'value', value } : value]));
-  return collect(formula, { expression, inputs: Object.fromEntries(entries.map(([name]) => [name, name])) }, { inputs });
+  const inputs = new Map(
+    entries.map(([name, value]) => [name, typeof value === 'number' ? { kind: 'value', value } : value]),
+  );
+  return collect(
+    formula,
+    { expression, inputs: Object.fromEntries(entries.map(([name]) => [name, name])) },
+    { inputs },
+  );
 }
 
 t.test('every number is a float', async (t) => {
-  const cases = { '1 / 2': 0.5, 'a / 2': 3.5, 'a % 4': 3, '1e-1 * 10': 1, 'MAX(1, a, 3)': 7, 'min(a, 2.5)': 2.5, 'ceil(a / 2) + floor(.5)': 4, 'a > 5 && !(a == 8) ? 1 : 0': 1, '-a + 10': 3, 'a\r\n* 2': 14 };
+  const cases = {
+    '1 / 2': 0.5,
+    'a / 2': 3.5,
+    'a % 4': 3,
+    '1e-1 * 10': 1,
+    'MAX(1, a, 3)': 7,
+    'min(a, 2.5)': 2.5,
+    'ceil(a / 2) + floor(.5)': 4,
+    'a > 5 && !(a == 8) ? 1 : 0': 1,
+    '-a + 10': 3,
+    'a\r\n* 2': 14,
+  };
   for (const [expression, value] of Object.entries(cases)) t.equal((await run(expression)).value, value, expression);
+  t.equal((await run(`${'-'.repeat(2000)}a`)).value, 7);
   t.equal((await run('constructor + in', { constructor: 1, in: 2 })).value, 3);
 });
 
@@ -47,15 +65,38 @@ t.test('mistakes and hostile expressions are refused when planned', async (t) =>
     '"aaa".matches("(a+)+$") ? 1 : 0': /unexpected "\\""/,
     '[1].map(x, x)': /unexpected "\["/,
     [`${'('.repeat(900)}a${')'.repeat(900)}`]: /not valid CEL/,
-    [`${'-'.repeat(2000)}a`]: /not valid CEL/,
   };
   for (const [expression, message] of Object.entries(cases)) t.match((await failure(run(expression))).message, message);
 });
 
 t.test('any text gives a number or a clear refusal', async (t) => {
-  const piece = fc.constantFrom('a', '1', '.', 'e', '+', '-', '/', '%', '(', ')', ',', '?', ':', '<', '!', 'min', 'default', 'true', ' ', '&&');
+  const piece = fc.constantFrom(
+    'a',
+    '1',
+    '.',
+    'e',
+    '+',
+    '-',
+    '/',
+    '%',
+    '(',
+    ')',
+    ',',
+    '?',
+    ':',
+    '<',
+    '!',
+    'min',
+    'default',
+    'true',
+    ' ',
+    '&&',
+  );
   const property = fc.asyncProperty(fc.array(piece, { minLength: 1, maxLength: 9 }), (pieces) =>
-    run(pieces.join('')).then(({ value }) => typeof value === 'number', (error) => error.reason === 'InvalidConfiguration'),
+    run(pieces.join('')).then(
+      ({ value }) => typeof value === 'number',
+      (error) => error.reason === 'InvalidConfiguration',
+    ),
   );
   await t.resolves(fc.assert(property, { seed: 20_264, numRuns: 2000 }));
 });
@@ -64,12 +105,31 @@ t.test('cycles, deep chains and wide fans are refused', async (t) => {
   const problemOf = (inputsOf: (name: string) => string[]) => {
     const input = (_namespace: string, name: string) => {
       const inputs = Object.fromEntries(inputsOf(name).map((other, index) => [`x${index}`, other]));
-      return { origin: { kind: 'MetricDefinition', name }, collector: 'formula', config: { inputs, expression: 'default(x0, 1)' }, common: {} };
+      return {
+        origin: { kind: 'MetricDefinition', name },
+        collector: 'formula',
+        config: { inputs, expression: 'default(x0, 1)' },
+        common: {},
+      };
     };
-    const definer = new Definer({ factory: new CollectorFactory([formula]), policy: DEFAULT_POLICY, logger: silentLogger, input } as any);
+    const definer = new Definer({
+      factory: new CollectorFactory([formula]),
+      policy: DEFAULT_POLICY,
+      logger: silentLogger,
+      input,
+    } as any);
     return definer.judge(input('shop', 'a') as any, 'shop')?.message;
   };
-  t.match(problemOf((name) => [{ a: 'b', b: 'c', c: 'b' }[name]!]), /cycle: b -> c -> b/);
-  t.match(problemOf((name) => [`${name}a`]), /nest over 8 deep/);
-  t.match(problemOf((name) => Array.from({ length: 16 }, (_, index) => `${name}${index}`)), /over 64 inputs/);
+  t.match(
+    problemOf((name) => [{ a: 'b', b: 'c', c: 'b' }[name]!]),
+    /cycle: b -> c -> b/,
+  );
+  t.match(
+    problemOf((name) => [`${name}a`]),
+    /nest over 8 deep/,
+  );
+  t.match(
+    problemOf((name) => Array.from({ length: 16 }, (_, index) => `${name}${index}`)),
+    /over 64 inputs/,
+  );
 });

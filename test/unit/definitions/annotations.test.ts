@@ -28,7 +28,12 @@ const echo = (name: string): any => ({
 });
 const factory = new CollectorFactory([echo('echo'), echo('other')]);
 const definer = new Definer({ factory, policy: DEFAULT_POLICY, logger: silentLogger } as any);
-const resolver = new Resolver({ steps: [annotationStep(factory)], definer, namespace: () => undefined, admits: () => true });
+const resolver = new Resolver({
+  steps: [annotationStep(factory)],
+  definer,
+  namespace: () => undefined,
+  admits: () => true,
+});
 
 function resolve(annotations: Record<string, string>, names = ['load'], selector?: Record<string, string>) {
   const metrics = names.map((name) => externalMetric(name, { value: 1 }, selector));
@@ -38,12 +43,24 @@ const bind = (keys: Record<string, string>, selector?: Record<string, string>) =
   resolve(annotationsFor('external.load.echo', { query: 'q', ...keys }), ['load'], selector).bindings[0];
 
 t.test('settings are read as people type them', async (t) => {
-  const { definition } = bind({ Port: ' 80\r\n', mode: 'SLOWBURN', keys: 'a, b,', tags: '{env: 1}', 'per-replica': '', 'Max-Age': '1M', multiplier: '1e3', interval: '0' });
+  const { definition } = bind({
+    Port: ' 80\r\n',
+    mode: 'SLOWBURN',
+    keys: 'a, b,',
+    tags: '{env: 1}',
+    'per-replica': '',
+    'Max-Age': '1M',
+    multiplier: '1e3',
+    interval: '0',
+  });
   t.same(definition?.plan.request, { query: 'q', port: 80, mode: 'slowBurn', keys: ['a', 'b'], tags: { env: '1' } });
   t.match(definition?.options, { perReplica: true, maxAgeMs: 60_000, multiplier: 1000, intervalMs: undefined });
   t.equal(bind({ 'per-replica': 'false' }).definition?.options.perReplica, false);
   t.equal(bind({ interval: '5m' }).definition?.options.maxAgeMs, 900_000);
-  t.same(['2m', 'MAX 2m', 'average over 2m', 'max:2m'].map((text) => parseSmoothing(text).kind), ['avg', 'max', 'avg', 'max']);
+  t.same(
+    ['2m', 'MAX 2m', 'average over 2m', 'max:2m'].map((text) => parseSmoothing(text).kind),
+    ['avg', 'max', 'avg', 'max'],
+  );
 });
 
 t.test("a selector's labels are settings too, below the annotations", async (t) => {
@@ -68,11 +85,20 @@ t.test('each mistake names its cause and its fix', async (t) => {
     [{ 'queue-name': 'a', queueName: 'b' }, /twice/],
   ];
   for (const [keys, message] of mistakes) t.match(bind(keys).problem?.message, message);
-  t.match(resolve({ ...annotationsFor('external.load.echo', { query: 'q' }), ...annotationsFor('external.load.other', { port: '1' }) }).bindings[0].problem?.message, /both echo and other/);
+  t.match(
+    resolve({
+      ...annotationsFor('external.load.echo', { query: 'q' }),
+      ...annotationsFor('external.load.other', { port: '1' }),
+    }).bindings[0].problem?.message,
+    /both echo and other/,
+  );
 });
 
 t.test('a hyphen stands for "_" or ":", unless a metric has exactly that name', async (t) => {
-  const claimed = (names: string[]) => resolve(annotationsFor('external.a-b.c.echo', { query: 'q' }), names).bindings.map((binding) => binding.problem?.reason ?? Boolean(binding.definition));
+  const claimed = (names: string[]) =>
+    resolve(annotationsFor('external.a-b.c.echo', { query: 'q' }), names).bindings.map(
+      (binding) => binding.problem?.reason ?? Boolean(binding.definition),
+    );
   t.same(claimed(['a_b.c']), [true]);
   t.same(claimed(['A:b.c']), [true]);
   t.same(claimed(['a_b.c', 'a-b.c']), [false, true]);
@@ -80,16 +106,43 @@ t.test('a hyphen stands for "_" or ":", unless a metric has exactly that name', 
 });
 
 t.test('stray annotations warn and fail nothing', async (t) => {
-  const stray = { 'metric-config.pods.load.echo/query': 'q', 'metric-config.external/query': 'q', 'tidegauge.dev/hlod': 'x' };
+  const stray = {
+    'metric-config.pods.load.echo/query': 'q',
+    'metric-config.external/query': 'q',
+    'tidegauge.dev/hlod': 'x',
+  };
   const { bindings, warnings } = resolve({ ...annotationsFor('external.load.echo', { query: 'q' }), ...stray });
   t.ok(bindings[0].definition);
-  t.match(warnings.map(({ problem }) => problem.message), [/did you mean "external.load"/, /malformed/, /did you mean "tidegauge.dev\/hold"/]);
+  t.match(
+    warnings.map(({ problem }) => problem.message),
+    [/did you mean "external.load"/, /malformed/, /did you mean "tidegauge.dev\/hold"/],
+  );
 });
 
 t.test('no annotation makes resolution throw, fail unexpectedly, or touch a prototype', async (t) => {
-  const word = fc.constantFrom('external', 'load', 'echo', '__proto__', 'constructor', 'query', 'tags', 'keys', 'smoothing', 'port', '', '.', '/');
-  const key = fc.oneof(fc.tuple(word, word, word, word).map(([a, b, c, d]) => `metric-config.${a}.${b}.${c}/${d}`), word.map((d) => `metric-config.external.load.echo/${d}`));
-  const value = fc.oneof(fc.string(), fc.constantFrom('{__proto__: {polluted: 1}}', '[[[[', '&a [*a]', '- 1', '!!binary x', 'max (('));
+  const word = fc.constantFrom(
+    'external',
+    'load',
+    'echo',
+    '__proto__',
+    'constructor',
+    'query',
+    'tags',
+    'keys',
+    'smoothing',
+    'port',
+    '',
+    '.',
+    '/',
+  );
+  const key = fc.oneof(
+    fc.tuple(word, word, word, word).map(([a, b, c, d]) => `metric-config.${a}.${b}.${c}/${d}`),
+    word.map((d) => `metric-config.external.load.echo/${d}`),
+  );
+  const value = fc.oneof(
+    fc.string(),
+    fc.constantFrom('{__proto__: {polluted: 1}}', '[[[[', '&a [*a]', '- 1', '!!binary x', 'max (('),
+  );
   const property = fc.property(fc.dictionary(key, value), (annotations) =>
     resolve(annotations, ['load', '__proto__']).bindings.every(({ problem }) => problem?.reason !== 'Internal'),
   );
@@ -99,5 +152,6 @@ t.test('no annotation makes resolution throw, fail unexpectedly, or touch a prot
 
 t.test('every schema is valid JSON Schema', async (t) => {
   const ajv = new Ajv({ formats: { duration: true }, allowUnionTypes: true });
-  for (const path of globSync('schemas/**/*.json')) t.doesNotThrow(() => ajv.compile(JSON.parse(readFileSync(path, 'utf8'))), path);
+  for (const path of globSync('schemas/**/*.json'))
+    t.doesNotThrow(() => ajv.compile(JSON.parse(readFileSync(path, 'utf8'))), path);
 });

@@ -3,7 +3,12 @@ import { CollectorFactory } from '../../../src/collectors/factory.ts';
 import { parseSelector } from '../../../src/kube/selector.ts';
 
 const plugin = (name: string, ...registrations: object[]): any => ({ name, registrations });
-const subject = (type: string, { name = 'm', kind = '', selector = '' } = {}): any => ({ type, name, object: { kind }, selector: parseSelector(selector) });
+const subject = (type: string, { name = 'm', kind = '', selector = '' } = {}): any => ({
+  type,
+  name,
+  object: { kind },
+  selector: parseSelector(selector),
+});
 
 const factory = new CollectorFactory([
   plugin('pods-named', { type: 'Pods', name: 'a' }),
@@ -19,7 +24,10 @@ const factory = new CollectorFactory([
 const chosen = (wanted: any, annotated?: string) => factory.select(wanted, annotated)?.name;
 
 t.test('Pods: the named plugin, else the default', async (t) => {
-  t.same(['a', 'A', 'other'].map((name) => chosen(subject('Pods'), name)), ['pods-named', 'pods-named', 'pods-default']);
+  t.same(
+    ['a', 'A', 'other'].map((name) => chosen(subject('Pods'), name)),
+    ['pods-named', 'pods-named', 'pods-default'],
+  );
 });
 
 t.test("Object: the kind's plugins, and only for a kind without any, those for every kind", async (t) => {
@@ -37,9 +45,21 @@ t.test("External: the type label, the annotation's collector, the metric name", 
 });
 
 t.test('a type label, a legacy name or a kind claims a metric; a default alone does not', async (t) => {
-  const claimed = [subject('External', { selector: 'type=b' }), subject('External', { name: 'old-a' }), subject('Object', { kind: 'Ingress' })];
-  const unclaimed = [subject('Pods'), subject('Object', { kind: 'Service' }), subject('External', { name: 'a' }), subject('External', { name: '__proto__' })];
-  t.same([...claimed, ...unclaimed].map((wanted) => factory.claims(wanted)), [true, true, true, false, false, false, false]);
+  const claimed = [
+    subject('External', { selector: 'type=b' }),
+    subject('External', { name: 'old-a' }),
+    subject('Object', { kind: 'Ingress' }),
+  ];
+  const unclaimed = [
+    subject('Pods'),
+    subject('Object', { kind: 'Service' }),
+    subject('External', { name: 'a' }),
+    subject('External', { name: '__proto__' }),
+  ];
+  t.same(
+    [...claimed, ...unclaimed].map((wanted) => factory.claims(wanted)),
+    [true, true, true, false, false, false, false],
+  );
 });
 
 t.test('a taken place is refused', async (t) => {

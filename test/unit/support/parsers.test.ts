@@ -1,14 +1,21 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { formatMilli, parseMilli } from '../../../src/kube/quantity.ts';
-import { formatSelector, fromLabelSelector, matchesSelector, parseSelector, toLabelSelector } from '../../../src/kube/selector.ts';
+import {
+  formatSelector,
+  fromLabelSelector,
+  matchesSelector,
+  parseSelector,
+  toLabelSelector,
+} from '../../../src/kube/selector.ts';
 import { formatDuration, parseDuration } from '../../../src/support/duration.ts';
 import { MetricError } from '../../../src/support/errors.ts';
 import { fingerprint } from '../../../src/support/fingerprint.ts';
 import { parseNumber } from '../../../src/support/numbers.ts';
 
 const SEEDED = { seed: 20_262, numRuns: 1000 };
-const soup = (...pieces: string[]) => fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((parts) => parts.join(''));
+const soup = (...pieces: string[]) =>
+  fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((parts) => parts.join(''));
 
 t.test('selectors: the whole grammar', async (t) => {
   const selector = parseSelector(' z in ( b,a ), b==1,empty=,k notin (q),!w, e, n>3 ,m<9,x!=y,example.com/p=Q');
@@ -49,26 +56,63 @@ t.test('selectors: text and object forms agree, and junk is refused cleanly', as
 });
 
 t.test('quantities', async (t) => {
-  const cases = { '1': 1000n, ' 350m ': 350n, '1.5k': 1_500_000n, '2Ki': 2_048_000n, '1e3': 1_000_000n, '1E': 10n ** 21n, '1n': 1n, '-.5': -500n };
+  const cases = {
+    '1': 1000n,
+    ' 350m ': 350n,
+    '1.5k': 1_500_000n,
+    '2Ki': 2_048_000n,
+    '1e3': 1_000_000n,
+    '1E': 10n ** 21n,
+    '1n': 1n,
+    '-.5': -500n,
+  };
   for (const [text, milli] of Object.entries(cases)) t.equal(parseMilli(text), milli, text);
   for (const bad of ['', '.', 'k', '1K', '1 k', 'NaN', '1e99999']) t.equal(parseMilli(bad), undefined, bad);
-  t.doesNotThrow(() => fc.assert(fc.property(fc.bigInt(), (milli) => parseMilli(formatMilli(milli)) === milli), SEEDED));
+  t.doesNotThrow(() =>
+    fc.assert(
+      fc.property(fc.bigInt(), (milli) => parseMilli(formatMilli(milli)) === milli),
+      SEEDED,
+    ),
+  );
   const junk = soup('1', '.', 'e', 'E', '-', 'm', 'Ki', '999', ' ');
-  t.doesNotThrow(() => fc.assert(fc.property(junk, (text) => ['bigint', 'undefined'].includes(typeof parseMilli(text))), SEEDED));
+  t.doesNotThrow(() =>
+    fc.assert(
+      fc.property(junk, (text) => ['bigint', 'undefined'].includes(typeof parseMilli(text))),
+      SEEDED,
+    ),
+  );
 });
 
 t.test('durations', async (t) => {
-  t.same(['90s', '1m30s', ' 1M 30S\r', '1.5h', '0', '250ms'].map(parseDuration), [90_000, 90_000, 90_000, 5_400_000, 0, 250]);
+  t.same(
+    ['90s', '1m30s', ' 1M 30S\r', '1.5h', '0', '250ms'].map(parseDuration),
+    [90_000, 90_000, 90_000, 5_400_000, 0, 250],
+  );
   for (const bad of ['', '30', '-1s', '1d', 's', '1s2']) t.equal(parseDuration(bad), undefined, bad);
-  t.doesNotThrow(() => fc.assert(fc.property(fc.nat(1e7), (s) => parseDuration(formatDuration(s * 1000)) === s * 1000), SEEDED));
+  t.doesNotThrow(() =>
+    fc.assert(
+      fc.property(fc.nat(1e7), (s) => parseDuration(formatDuration(s * 1000)) === s * 1000),
+      SEEDED,
+    ),
+  );
   const junk = soup('1', '.', 'm', 's', 'h', '-', ' ', 'µ');
-  t.doesNotThrow(() => fc.assert(fc.property(junk, (text) => (parseDuration(text) ?? 0) >= 0), SEEDED));
+  t.doesNotThrow(() =>
+    fc.assert(
+      fc.property(junk, (text) => (parseDuration(text) ?? 0) >= 0),
+      SEEDED,
+    ),
+  );
 });
 
 t.test("numbers avoid JavaScript's traps", async (t) => {
   t.same(['', ' ', 'null', '0x10', '1,5', '1_0'].map(parseNumber), Array(6).fill(undefined));
   t.same(['+Inf', '-inf', ' 1e3 ', '.5'].map(parseNumber), [Infinity, -Infinity, 1000, 0.5]);
-  t.doesNotThrow(() => fc.assert(fc.property(fc.double(), (n) => Object.is(parseNumber(String(n)), n + 0)), SEEDED));
+  t.doesNotThrow(() =>
+    fc.assert(
+      fc.property(fc.double(), (n) => Object.is(parseNumber(String(n)), n + 0)),
+      SEEDED,
+    ),
+  );
 });
 
 t.test('fingerprints ignore key order and nothing else', async (t) => {
