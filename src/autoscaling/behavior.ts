@@ -44,7 +44,7 @@ export function rulesOf(
 
 export function tolerancesOf(behavior: Behavior | undefined, settings: ControllerSettings): Tolerances {
   const toleranceOf = (rules: ScalingRules | undefined): number => {
-    const milli = parseMilli(rules?.tolerance ?? '');
+    const milli = rules?.tolerance === undefined ? undefined : parseMilli(rules.tolerance);
     // The controller multiplies here, and dividing can differ from that in the last bit.
     return milli === undefined ? settings.tolerance : Number(milli) * 0.001;
   };

@@ -100,8 +100,8 @@ function settledEarly({ minReplicas, maxReplicas }: HpaSpec, situation: Situatio
 
 function rememberRecommendation(replicas: number, pass: Pass): History['recommendations'] {
   const { spec, settings, now } = pass;
-  const windows = (['scaleUp', 'scaleDown'] as const).map((way) => rulesOf(spec.behavior, way, settings).windowMs);
-  const since = now - Math.max(...windows);
+  const [up, down] = [rulesOf(spec.behavior, 'scaleUp', settings), rulesOf(spec.behavior, 'scaleDown', settings)];
+  const since = now - Math.max(up.windowMs, down.windowMs);
   return [...pass.recommendations.filter((old) => old.at > since && old.replicas !== replicas), { at: now, replicas }];
 }
 
@@ -121,7 +121,14 @@ function rememberRescale(change: number, { spec, settings, now, rescales }: Pass
 export function decide(spec: HpaSpec, situation: Situation, context: DecisionContext = {}): Decision {
   const { now = 0, history = { recommendations: [], rescales: [] }, settings = DEFAULT_SETTINGS } = context;
   const { current } = situation.replicas;
-  const pass: Pass = { spec, settings, now, current, ...history };
+  const pass: Pass = {
+    spec,
+    settings,
+    now,
+    current,
+    recommendations: history.recommendations,
+    rescales: history.rescales,
+  };
   const tolerances = tolerancesOf(spec.behavior, settings);
   const proposals = situation.metrics.map((reading) => propose(reading, situation.replicas, tolerances));
   const asked = proposals.map((proposal) => (proposal instanceof Error ? -1 : Math.max(proposal.replicas, 0)));

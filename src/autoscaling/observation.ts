@@ -1,4 +1,5 @@
 import type { MetricSpec } from '../kube/hpa.ts';
+import type { Target } from './metric.ts';
 
 export interface IdlePod {
   name: string;
@@ -41,6 +42,8 @@ export type Observation = PodsObservation | TotalObservation;
 /** It has an `observation` or an `error`. */
 export interface MetricReading {
   spec: MetricSpec;
+  /** `targetOf(spec)`, for a caller that makes many passes. */
+  target?: Target;
   observation?: Observation;
   error?: Error;
 }

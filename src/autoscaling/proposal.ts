@@ -84,7 +84,7 @@ function fromValue(seen: TotalObservation, target: Target, current: number, tole
 export function propose(reading: MetricReading, replicas: Replicas, tolerances: Tolerances): Proposal | Error {
   const { spec, observation } = reading;
   if (!observation) return reading.error ?? new Error('the metric was not read');
-  const target = targetOf(spec);
+  const target = reading.target ?? targetOf(spec);
   if (!target) return new Error(`the target does not suit a ${spec.type} metric; make its type and its field agree`);
   if (observation.kind === 'total') {
     if (target.type === 'Value') return fromValue(observation, target, replicas.current, tolerances);

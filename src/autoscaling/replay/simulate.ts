@@ -1,6 +1,7 @@
 import type { HpaSpec, MetricSpec } from '../../kube/hpa.ts';
 import { type ControllerSettings, DEFAULT_SETTINGS } from '../behavior.ts';
 import { decide, firstHistory } from '../decision.ts';
+import { targetOf } from '../metric.ts';
 import type { IdlePod, MetricReading, Observation, Situation } from '../observation.ts';
 
 /** One metric's past, at every pass of the controller. */
@@ -132,13 +133,14 @@ export function simulate(options: ReplayOptions): Run {
   const run: Run = { replicas: new Int32Array(steps), ready: new Int32Array(steps), rescales: 0, failedPasses: 0 };
   const control = options.legacy ? legacyController(options) : todaysController(options);
   const fleet = new Fleet(options.initialReplicas);
+  const targets = metrics.map(({ spec }) => targetOf(spec));
   const error = new Error('there is no value at this time');
   for (let step = 0; step < steps; step++) {
     const now = step * stepMs;
     fleet.advance(now);
-    const readings = metrics.map((metric): MetricReading => {
+    const readings = metrics.map((metric, index): MetricReading => {
       const observation = observe(metric, metric.load[step] ?? Number.NaN, now, fleet);
-      return observation ? { spec: metric.spec, observation } : { spec: metric.spec, error };
+      return observation ? { spec: metric.spec, target: targets[index], observation } : { spec: metric.spec, error };
     });
     if (readings.some((reading) => reading.error)) run.failedPasses += 1;
     const desired = control({ replicas: { current: fleet.size, observed: fleet.size }, metrics: readings }, now);

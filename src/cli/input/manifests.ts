@@ -1,5 +1,18 @@
 import type { Readable } from 'node:stream';
-import { Composer, CST, type Document, isAlias, isCollection, isMap, isNode, isScalar, isSeq, LineCounter, Parser, visit } from 'yaml';
+import {
+  Composer,
+  CST,
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  Parser,
+  visit,
+} from 'yaml';
 import type { ScalarTag } from 'yaml';
 import { messageOf } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';

@@ -66,7 +66,7 @@ export function parseTime(written: string, order: DateOrder = 'ymd'): number {
   if (written.length > LONGEST_TEXT) return Number.NaN;
   const text = written.trim().replace(WEEKDAY, '').replace(COMPACT, '$1-$2-$3T$4:$5:$6');
   if (PLAIN_NUMBER.test(text)) return fromUnix(Number(text.replace(',', '.')));
-  const wholeDay = dateOf(text, order);
+  const wholeDay = text.includes(':') ? Number.NaN : dateOf(text, order);
   const clock = Number.isNaN(wholeDay) ? CLOCK.exec(text) : null;
   if (!clock) return wholeDay;
   if (clock.index > 0) return dateOf(text.slice(0, clock.index), order) + timeOfDay(clock);
