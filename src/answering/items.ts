@@ -50,7 +50,7 @@ export function isRequested({ pod }: Entry, { name, objectSelector }: CustomRequ
   return pod !== undefined && (name === '*' || name === pod.name) && matchesSelector(objectSelector, pod.labels);
 }
 
-function readerOf({ autoscaler, subject, targetValue }: Binding, items: number): Reader {
+export function readerOf({ autoscaler, subject, targetValue }: Binding, items: number): Reader {
   if (subject.type !== 'Pods' && subject.targetType === 'AverageValue') return { targetValue, pods: 1 };
   // A rollout can surge to twice the replicas, and old pods linger while they terminate.
   const replicas = Math.max(autoscaler?.maxReplicas ?? 0, autoscaler?.status.currentReplicas ?? 0, items);

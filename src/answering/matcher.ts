@@ -14,7 +14,7 @@ export function resourceName({ plural, group }: RestMapping): string {
   return group ? `${plural}.${group}` : plural;
 }
 
-function isResource(mapping: RestMapping | undefined, resource: string): boolean {
+export function isResource(mapping: RestMapping | undefined, resource: string): boolean {
   if (!mapping) return false;
   const [name, ...groupParts] = resource.toLowerCase().split('.');
   const group = groupParts.join('.');

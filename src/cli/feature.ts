@@ -55,6 +55,8 @@ export interface Assembly {
   autogenerators?: Record<string, Autogenerator>;
   /** Whether another adapter serves the metric, which autogeneration then leaves alone. */
   advertises?(subject: Subject): boolean;
+  /** Resolves once its first discovery has been tried. `check` waits for it; `serve` does not. */
+  settled?(): Promise<void>;
   /** Called by `serve` alone, before it listens. */
   serve?(runtime: Runtime): Serving;
   close?(): Promise<void> | void;
