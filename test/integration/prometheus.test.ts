@@ -111,7 +111,7 @@ t.test('a placeholder stays text wherever it stands', async (t) => {
   }
 });
 
-t.test('queryOffset, the freshness query, GET, ranges and series', async (t) => {
+t.test('queryOffset, the freshness query, GET and ranges', async (t) => {
   const late = await run(
     'time()',
     {},
@@ -128,9 +128,6 @@ t.test('queryOffset, the freshness query, GET, ranges and series', async (t) => 
   const points = [60, 120, 180].map((value) => ({ time: value * 1000, value }));
   t.same(await client.range('time()', { start: 60_000, end: 180_000, stepMs: 60_000 }, { backend, signal }), [
     { labels: {}, points },
-  ]);
-  t.match(await client.series('load{pod="web-9"}', Date.now() - 600_000, { backend, signal }), [
-    { __name__: 'load', namespace: 'bank' },
   ]);
 });
 

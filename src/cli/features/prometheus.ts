@@ -143,7 +143,7 @@ function additionalServers(flags: Flags): [string, Backend][] {
 }
 
 /** The server of --prometheus-server, with its login. */
-async function defaultPrometheus(flags: Flags): Promise<Backend | undefined> {
+export async function defaultPrometheus(flags: Flags): Promise<Backend | undefined> {
   const url = flags.text('prometheus-server');
   if (url === undefined) return undefined;
   const written = Object.fromEntries(pairs('prometheus-header', flags.all('prometheus-header')));

@@ -1,7 +1,6 @@
-import type { Labels } from '../../kube/objects.ts';
 import type { Backend } from '../../net/backend.ts';
 import type { CollectorServices } from '../collector.ts';
-import { dataOf, labelsOf, listOf, type RangeSeries, rangesOf, type Sample, samplesOf } from './answer.ts';
+import { dataOf, type RangeSeries, rangesOf, type Sample, samplesOf } from './answer.ts';
 
 export interface Call {
   backend: Backend;
@@ -21,14 +20,12 @@ export interface PrometheusClient {
   /** Evaluates at the server's own time, or `queryOffset` before now. */
   instant(query: string, call: Call): Promise<Sample[]>;
   range(query: string, range: Range, call: Call): Promise<RangeSeries[]>;
-  /** The label sets of the series that match and have samples since `start`. */
-  series(match: string, start: number, call: Call): Promise<Labels[]>;
 }
 
 const seconds = (ms: number): string => (ms / 1000).toFixed(3);
 
 export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 'http' | 'clock'>): PrometheusClient {
-  async function ask(endpoint: string, fields: Record<string, string>, call: Call): Promise<unknown> {
+  async function ask(endpoint: string, fields: { query: string }, call: Call): Promise<unknown> {
     const { prometheus, ...backend } = call.backend;
     const form = new URLSearchParams(fields);
     const request = { ...call, backend, path: `/api/v1/${endpoint}` };
@@ -38,7 +35,7 @@ export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 
         ? { ...request, query: form }
         : { ...request, method: 'POST', headers, body: form.toString() },
     );
-    return dataOf(response, call.backend, fields.query ?? fields['match[]'] ?? '');
+    return dataOf(response, call.backend, fields.query);
   }
 
   return {
@@ -50,10 +47,6 @@ export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 
     async range(query, { start, end, stepMs }, call) {
       const fields = { query, start: seconds(start), end: seconds(end), step: seconds(stepMs) };
       return rangesOf(await ask('query_range', fields, call), call.backend.name);
-    },
-    async series(match, start, call) {
-      const data = await ask('series', { 'match[]': match, start: seconds(start) }, call);
-      return listOf(data, call.backend.name).map((labels) => labelsOf(labels, call.backend.name));
     },
   };
 }
