@@ -3,6 +3,7 @@ import { messageOf } from '../support/errors.ts';
 import { didYouMean } from '../support/nearest.ts';
 import { type Command, helpText, type Io } from './command.ts';
 import { Flags, UsageError } from './flags.ts';
+import { harmless } from './terminal/text.ts';
 
 interface Entry {
   summary: string;
@@ -25,6 +26,12 @@ function overview(): string {
   return `Usage: tidegauge COMMAND [flags]\n\n${rows.join('')}\nRun "tidegauge COMMAND --help" for a command's flags.\n`;
 }
 
+/** kubectl's users put flags before the command. Another adapter's Deployment gives none, and expects its own port. */
+function afterFlags(args: string[]): [string, string[]] {
+  const at = args.findIndex((word, index) => COMMANDS.has(word) && !['-n', '--namespace', '--context'].includes(args[index - 1] ?? ''));
+  return at < 0 ? ['serve', ['--secure-port=443', ...args]] : [args[at] ?? '', args.toSpliced(at, 1)];
+}
+
 async function dispatch([first = '', ...rest]: readonly string[], io: Io): Promise<number> {
   if (first === '--version' || first === 'version') {
     io.stdout.write(`${manifest.version}\n`);
@@ -34,10 +41,7 @@ async function dispatch([first = '', ...rest]: readonly string[], io: Io): Promi
     (first === '' ? io.stderr : io.stdout).write(overview());
     return first === '' ? 2 : 0;
   }
-  // Another adapter's Deployment passes flags and no command, and expects that adapter's default port.
-  const [name, args] = first.startsWith('-')
-    ? ['serve', ['--secure-port=443', first, ...rest]]
-    : [first.toLowerCase(), rest];
+  const [name, args] = first.startsWith('-') ? afterFlags([first, ...rest]) : [first.toLowerCase(), rest];
   const entry = COMMANDS.get(name);
   if (!entry) throw new UsageError(`unknown command "${first}"; ${didYouMean(name, COMMANDS.keys())}`);
   const { command } = await entry.load();
@@ -52,7 +56,7 @@ export async function run(args: readonly string[], io: Io): Promise<number> {
   try {
     return await dispatch(args, io);
   } catch (error) {
-    io.stderr.write(`tidegauge: ${messageOf(error)}\n`);
+    io.stderr.write(`tidegauge: ${messageOf(error).split('\n').map(harmless).join('\n')}\n`);
     return error instanceof UsageError ? 2 : 1;
   }
 }

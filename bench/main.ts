@@ -1,0 +1,21 @@
+// Runs the benchmarks that are named on the command line, or all of them.
+import { availableParallelism, cpus } from 'node:os';
+import { controller } from './runs/controller.ts';
+import { irregular } from './runs/irregular.ts';
+import { large } from './runs/large.ts';
+import { pods } from './runs/pods.ts';
+import { steady } from './runs/steady.ts';
+
+const RUNS = new Map(Object.entries({ steady, controller, irregular, large, pods }));
+const names = process.argv.length > 2 ? process.argv.slice(2) : [...RUNS.keys()];
+const unknown = names.find((name) => !RUNS.has(name));
+
+if (unknown !== undefined || process.platform !== 'linux') {
+  console.error(unknown ? `there is no run "${unknown}"; choose from ${[...RUNS.keys()].join(', ')}` : 'the benchmarks read /proc, so they need Linux');
+  process.exit(2);
+}
+console.log(`Node ${process.version} on ${availableParallelism()} cores of ${cpus()[0]?.model}`);
+for (const name of names) {
+  process.stdout.write(`\n${name}: `);
+  await RUNS.get(name)?.();
+}
