@@ -11,6 +11,7 @@ import { command, heading, indented, row, say } from './output.ts';
 const SHOP = 'shop';
 const PER_REPLICA = 10;
 const WAVE = [10, 40, 90, 120, 60, 20];
+const READING_PAUSE_MS = 1500;
 const METRIC = `${EXTERNAL}/namespaces/${SHOP}/orders_waiting`;
 const DEFINITIONS = `/apis/tidegauge.dev/v1alpha1/namespaces/${SHOP}/metricdefinitions`;
 const LIST_DEFINITIONS = ['get', 'metricdefinitions', '-n', SHOP];
@@ -133,7 +134,10 @@ export async function tour(cluster: Cluster): Promise<void> {
   await define(cluster);
   heading('3. The load rises and falls, and the Deployment follows');
   row('TIME', 'PROMETHEUS', 'TIDEGAUGE', 'REPLICAS');
-  for (const load of WAVE) await drive(cluster, load);
+  for (const load of WAVE) {
+    await drive(cluster, load);
+    await delay(READING_PAUSE_MS);
+  }
   await loseData(cluster);
   await generate(cluster);
 }

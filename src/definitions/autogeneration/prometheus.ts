@@ -13,8 +13,9 @@ export interface QueryConventions {
 
 const METRIC_NAME = /^[A-Za-z_:][\w:]*$/;
 const RATE_SUFFIX = /(?<=.)_per_second$/;
-/** Words that PromQL would not read as a metric's name. */
-const RESERVED = /^(?:atan2|bool|group_left|group_right|ignoring|inf|nan|on)$/i;
+/** Words that not every PromQL parser reads as a metric's name. */
+const RESERVED =
+  /^(?:anchored|and|atan2|bool|by|end|fill(?:_left|_right)?|group_left|group_right|ignoring|inf|nan|offset|on|or|smoothed|start|unless|without)$/i;
 const LONGEST_STEM = 38;
 
 function subjectMatchers({ type, object }: Subject): string[] {
