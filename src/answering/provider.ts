@@ -13,7 +13,7 @@ import type { Mode } from '../definitions/definition.ts';
 import type { Controls } from '../definitions/resolver.ts';
 import type { ValueView } from '../definitions/value-view.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { listNames } from '../kube/list-names.ts';
+import { listLiveNames } from '../kube/live-objects.ts';
 import { within } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import { Answerer, type AnswererOptions, heldError } from './answerer.ts';
@@ -94,7 +94,7 @@ export class CatalogProvider implements MetricsProvider {
     const first = groups[0]?.[0];
     const mapping = first && this.#options.attachments.of(first)?.mapping;
     if (!mapping || request.name !== '*' || request.objectSelectorText === '') return groups;
-    const names = await listNames(this.#options.client, mapping, request.namespace, request.objectSelectorText);
+    const names = await listLiveNames(this.#options.client, mapping, request.namespace, request.objectSelectorText);
     return groups.filter(([binding]) => names.has(binding?.subject.object?.name ?? ''));
   }
 

@@ -1,3 +1,105 @@
-import type { Feature } from '../feature.ts';
+import { Counter } from 'prom-client';
+import { ceilingForRequest } from '../../answering/readers.ts';
+import { parseBundle } from '../../api/auth/chain.ts';
+import { Delegate } from '../../delegation/delegate.ts';
+import { Delegates } from '../../delegation/delegates.ts';
+import { DelegatingProvider } from '../../delegation/provider.ts';
+import { Shadow } from '../../delegation/shadow.ts';
+import type { Backend } from '../../net/backend.ts';
+import { makeBackend, parseUrl } from '../../net/make-backend.ts';
+import { readMaterial } from '../../net/material.ts';
+import type { AssemblyContext, Feature, Runtime, Serving } from '../feature.ts';
+import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
 
-export const delegation: Feature = { flags: [], assemble: () => ({}) };
+const flags: Flag[] = [
+  { name: 'delegate', value: 'URL', help: 'Another adapter, asked for what Tidegauge does not define; repeatable' },
+  { name: 'delegate-ca-file', value: 'FILE', help: 'The CA of the delegates: one for all, or one for each, in order' },
+  {
+    name: 'delegate-server-name',
+    value: 'NAME',
+    help: "The name on the delegates' certificates, if not the URL's: one for all, or one for each, in order",
+  },
+  { name: 'delegate-timeout', value: 'DURATION', default: '2s', help: 'How long a read waits for a delegate' },
+  { name: 'shadow', help: "Make shadow the default mode: serve the delegates' answers, and compare Tidegauge's" },
+  { name: 'shadow-tolerance', value: 'SHARE', default: '0.05', help: 'The largest difference that counts as a match' },
+];
+
+/** An empty value holds the place of a delegate that needs none. */
+function settingOf(flags: Flags, name: string, index: number, count: number): string | undefined {
+  const given = flags.all(name);
+  if (given.length > 1 && given.length !== count) {
+    throw new UsageError(
+      `--${name} is given ${given.length} times for ${count} delegates; give it once, or once for each`,
+    );
+  }
+  return given[given.length === 1 ? 0 : index] || undefined;
+}
+
+function readBackends(flags: Flags): Backend[] {
+  return flags.list('delegate').map((text, index, { length }) => {
+    const url = usage('delegate', () => parseUrl(text, 'the value'));
+    if (url.protocol !== 'https:' || url.username || url.password) {
+      throw new UsageError('--delegate is sent a ServiceAccount token; begin it with https://, and give no login');
+    }
+    const file = settingOf(flags, 'delegate-ca-file', index, length);
+    if (file) usage('delegate-ca-file', () => parseBundle(readMaterial({ file })));
+    const tls = {
+      ca: file ? { file } : undefined,
+      serverName: settingOf(flags, 'delegate-server-name', index, length),
+    };
+    return makeBackend({ name: `the delegate ${url.host}`, owner: 'operator', urls: [url.href], tls });
+  });
+}
+
+function serving(delegates: Delegates, { flags, services }: AssemblyContext, runtime: Runtime): Serving {
+  const comparisons = new Counter({
+    name: 'tidegauge_shadow_comparisons_total',
+    help: "Reads in shadow mode, by how Tidegauge's answer compared with the delegate's",
+    labelNames: ['namespace', 'result'],
+    registers: [runtime.registry],
+  });
+  const shadow = new Shadow({
+    ...services,
+    tolerance: flags.number('shadow-tolerance', 0, 1) ?? 0,
+    onResult: (namespace, result) => comparisons.inc({ namespace, result }),
+  });
+  const usualMode = flags.boolean('shadow') ? 'shadow' : 'serve';
+  return {
+    wrapProvider: (inner) =>
+      new DelegatingProvider(inner, {
+        delegates,
+        shadow,
+        client: runtime.client,
+        modeOf: (request) => runtime.modeOf(request) ?? usualMode,
+        ceilingOf: (request, items) => ceilingForRequest(runtime.catalog, request, items),
+      }),
+  };
+}
+
+export const delegation: Feature = {
+  flags,
+  assemble(context) {
+    const { flags, services } = context;
+    const backends = readBackends(flags);
+    if (backends.length === 0) {
+      if (flags.boolean('shadow')) throw new UsageError('--shadow has nothing to compare with; add --delegate');
+      return {};
+    }
+    const deadlineMs = flags.duration('delegate-timeout');
+    if (!deadlineMs) throw new UsageError('--delegate-timeout cannot be 0; write a duration such as 2s');
+    const token = async (): Promise<string | undefined> => services.kube?.bearerToken();
+    const onChange = (): void => context.invalidate();
+    const all = backends.map((backend) => new Delegate({ ...services, backend, deadlineMs, token, onChange }));
+    const delegates = new Delegates(all);
+    return {
+      advertises: ({ type, name }) => delegates.advertise(type === 'External' ? 'external' : 'custom', name),
+      async settled() {
+        await Promise.all(all.map(({ tried }) => tried));
+      },
+      serve: (runtime) => serving(delegates, context, runtime),
+      close() {
+        for (const delegate of all) delegate.stop();
+      },
+    };
+  },
+};

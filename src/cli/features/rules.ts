@@ -1,3 +1,49 @@
 import type { Feature } from '../feature.ts';
+import type { Flag } from '../flags.ts';
+import { ignoredFlags, logIgnoredFlags } from '../ignored-flags.ts';
 
-export const rules: Feature = { flags: [], assemble: () => ({}) };
+const AUDIT_LOG = ['path', 'maxage', 'maxbackup', 'maxsize', 'format', 'mode', 'version'];
+
+const IGNORED = [
+  ...ignoredFlags('resources are looked up when they are needed', 'discovery-interval='),
+  ...ignoredFlags('watches take the place of rate-limited polling', 'client-qps=', 'client-burst='),
+  ...ignoredFlags(
+    "the API server's own audit log has every read that it passes on",
+    ...AUDIT_LOG.map((name) => `audit-log-${name}=`),
+    'audit-log-compress',
+    'audit-policy-file=',
+    'audit-webhook-config-file=',
+  ),
+];
+
+const flags: Flag[] = [
+  { name: 'rules', aliases: ['config'], value: 'FILE', help: 'A prometheus-adapter configuration, reloaded on change' },
+  {
+    name: 'metrics-relist-interval',
+    value: 'DURATION',
+    default: '10m',
+    help: "How often the rules' series are listed",
+  },
+  {
+    name: 'metrics-max-age',
+    value: 'DURATION',
+    help: 'How far back the rules look for series; by default, and at least, the relist interval',
+  },
+  {
+    name: 'rules-timeout',
+    value: 'DURATION',
+    default: '2s',
+    help: 'How long a read that no autoscaler makes may wait',
+  },
+  ...IGNORED,
+];
+
+export const rules: Feature = {
+  flags,
+  async assemble(context) {
+    logIgnoredFlags(IGNORED, context.flags, context.services.logger);
+    const file = context.flags.text('rules');
+    // Most installations have no rules, and so need not load a YAML parser and a regex engine.
+    return file === undefined ? {} : (await import('./rules-assembly.ts')).assembleRules(file, context);
+  },
+};

@@ -1,0 +1,158 @@
+import type { Answer, CustomRequest, MetricDetail, MetricRequest, MetricsProvider } from '../api/provider.ts';
+import { requestPath } from '../api/request-path.ts';
+import { guardValue, refusalOf } from '../collection/guard.ts';
+import type { CollectorServices, Reading } from '../collectors/collector.ts';
+import { createQueryRunner, type QueryRunner } from '../collectors/prometheus/runner.ts';
+import { planRuleQuery, RULE_COLLECTOR } from '../definitions/rules/collector.ts';
+import { isRootScoped, type Offer } from '../definitions/rules/offers.ts';
+import { renderQuery, shapeOf, valuesByObject } from '../definitions/rules/query.ts';
+import type { RuleIndex } from '../definitions/rules/rule-index.ts';
+import type { KubeClient, RestMapping } from '../kube/client.ts';
+import { listLiveNames } from '../kube/live-objects.ts';
+import type { Backend } from '../net/backend.ts';
+import { formatDuration } from '../support/duration.ts';
+import { MetricError } from '../support/errors.ts';
+import { LiveReads } from '../support/live-reads.ts';
+import { isResource, resourceName } from './matcher.ts';
+
+export interface RuleReadsOptions extends Pick<CollectorServices, 'http' | 'clock'> {
+  client: KubeClient;
+  admits(namespace: string): boolean;
+  /** Throws for a namespace that may not use it. */
+  backendFor(namespace: string | undefined): Backend;
+  deadlineMs: number;
+  index(): RuleIndex;
+  ceilingOf(request: MetricRequest, items: number): bigint;
+}
+
+type SeriesReading = Extract<Reading, { kind: 'series' }> & { timestamp: number };
+
+/** The default `max-age`, which applies where the backend has a freshness query. */
+const MAX_AGE_MS = 120_000;
+
+function noValue(what: string): MetricError {
+  return new MetricError('EmptyResult', what, 'check the names and the selectors');
+}
+
+/** Answers, straight from Prometheus, the reads of rule metrics that no autoscaler has caused to be collected. */
+export class RuleReads implements MetricsProvider {
+  readonly #inner: MetricsProvider;
+  readonly #options: RuleReadsOptions;
+  readonly #runner: QueryRunner;
+  readonly #reads: LiveReads<Answer>;
+
+  constructor(inner: MetricsProvider, options: RuleReadsOptions) {
+    const { clock, deadlineMs } = options;
+    this.#inner = inner;
+    this.#options = options;
+    this.#runner = createQueryRunner(options);
+    const fix = 'check its load, or raise --rules-timeout';
+    this.#reads = new LiveReads({ clock, deadlineMs, source: 'Prometheus', fix });
+  }
+
+  read(request: MetricRequest): Answer | Promise<Answer> {
+    const onDemand = (error: unknown): Promise<Answer> => {
+      const offer = this.#offerAfter(error, request);
+      return this.#reads.run(requestPath(request), (signal) => this.#answer(offer, request, signal));
+    };
+    try {
+      const answer = this.#inner.read(request);
+      return answer instanceof Promise ? answer.catch(onDemand) : answer;
+    } catch (error) {
+      return onDemand(error);
+    }
+  }
+
+  explain(request: MetricRequest): Promise<MetricDetail[]> {
+    return this.#inner.explain(request).catch((error: unknown) => {
+      const offer = this.#offerAfter(error, request);
+      const names = request.api === 'custom' && request.name !== '*' ? [request.name] : undefined;
+      const text = renderQuery(shapeOf(offer, request.namespace, request.metricSelector), names);
+      const backend = this.#options.backendFor(request.namespace);
+      const query = planRuleQuery(text, backend, request.namespace ?? '').description;
+      const notes = ['no autoscaler references it, so it is queried on each read'];
+      const origin = `rule ${offer.rule.name}`;
+      return [{ origin, autoscalers: [], collector: RULE_COLLECTOR, query, backend: backend.name, notes }];
+    });
+  }
+
+  *externalMetrics(): Iterable<string> {
+    yield* this.#inner.externalMetrics();
+    for (const { metric } of this.#options.index().offers('external')) yield metric;
+  }
+
+  *customMetrics(): ReturnType<MetricsProvider['customMetrics']> {
+    yield* this.#inner.customMetrics();
+    for (const { metric, described } of this.#options.index().offers('custom')) {
+      if (!described) continue;
+      yield { resource: resourceName(described.mapping), metric, namespaced: !isRootScoped(described.mapping) };
+    }
+  }
+
+  /** Throws the error again, unless it is NotFound and a rule has the metric. */
+  #offerAfter(error: unknown, request: MetricRequest): Offer {
+    if (!(error instanceof MetricError) || error.reason !== 'NotFound') throw error;
+    if (request.namespace !== undefined && !this.#options.admits(request.namespace)) throw error;
+    const describes = (mapping: RestMapping): boolean =>
+      request.api === 'custom' &&
+      isResource(mapping, request.resource) &&
+      isRootScoped(mapping) === (request.namespace === undefined || request.resource === 'namespaces');
+    const offer = this.#options.index().find(request.api, request.metric, describes);
+    if (!offer) throw error;
+    return offer;
+  }
+
+  async #answer(offer: Offer, request: MetricRequest, signal: AbortSignal): Promise<Answer> {
+    const ceilingOf = (items: number): bigint => this.#options.ceilingOf(request, items);
+    if (request.api === 'external' || !offer.described) {
+      const { series, timestamp } = await this.#query(offer, request, undefined, signal);
+      const ceiling = ceilingOf(series.length);
+      return { items: series.map(({ labels, value }) => ({ labels, value: guardValue(value, ceiling), timestamp })) };
+    }
+    const { mapping, label } = offer.described;
+    const namespace = mapping.namespaced ? request.namespace : undefined;
+    const names = request.name === '*' ? await this.#namesOf(mapping, request) : [request.name];
+    const { series, timestamp } = await this.#query(offer, request, names, signal);
+    const found = [...valuesByObject(series, label, names)];
+    const usable = found.filter(([, value]) => !refusalOf(value));
+    if (usable.length === 0)
+      throw refusalOf(found[0]?.[1] ?? 0) ?? noValue(`no series has the ${label} that was asked for`);
+    const ceiling = ceilingOf(usable.length);
+    const type = {
+      apiVersion: [mapping.group, mapping.version].filter(Boolean).join('/'),
+      kind: mapping.kind,
+      namespace,
+    };
+    return {
+      items: usable.map(([name, value]) => ({
+        object: { ...type, name },
+        value: guardValue(value, ceiling),
+        timestamp,
+      })),
+    };
+  }
+
+  async #namesOf(mapping: RestMapping, { namespace, objectSelectorText }: CustomRequest): Promise<string[]> {
+    const names = await listLiveNames(this.#options.client, mapping, namespace, objectSelectorText);
+    if (names.size === 0) throw noValue(`no ${resourceName(mapping)} match the request`);
+    return [...names];
+  }
+
+  async #query(
+    offer: Offer,
+    request: MetricRequest,
+    names: string[] | undefined,
+    signal: AbortSignal,
+  ): Promise<SeriesReading> {
+    const { clock } = this.#options;
+    const backend = this.#options.backendFor(request.namespace);
+    const text = renderQuery(shapeOf(offer, request.namespace, request.metricSelector), names);
+    const plan = planRuleQuery(text, backend, request.namespace ?? '');
+    const reading = await this.#runner.collect(plan.request, { backend, signal });
+    if (reading.kind !== 'series') throw noValue(`the query of ${offer.rule.name} returned no series`);
+    const timestamp = reading.sampledAt ?? clock.now();
+    if (clock.now() - timestamp <= MAX_AGE_MS) return { ...reading, timestamp };
+    const what = `the newest samples are ${formatDuration(clock.now() - timestamp)} old`;
+    throw new MetricError('Stale', what, `check that ${backend.name} still ingests them`);
+  }
+}

@@ -1,0 +1,108 @@
+import { dataOf, labelsOf, listOf } from '../../collectors/prometheus/answer.ts';
+import type { Backend } from '../../net/backend.ts';
+import { parseJson } from '../../net/failures.ts';
+import type { HttpClient } from '../../net/http.ts';
+import { MetricError } from '../../support/errors.ts';
+import { getOrCreate } from '../../support/records.ts';
+
+/** For each series name, every label that any series of that name has. */
+export type SeriesNames = ReadonlyMap<string, ReadonlySet<string>>;
+
+export const LARGEST_SERIES_LIST = 512 * 2 ** 20;
+export const MOST_SERIES_NAMES = 50_000;
+
+const LARGEST_PIECE = 2 ** 20;
+/** Any other name would have to be quoted, which `<<.Series>>` cannot do. */
+const PLAIN_NAME = /^[A-Za-z_:][\w:]*$/;
+const [QUOTE, BACKSLASH, OPEN, CLOSE] = Buffer.from('"\\{}');
+
+/** Splits a JSON object, as it arrives, into the objects directly inside it and what surrounds them. */
+export class ObjectSplitter {
+  readonly #onObject: (json: string) => void;
+  /** What came before the first inner object, once there has been one. */
+  #head: string | undefined;
+  /** What has come since the last boundary of an inner object. */
+  readonly #pending: Buffer[] = [];
+  #depth = 0;
+  #inString = false;
+  #escaped = false;
+
+  constructor(onObject: (json: string) => void) {
+    this.#onObject = onObject;
+  }
+
+  /** The bytes that it holds on to. */
+  get held(): number {
+    return this.#pending.reduce((total, { length }) => total + length, 0);
+  }
+
+  /** The surrounding JSON, with one `{}` in place of a run of inner objects. */
+  get outer(): string {
+    return (this.#head === undefined ? '' : `${this.#head}{}`) + Buffer.concat(this.#pending).toString();
+  }
+
+  write(chunk: Buffer): void {
+    let from = 0;
+    for (let index = 0; index < chunk.length; index++) {
+      const byte = chunk[index];
+      if (!this.#isStructure(byte)) continue;
+      if (byte === OPEN && ++this.#depth === 2) {
+        const before = this.#take(chunk.subarray(from, index));
+        this.#head ??= before;
+        from = index;
+      } else if (byte === CLOSE && --this.#depth === 1) {
+        this.#onObject(this.#take(chunk.subarray(from, index + 1)));
+        from = index + 1;
+      }
+    }
+    this.#pending.push(chunk.subarray(from));
+  }
+
+  #isStructure(byte: number | undefined): boolean {
+    if (this.#escaped) this.#escaped = false;
+    else if (byte === QUOTE) this.#inString = !this.#inString;
+    else if (!this.#inString) return true;
+    else this.#escaped = byte === BACKSLASH;
+    return false;
+  }
+
+  #take(last: Buffer): string {
+    return (this.#pending.length === 0 ? last : Buffer.concat([...this.#pending.splice(0), last])).toString();
+  }
+}
+
+export interface SeriesQuery {
+  match: string;
+  /** Epoch milliseconds. */
+  start: number;
+  backend: Backend;
+  signal: AbortSignal;
+}
+
+/** Streams the list, since rules such as the Helm chart's default ones match nearly every series of a cluster. */
+export async function listSeriesNames(http: HttpClient, query: SeriesQuery): Promise<SeriesNames> {
+  const { prometheus: _options, ...backend } = query.backend;
+  const names = new Map<string, Set<string>>();
+  const splitter = new ObjectSplitter((json) => {
+    const { __name__: name = '', ...labels } = labelsOf(parseJson(json, backend.name), backend.name);
+    if (!PLAIN_NAME.test(name)) return;
+    const known = getOrCreate(names, name, () => new Set<string>());
+    for (const label of Object.keys(labels)) known.add(label);
+  });
+  const response = await http.stream({
+    backend,
+    path: '/api/v1/series',
+    query: new URLSearchParams({ 'match[]': query.match, start: (query.start / 1000).toFixed(3) }),
+    signal: query.signal,
+    maxBytes: LARGEST_SERIES_LIST,
+  });
+  for await (const chunk of response.body) {
+    splitter.write(chunk);
+    if (splitter.held > LARGEST_PIECE || names.size > MOST_SERIES_NAMES) {
+      const what = `the series from ${backend.name} have over ${MOST_SERIES_NAMES} names, or one is over 1 MiB`;
+      throw new MetricError('LimitExceeded', what, 'narrow seriesQuery');
+    }
+  }
+  listOf(dataOf({ ...response, body: splitter.outer }, query.backend, query.match) ?? [], backend.name);
+  return names;
+}

@@ -1,0 +1,157 @@
+import { EXTERNAL_PLACEHOLDER } from '../api/discovery.ts';
+import { API_GROUPS, type Api, VIA_HEADER } from '../api/groups.ts';
+import type { Answer, MetricRequest } from '../api/provider.ts';
+import { requestPath } from '../api/request-path.ts';
+import type { Backend } from '../net/backend.ts';
+import { parseJson } from '../net/failures.ts';
+import type { HttpClient } from '../net/http.ts';
+import { type Clock, sleep } from '../support/clock.ts';
+import { asMetricError, invalidConfiguration, MetricError } from '../support/errors.ts';
+import { LiveReads } from '../support/live-reads.ts';
+import type { Logger } from '../support/logger.ts';
+import { decodeAnswer, decodeResources, type Listed, refusalFrom } from './decode.ts';
+
+export interface DelegateOptions {
+  backend: Backend;
+  http: HttpClient;
+  clock: Clock;
+  logger: Logger;
+  deadlineMs: number;
+  /** The adapter's own ServiceAccount token. */
+  token(): Promise<string | undefined>;
+  /** What it advertises has changed, or has become known. */
+  onChange(): void;
+}
+
+/** What a delegate's discovery says of one API. Without a version, it does not serve that API. */
+interface Offer {
+  version: string | undefined;
+  /** By "metric" for the external API, and by "resource/metric" for the custom one. */
+  listed: ReadonlyMap<string, Listed>;
+}
+
+export const REDISCOVER_MS = 30_000;
+export const RETRY_DISCOVERY_MS = 2000;
+
+const DISCOVERY_TIMEOUT_MS = 10_000;
+const APIS: readonly Api[] = ['external', 'custom'];
+/** Every adapter has it. */
+const COMMON_VERSION = 'v1beta1';
+
+function metricsIn(api: Api, resources: Listed[]): Map<string, Listed> {
+  if (api === 'custom') return new Map(resources.filter(({ name }) => name.includes('/')).map((r) => [r.name, r]));
+  const names = resources.map(({ name }) => name.toLowerCase()).filter((name) => name !== EXTERNAL_PLACEHOLDER);
+  return new Map(names.map((name) => [name, { name, namespaced: true }]));
+}
+
+function sameOffer(a: Offer | undefined, b: Offer): boolean {
+  return a?.listed.size === b.listed.size && [...b.listed.keys()].every((name) => a.listed.has(name));
+}
+
+/** Another adapter: its answers, and the last discovery that it gave. */
+export class Delegate {
+  readonly name: string;
+  /** Resolves once discovery has been tried. */
+  readonly tried: Promise<void>;
+  readonly #options: DelegateOptions;
+  readonly #reads: LiveReads<Answer>;
+  readonly #offers: Partial<Record<Api, Offer>> = {};
+  readonly #stop = new AbortController();
+  #problem: MetricError | undefined;
+
+  constructor(options: DelegateOptions) {
+    const { backend, clock, deadlineMs } = options;
+    this.name = backend.name;
+    this.#options = options;
+    this.#reads = new LiveReads({ clock, deadlineMs, source: this.name, fix: 'check it, or raise --delegate-timeout' });
+    this.tried = this.#discover();
+    void this.#keepDiscovering();
+  }
+
+  /** Undefined until its discovery has been read. */
+  listed(api: Api): ReadonlyMap<string, Listed> | undefined {
+    return this.#offers[api]?.listed;
+  }
+
+  /** Why the latest discovery failed, if it did. */
+  get problem(): MetricError | undefined {
+    return this.#problem;
+  }
+
+  mayServe(api: Api): boolean {
+    const offer = this.#offers[api];
+    return !offer || offer.version !== undefined;
+  }
+
+  read(request: MetricRequest, via: readonly string[]): Promise<Answer> {
+    const path = requestPath(request, this.#offers[request.api]?.version ?? COMMON_VERSION);
+    const headers = { [VIA_HEADER]: via.join(',') };
+    return this.#reads.run(`${path} ${headers[VIA_HEADER]}`, async (signal) =>
+      decodeAnswer(await this.#get(path, signal, headers), request.api, this.name, this.#options.clock.now()),
+    );
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  async #get(address: string, signal: AbortSignal, extra: Record<string, string> = {}): Promise<unknown> {
+    const { backend, http } = this.#options;
+    const token = await this.#options.token();
+    if (!token) {
+      const what = `Tidegauge has no ServiceAccount token to show ${this.name}`;
+      throw invalidConfiguration(what, 'run it in a pod, or with a kubeconfig that holds a token');
+    }
+    const [path, query] = address.split('?');
+    const headers = { ...extra, accept: 'application/json', authorization: `Bearer ${token}` };
+    const response = await http.request({ backend, path, query: new URLSearchParams(query), headers, signal });
+    if (response.status !== 200) throw refusalFrom(response, this.name);
+    return parseJson(response.body, this.name);
+  }
+
+  async #keepDiscovering(): Promise<void> {
+    const { signal } = this.#stop;
+    await this.tried;
+    while (!signal.aborted) {
+      await sleep(this.#options.clock, this.#problem ? RETRY_DISCOVERY_MS : REDISCOVER_MS, signal);
+      if (!signal.aborted) await this.#discover();
+    }
+  }
+
+  async #discover(): Promise<void> {
+    const timeout = new AbortController();
+    const cancel = this.#options.clock.after(DISCOVERY_TIMEOUT_MS, () => timeout.abort());
+    const signal = AbortSignal.any([timeout.signal, this.#stop.signal]);
+    const outcomes = await Promise.allSettled(APIS.map((api) => this.#learn(api, signal)));
+    cancel();
+    if (this.#stop.signal.aborted) return;
+    const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+    const problem = failure && asMetricError(failure.reason);
+    if (problem?.message === this.#problem?.message) return;
+    this.#problem = problem;
+    const fields = { delegate: this.name, error: problem?.message };
+    if (problem) this.#options.logger.warn(fields, "cannot read a delegate's discovery");
+    else this.#options.logger.info(fields, 'a delegate is answering again');
+    this.#options.onChange();
+  }
+
+  async #learn(api: Api, signal: AbortSignal): Promise<void> {
+    const offer = await this.#offerOf(api, signal);
+    const changed = !sameOffer(this.#offers[api], offer);
+    this.#offers[api] = offer;
+    if (changed) this.#options.onChange();
+  }
+
+  async #offerOf(api: Api, signal: AbortSignal): Promise<Offer> {
+    const { name, versions } = API_GROUPS[api];
+    for (const version of versions) {
+      try {
+        const resources = decodeResources(await this.#get(`/apis/${name}/${version}`, signal), this.name);
+        return { version, listed: metricsIn(api, resources) };
+      } catch (error) {
+        if (!(error instanceof MetricError && error.reason === 'NotFound')) throw error;
+      }
+    }
+    return { version: undefined, listed: new Map() };
+  }
+}
