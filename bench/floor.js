@@ -4,7 +4,12 @@ import { createSecureServer } from 'node:http2';
 
 const { cert, key, ca } = JSON.parse(process.env.FLOOR_TLS);
 const item = { metricName: 'load', metricLabels: {}, timestamp: '2026-01-01T00:00:00Z', value: '1767225600123m' };
-const body = JSON.stringify({ kind: 'ExternalMetricValueList', apiVersion: 'external.metrics.k8s.io/v1beta1', metadata: {}, items: [item] });
+const body = JSON.stringify({
+  kind: 'ExternalMetricValueList',
+  apiVersion: 'external.metrics.k8s.io/v1beta1',
+  metadata: {},
+  items: [item],
+});
 
 const server = createSecureServer({ cert, key, ca, requestCert: true });
 server.on('stream', (stream) => {

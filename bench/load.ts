@@ -18,7 +18,11 @@ export interface LoadOptions {
 const MEASURED_MS = 60_000;
 
 /** Reads every metric from each server on one schedule, and measures a minute of it. */
-export async function runLoad(stage: Stage, servers: Server[], { count, warmUpMs, gapMs = () => PERIOD_MS }: LoadOptions) {
+export async function runLoad(
+  stage: Stage,
+  servers: Server[],
+  { count, warmUpMs, gapMs = () => PERIOD_MS }: LoadOptions,
+) {
   const results = servers.map(() => ({ latencies: [] as number[], ages: [] as number[], failed: 0, cpuSeconds: 0 }));
   let prometheusRequests = 0;
   const mark = async (sign: number) => {
@@ -42,7 +46,8 @@ export async function runLoad(stage: Stage, servers: Server[], { count, warmUpMs
     for (let at = index * spacing; at < warmUpMs + MEASURED_MS; at += gapMs()) {
       const isMeasured = at >= warmUpMs;
       // The servers take turns, so that neither waits for the other's answer.
-      for (const which of servers.keys()) schedule.push({ at: at + (which * spacing) / servers.length, run: () => read(which, index, isMeasured) });
+      for (const which of servers.keys())
+        schedule.push({ at: at + (which * spacing) / servers.length, run: () => read(which, index, isMeasured) });
     }
   }
   await readOnSchedule(schedule);

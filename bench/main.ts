@@ -11,7 +11,11 @@ const names = process.argv.length > 2 ? process.argv.slice(2) : [...RUNS.keys()]
 const unknown = names.find((name) => !RUNS.has(name));
 
 if (unknown !== undefined || process.platform !== 'linux') {
-  console.error(unknown ? `there is no run "${unknown}"; choose from ${[...RUNS.keys()].join(', ')}` : 'the benchmarks read /proc, so they need Linux');
+  console.error(
+    unknown
+      ? `there is no run "${unknown}"; choose from ${[...RUNS.keys()].join(', ')}`
+      : 'the benchmarks read /proc, so they need Linux',
+  );
   process.exit(2);
 }
 console.log(`Node ${process.version} on ${availableParallelism()} cores of ${cpus()[0]?.model}`);

@@ -3,7 +3,12 @@ import { readdirSync, readFileSync } from 'node:fs';
 /** CPU time of all of a process's threads, from Linux's scheduler statistics. */
 export function cpuSeconds(pid: number): number {
   const threads = readdirSync(`/proc/${pid}/task`);
-  return threads.reduce((sum, thread) => sum + Number(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0]), 0) / 1e9;
+  return (
+    threads.reduce(
+      (sum, thread) => sum + Number(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0]),
+      0,
+    ) / 1e9
+  );
 }
 
 /** `VmRSS` is resident now, `VmHWM` the most ever. */
@@ -23,7 +28,10 @@ function shown(value: number): string {
 export function report(name: string, value: number, { floor, target }: { floor?: number; target?: number } = {}): void {
   const judged = floor === undefined ? value : value / floor;
   const comparison = floor === undefined ? '' : `floor ${shown(floor)}, ratio ${judged.toFixed(2)}`;
-  const verdict = target === undefined ? '' : `target ${target}${floor === undefined ? '' : 'x'}: ${judged <= target ? 'met' : 'MISSED'}`;
+  const verdict =
+    target === undefined
+      ? ''
+      : `target ${target}${floor === undefined ? '' : 'x'}: ${judged <= target ? 'met' : 'MISSED'}`;
   console.log(`  ${name.padEnd(44)}${shown(value).padStart(8)}   ${comparison.padEnd(26)}${verdict}`.trimEnd());
 }
 

@@ -35,10 +35,19 @@ export function inParallel(count: number, work: (index: number) => Promise<unkno
 
 /** A real control plane and Prometheus, with `count` HPAs. */
 export async function setStage(count: number, options: ControlPlaneOptions = { controllerManager: false }) {
-  const [plane, prometheus] = await Promise.all([startControlPlane(options), startPrometheus({ scrapeInterval: '1s' })]);
+  const [plane, prometheus] = await Promise.all([
+    startControlPlane(options),
+    startPrometheus({ scrapeInterval: '1s' }),
+  ]);
   for (let shard = 0; shard < 1000; shard++) prometheus.set('bench_load', { shard: `${shard}` }, 0);
   for (let index = 0; index <= count; index += HPAS_PER_NAMESPACE) await plane.namespace(namespaceOf(index));
-  await inParallel(count, (index) => plane.request('POST', `/apis/autoscaling/v2/namespaces/${namespaceOf(index)}/horizontalpodautoscalers`, timedHpa(index)));
+  await inParallel(count, (index) =>
+    plane.request(
+      'POST',
+      `/apis/autoscaling/v2/namespaces/${namespaceOf(index)}/horizontalpodautoscalers`,
+      timedHpa(index),
+    ),
+  );
   await prometheus.scraped();
   return {
     plane,
@@ -54,7 +63,9 @@ export async function setStage(count: number, options: ControlPlaneOptions = { c
     async startFloor() {
       const port = await freePort();
       const tls = JSON.stringify({ ...(await plane.servingCertificate()), ca: plane.pki.frontProxyCa.cert });
-      const floor = startProcess(process.execPath, [join(import.meta.dirname, 'floor.js')], { env: { FLOOR_TLS: tls, FLOOR_PORT: `${port}` } });
+      const floor = startProcess(process.execPath, [join(import.meta.dirname, 'floor.js')], {
+        env: { FLOOR_TLS: tls, FLOOR_PORT: `${port}` },
+      });
       await floor.until('the floor to listen', () => floor.stdout().includes('listening'));
       const reader = openReader(plane, port);
       plane.onStop(() => floor.stop());

@@ -12,7 +12,11 @@ export async function irregular(): Promise<void> {
     seed = (seed * 48_271) % 2_147_483_647;
     return 5000 + (seed % 20_000);
   };
-  const { results, prometheusRequests } = await runLoad(stage, [await stage.startTidegauge()], { count: COUNT, warmUpMs: 60_000, gapMs });
+  const { results, prometheusRequests } = await runLoad(stage, [await stage.startTidegauge()], {
+    count: COUNT,
+    warmUpMs: 60_000,
+    gapMs,
+  });
   report('failed reads', results[0].failed, { target: 0 });
   reportAges(results[0].ages);
   report('Prometheus requests a minute', prometheusRequests);

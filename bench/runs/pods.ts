@@ -11,13 +11,21 @@ const PATH = `${CUSTOM}/namespaces/${NAMESPACE}/pods/%2A/rps?labelSelector=app%3
 
 function createPods({ plane }: Stage, app: string, count: number) {
   const spec = { containers: [{ name: 'main', image: 'app' }], automountServiceAccountToken: false };
-  return inParallel(count, (index) => plane.request('POST', `/api/v1/namespaces/${NAMESPACE}/pods`, { metadata: { name: `${app}-${index}`, labels: { app } }, spec }));
+  return inParallel(count, (index) =>
+    plane.request('POST', `/api/v1/namespaces/${NAMESPACE}/pods`, {
+      metadata: { name: `${app}-${index}`, labels: { app } },
+      spec,
+    }),
+  );
 }
 
 /** A fresh adapter's latencies and memory. Reads are far enough apart that each finds a new value to encode. */
 async function measure(stage: Stage) {
   const adapter = await stage.startTidegauge();
-  await eventually('every pod to have a value', async () => JSON.parse((await adapter.reader.read(PATH)).body).items.length === OWN);
+  await eventually(
+    'every pod to have a value',
+    async () => JSON.parse((await adapter.reader.read(PATH)).body).items.length === OWN,
+  );
   const latencies: number[] = [];
   for (let count = 0; count < 30; count++) {
     await delay(1000);

@@ -31,7 +31,8 @@ export async function steady(): Promise<void> {
   report('resident memory, MiB', memoryMiB(servers[0].pid), { floor: memoryMiB(servers[1].pid), target: 1.25 });
 
   const waits: number[] = [];
-  for (let index = COUNT; index < COUNT + 21; index++) waits.push(await secondsToFirstValue(stage, servers[0].reader, index));
+  for (let index = COUNT; index < COUNT + 21; index++)
+    waits.push(await secondsToFirstValue(stage, servers[0].reader, index));
   report('new HPA to first value, median of 21, s', percentile(waits, 50), { target: 0.1 });
 
   const paths = Array.from({ length: COUNT }, (_, index) => pathOf(index));
@@ -43,6 +44,9 @@ export async function steady(): Promise<void> {
       costs[which].push(((cpuSeconds(pid) - before) / reads) * 1e6);
     }
   }
-  report('CPU for a read at saturation, µs', percentile(costs[0], 50), { floor: percentile(costs[1], 50), target: 1.5 });
+  report('CPU for a read at saturation, µs', percentile(costs[0], 50), {
+    floor: percentile(costs[1], 50),
+    target: 1.5,
+  });
   report('resident memory after saturation, MiB', memoryMiB(servers[0].pid), { floor: memoryMiB(servers[1].pid) });
 }

@@ -28,7 +28,9 @@ function overview(): string {
 
 /** kubectl's users put flags before the command. Another adapter's Deployment gives none, and expects its own port. */
 function afterFlags(args: string[]): [string, string[]] {
-  const at = args.findIndex((word, index) => COMMANDS.has(word) && !['-n', '--namespace', '--context'].includes(args[index - 1] ?? ''));
+  const at = args.findIndex(
+    (word, index) => COMMANDS.has(word) && !['-n', '--namespace', '--context'].includes(args[index - 1] ?? ''),
+  );
   return at < 0 ? ['serve', ['--secure-port=443', ...args]] : [args[at] ?? '', args.toSpliced(at, 1)];
 }
 

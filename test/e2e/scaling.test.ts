@@ -1,13 +1,13 @@
 // What the real HPA controller does with External and Object answers.
 import t from 'tap';
-import { CUSTOM, startAdapter } from '../support/adapter.ts';
+import { CUSTOM, ROOT, startAdapter } from '../support/adapter.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { consistently, eventually } from '../support/eventually.ts';
 import { annotationsFor, startJsonSource } from '../support/json-source.ts';
 import { startKubelet } from '../support/kubelet.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { scalingCase } from '../support/scaling.ts';
-import { externalMetric, hpa, objectMetric } from '../support/workloads.ts';
+import { deployment, externalMetric, hpa, objectMetric } from '../support/workloads.ts';
 
 const [plane, prometheus, source] = await Promise.all([startControlPlane(), startPrometheus(), startJsonSource(t)]);
 t.teardown(() => Promise.all([plane.stop(), prometheus.stop()]));
@@ -38,6 +38,17 @@ t.test('a Deployment follows a Prometheus query up and down, and holds when it g
   });
   t.ok(await shop.serves('load', '0'));
   t.ok(await shop.reaches('web', 1));
+});
+
+t.test('the Prometheus and formula examples scale as they are', async (t) => {
+  const shop = await scalingCase(plane, 'examples');
+  prometheus.set('orders_waiting', { namespace: 'examples' }, 40);
+  prometheus.set('mail_waiting', { namespace: 'examples' }, 30);
+  for (const name of ['worker', 'mailer']) await plane.apply(deployment('examples', name));
+  for (const name of ['prometheus', 'formula'])
+    await plane.kubectl(['apply', '-n', 'examples', '-f', `${ROOT}/examples/${name}.yaml`]);
+  t.ok(await shop.reaches('worker', 4));
+  t.ok(await shop.reaches('mailer', 3));
 });
 
 t.test('negative, NaN and infinite values hold, and say why', async (t) => {
