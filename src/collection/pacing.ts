@@ -44,9 +44,15 @@ function beforeNextRead(collection: Collection, startedAt: number, now: number):
 }
 
 function afterInterval(collection: Collection, startedAt: number, intervalMs: number): number {
-  const earliest = Math.max(startedAt + intervalMs, collection.retryAt ?? 0);
-  const aligned = collection.collector.batching?.alignMs ?? gridOf(collection);
-  return roundUp(earliest, aligned <= intervalMs / 4 ? aligned : FINE_GRID_MS);
+  const { collector, retryAt = 0 } = collection;
+  const alignMs = collector.batching?.alignMs;
+  if (alignMs === undefined) {
+    const grid = gridOf(collection);
+    return roundUp(Math.max(startedAt + intervalMs, retryAt), grid <= intervalMs / 4 ? grid : FINE_GRID_MS);
+  }
+  const grid = Math.min(alignMs, intervalMs / 2);
+  // A run starts a little after its grid point, which must not cost it a whole step.
+  return roundUp(Math.max(startedAt + intervalMs - grid / 10, retryAt), grid);
 }
 
 function ownPace(collection: Collection, startedAt: number, now: number): number {
