@@ -27,6 +27,9 @@ function gateway(valueFor: (request: Received) => number | undefined, options: P
       const value = valueFor(request);
       const basic = atob(request.headers.authorization?.match(/^Basic (.*)/)?.[1] ?? '');
       if (value === undefined) return response.writeHead(401).end(JSON.stringify([request.headers, basic]));
+      if (request.url.startsWith('/api/v1/series')) {
+        return response.end(await (await fetch(`${prometheus.url}/api/v1/series?match[]=orders`)).text());
+      }
       const query = new URLSearchParams(request.body).get('query')?.replaceAll('$who', String(value)) ?? '';
       const answer = await fetch(`${prometheus.url}/api/v1/query`, {
         method: 'POST',
@@ -43,6 +46,14 @@ const byToken = ({ headers }: Received) =>
 // Tenants may use 127.0.0.1 and 127.0.0.2 through a range, which leaves guarded servers closed.
 const main = await gateway(byToken, { tls });
 const tokenFile = plane.directory.write('token', 'CANARY-1\n');
+// The rule itself does not select a namespace.
+const rule = {
+  seriesQuery: 'orders',
+  resources: { namespaced: false },
+  name: { as: 'ruled' },
+  metricsQuery: 'sum(<<.Series>>)',
+};
+await prometheus.scraped();
 const adapter = await startAdapter(plane, {
   args: [
     `--prometheus-server=${main.url}`,
@@ -53,10 +64,10 @@ const adapter = await startAdapter(plane, {
     '--deny-egress=127.0.0.3/32',
     '--autogen-collector=prometheus',
     '--autogen-selector=autogen',
+    `--rules=${plane.directory.write('rules.yaml', JSON.stringify({ externalRules: [rule] }))}`,
     '--log-level=debug',
   ],
 });
-await prometheus.scraped();
 
 const namespaces: string[] = [];
 async function tenant(name: string, labels = {}) {
@@ -197,6 +208,7 @@ concurrently('enforceNamespaceLabel cannot be got round', async (t) => {
   const metrics = {
     all: { query: 'sum(orders)' },
     orders: {},
+    ruled: {},
     theirs: { query: 'sum(orders{namespace="private"})' },
     server: { query: 'sum(orders)', 'prometheus-server': prometheus.url },
     backend: { query: 'sum(orders)', backend: 'own' },
@@ -206,6 +218,7 @@ concurrently('enforceNamespaceLabel cannot be got round', async (t) => {
   await shop.scaleOn(metrics, { autogen: 'true' });
   await shop.sees('all', '30');
   await shop.sees('orders', '30');
+  await shop.sees('ruled', '30');
   await shop.sees('theirs', /no series/);
   for (const metric of ['server', 'backend', 'json']) await shop.sees(metric, /denied.*ClusterMetricBackend confined/);
   t.ok(await shop.sees('borrowed', /only PromQL/));

@@ -7,13 +7,17 @@ import { planQuery, type QueryRequest, type Shape } from '../../src/collectors/p
 import { createQueryRunner } from '../../src/collectors/prometheus/runner.ts';
 import { systemClock } from '../../src/support/clock.ts';
 import { MetricError } from '../../src/support/errors.ts';
+import { eventually } from '../support/eventually.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { hostileText, query as validQuery } from '../support/promql.ts';
 import { collect, failure, testBackend, testServices } from '../support/services.ts';
 
 const ODD_NAME = 'a.b"c\\d\'e|f';
+// A scrape that outlasts its interval makes every series vanish.
+const UNHURRIED = { scrapeInterval: '2s' };
+t.setTimeout(420_000);
 // The second has only the tenant's own series: it shows what a perfectly confined query would see.
-const [shared, alone] = await Promise.all([startPrometheus(), startPrometheus()]);
+const [shared, alone] = await Promise.all([startPrometheus(UNHURRIED), startPrometheus(UNHURRIED)]);
 t.teardown(() => Promise.all([shared.stop(), alone.stop()]).then(() => {}));
 for (const server of [shared, alone]) {
   const own = { namespace: 'shop', instance: 'one' };
@@ -37,6 +41,15 @@ const signal = AbortSignal.timeout(300_000);
 const subject = { namespace: 'shop', type: 'External', name: 'load', selector: [] } as const;
 const run = (query: string, config = {}, options = {}) =>
   collect(collector, { query, ...config }, { backend, ...options });
+
+/** A time whose samples have all been stored, with both servers' series there throughout the longest subquery. */
+const steadyMoment = eventually('steady scrapes', async () => {
+  const time = Date.now();
+  await Promise.all([shared.scraped(), alone.scraped()]);
+  const at = `@ ${time / 1000}`;
+  const steady = `count(load ${at} offset 3s) and count(min_over_time(up[6s] ${at}) == 1)`;
+  return (await shared.query(steady)).length > 0 && (await alone.query(steady)).length > 0 && time;
+});
 
 /** A runner whose every query is evaluated at one moment, by way of `queryOffset`. */
 function frozenAt(time: number) {
@@ -132,7 +145,7 @@ t.test('queryOffset, the freshness query, GET and ranges', async (t) => {
 });
 
 t.test('a batch gives each query exactly what it gets alone', async (t) => {
-  const { runner, backendOf } = frozenAt(Date.now());
+  const { runner, backendOf } = frozenAt(await steadyMoment);
   const context = { backend: backendOf(shared.url), signal };
   const shape = fc.constantFrom<Shape>(
     { kind: 'series' },
@@ -179,10 +192,7 @@ t.test('a batch gives each query exactly what it gets alone', async (t) => {
 });
 
 t.test('an enforced query sees what it would if no other namespace had series', async (t) => {
-  // Both servers need samples throughout the longest subquery.
-  const settled = Date.now() + 2100;
-  while (Date.now() < settled) await Promise.all([shared.scraped(), alone.scraped()]);
-  const { runner, backendOf } = frozenAt(Date.now());
+  const { runner, backendOf } = frozenAt(await steadyMoment);
   const [enforcing, plain] = [backendOf(shared.url, { enforceNamespaceLabel: 'namespace' }), backendOf(alone.url)];
   const ask = (query: string, backend: typeof plain) =>
     settle(() =>
