@@ -1,12 +1,14 @@
-// Builds dist/. Bundling drops the parts of the libraries that are never called, which `serve` would hold in memory.
+// Builds dist/: in the checkout, or in the folder given as an argument.
+// Bundling drops the parts of the libraries that are never called, which `serve` would hold in memory.
 import { execFileSync } from 'node:child_process';
 import { globSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { build, type Metafile } from 'esbuild';
+import { isBuiltin } from 'node:module';
+import { join, matchesGlob, resolve, sep } from 'node:path';
+import { build, type Metafile, type Plugin } from 'esbuild';
 import manifest from '../package.json' with { type: 'json' };
 
 const ROOT = join(import.meta.dirname, '..');
-const DIST = join(ROOT, 'dist');
+const DIST = process.argv[2] ? resolve(process.argv[2], 'dist') : join(ROOT, 'dist');
 
 // Drivers load on first use and read files of their own, so they stay in node_modules. So does whatever the code
 // loads with createRequire, which esbuild does not follow.
@@ -16,12 +18,29 @@ const DRIVERS = ['@aws-sdk/*', '@nats-io/*', '@platformatic/kafka', '@redis/clie
 const REQUIRE =
   "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
 
+/** `await import('yaml')` gives a CommonJS package's named exports in Node, but esbuild gives only `default`. */
+const namedExports: Plugin = {
+  name: 'named-exports',
+  setup(build) {
+    build.onResolve({ filter: /^[^./]/ }, async ({ kind, importer, path }) => {
+      if (kind !== 'dynamic-import' || !importer.startsWith(join(ROOT, 'src') + sep)) return undefined;
+      if (isBuiltin(path) || DRIVERS.some((driver) => matchesGlob(path, driver))) return undefined;
+      const { 'module.exports': commonJs, ...named } = await import(path);
+      return commonJs && { path, namespace: 'named-exports', pluginData: Object.keys(named) };
+    });
+    build.onLoad({ filter: /./, namespace: 'named-exports' }, ({ path, pluginData }) => ({
+      contents: `export { ${pluginData.join(', ')} } from ${JSON.stringify(path)};`,
+      resolveDir: ROOT,
+    }));
+  },
+};
+
 async function bundle(): Promise<Metafile> {
   const { metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: [
       { in: 'src/cli/main.ts', out: 'main' },
-      ...globSync('src/index.ts', { cwd: ROOT }).map((file) => ({ in: file, out: 'index' })),
+      { in: 'src/index.ts', out: 'index' },
     ],
     outdir: DIST,
     chunkNames: 'chunks/[name]-[hash]',
@@ -32,6 +51,7 @@ async function bundle(): Promise<Metafile> {
     platform: 'node',
     target: 'node24',
     external: DRIVERS,
+    plugins: [namedExports],
     banner: { js: REQUIRE },
     legalComments: 'none',
     sourcemap: 'linked',
@@ -62,10 +82,11 @@ function writeLicences({ outputs }: Metafile): void {
 
 function writeTypes(): void {
   const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
-  execFileSync(process.execPath, [tsc, '--project', join(ROOT, 'tools/tsconfig.types.json')], { stdio: 'inherit' });
+  const args = ['--project', join(ROOT, 'tools/tsconfig.types.json'), '--outDir', join(DIST, 'types')];
+  execFileSync(process.execPath, [tsc, ...args], { stdio: 'inherit' });
 }
 
 rmSync(DIST, { recursive: true, force: true });
 writeLicences(await bundle());
 writeLauncher();
-if (globSync('src/index.ts', { cwd: ROOT }).length > 0) writeTypes();
+writeTypes();

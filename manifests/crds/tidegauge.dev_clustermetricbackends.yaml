@@ -515,7 +515,6 @@ spec:
                     gcp:
                       description: "The adapter's own Google identity, by GKE Workload Identity. Write `gcp: {}`."
                       type: object
-                      properties: {}
                 requestsPerMinute:
                   description: The backend's request budget, for each replica of the adapter.
                   minimum: 1

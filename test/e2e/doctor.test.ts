@@ -139,7 +139,7 @@ t.test('backends', async (t) => {
   ];
   await plane.apply(...objects);
   await finds(t, /^Backends: problem: MetricBackend shop\/locked: .*missing/);
-  await finds(t, /^Backends: problem: MetricBackend shop\/down: /);
+  await finds(t, /^Backends: problem: MetricBackend shop\/down refused the connection.* => check its address/);
   for (const object of objects) await plane.remove(object);
 });
 
@@ -219,7 +219,7 @@ t.test('certificates that the adapter is not allowed to mend', async (t) => {
   await finds(t, /^Certificates: problem: no CA in the caBundle of v1beta1.external\S+ signed the certificate/);
   await finds(
     t,
-    /^APIServices: problem: v1beta1.external\S+ is Available, but a request fails: .*x509.* => make caBundle/,
+    /^APIServices: problem: v1beta1.external\S+ is Available, but a request fails: .*503.* => make caBundle/,
   );
   await plane.patch(EXTERNAL, { spec: { caBundle: null, insecureSkipTLSVerify: true } });
   await finds(t, /^Certificates: warning: v1beta1.external\S+ has insecureSkipTLSVerify/);

@@ -10,6 +10,7 @@ import { consistently, eventually } from '../support/eventually.ts';
 import { exchange } from '../support/https.ts';
 import {
   API_SERVICES,
+  buildBundle,
   DEPLOYMENT,
   decode,
   encode,
@@ -30,6 +31,7 @@ const [plane, prometheus] = await Promise.all([
   startPrometheus(),
 ]);
 t.teardown(() => Promise.all([plane.stop(), prometheus.stop()]));
+const bundle = await buildBundle(plane);
 const kubelet = startKubelet(plane);
 const ports = [await freePort(), await freePort()];
 const values = { prometheus: { url: prometheus.url }, service: { port: ports[0] } };
@@ -59,7 +61,7 @@ async function restart(changes: object): Promise<void> {
   await Promise.all(replicas.map((replica) => replica.stop()));
   const { spec } = objectsIn(await renderChart({ ...values, ...changes })).find(({ kind }) => kind === 'Deployment');
   await plane.patch(DEPLOYMENT, { spec });
-  replicas = await Promise.all(ports.map((port) => runReplica(plane, port)));
+  replicas = await Promise.all(ports.map((port) => runReplica(plane, port, bundle)));
 }
 
 t.test('one command installs it, and its pods pass the restricted profile', async (t) => {
@@ -77,7 +79,7 @@ t.test('one command installs it, and its pods pass the restricted profile', asyn
 });
 
 t.test('replicas that start together agree on one certificate, which the API server verifies', async (t) => {
-  replicas = await Promise.all(ports.map((port) => runReplica(plane, port)));
+  replicas = await Promise.all(ports.map((port) => runReplica(plane, port, bundle)));
   const { data } = await plane.get(SECRET);
   for (const path of API_SERVICES) {
     await eventually('the caBundle', async () => (await bundleOf(path)) === decode(data['ca.crt']));
@@ -188,14 +190,14 @@ t.test('its roles aggregate into view, edit and admin', async (t) => {
 t.test('a leftover insecureSkipTLSVerify goes, and an APIService that points elsewhere is left alone', async (t) => {
   const [path, other] = API_SERVICES;
   const foreign = { service: { name: 'other' }, caBundle: null, insecureSkipTLSVerify: true };
-  const bundle = await bundleOf();
+  const trusted = await bundleOf();
   await plane.patch(other, { spec: foreign });
   await plane.patch(path, { spec: { caBundle: null, insecureSkipTLSVerify: true } });
-  await eventually('the caBundle', async () => (await bundleOf(path)) === bundle);
+  await eventually('the caBundle', async () => (await bundleOf(path)) === trusted);
   t.notOk((await plane.get(path)).spec.insecureSkipTLSVerify);
   await consistently('the other adapter keeps its own', async () => (await bundleOf(other)) === '', 1000);
   await plane.patch(other, { spec: { service: { name: 'tidegauge' } } });
-  await eventually('the takeover', async () => (await bundleOf(other)) === bundle);
+  await eventually('the takeover', async () => (await bundleOf(other)) === trusted);
 });
 
 t.test('a rival that rewrites caBundle causes no hot loop', async (t) => {

@@ -1,10 +1,11 @@
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from './adapter.ts';
 import { conditionOf } from './admin.ts';
 import type { ControlPlane } from './control-plane.ts';
 import { eventually } from './eventually.ts';
 import { exchange } from './https.ts';
-import { startProcess } from './processes.ts';
+import { runProcess, startProcess } from './processes.ts';
 
 export const DEPLOYMENT = '/apis/apps/v1/namespaces/tidegauge/deployments/tidegauge';
 export const SERVICE = '/api/v1/namespaces/tidegauge/services/tidegauge';
@@ -16,16 +17,24 @@ export const API_SERVICES = ['v1beta1.custom', 'v1beta2.custom', 'v1beta1.extern
 export const decode = (base64 = '') => Buffer.from(base64, 'base64').toString();
 export const encode = (text: string) => Buffer.from(text).toString('base64');
 
+/** Builds the bundle that an image would hold, outside the checkout. Resolves with the command's path. */
+export async function buildBundle({ directory }: ControlPlane): Promise<string> {
+  symlinkSync(join(ROOT, 'node_modules'), join(directory.path, 'node_modules'));
+  directory.write('package.json', '{"type": "module"}');
+  const { code, stdout, stderr } = await runProcess(process.execPath, [join(ROOT, 'tools/build.ts'), directory.path]);
+  if (code !== 0) throw new Error(stdout + stderr);
+  return join(directory.path, 'dist/tidegauge.js');
+}
+
 /**
  * Stands in for a kubelet: runs the installed Deployment's container as a process, with its arguments and under its
  * ServiceAccount, until its readiness probe passes. Only the addresses and the way to the API server are added.
  */
-export async function runReplica(plane: ControlPlane, port: number) {
+export async function runReplica(plane: ControlPlane, port: number, main = join(ROOT, 'src/cli/main.ts')) {
   const { serviceAccountName, containers } = (await plane.get(DEPLOYMENT)).spec.template.spec;
   const [{ args, readinessProbe, livenessProbe }] = containers;
   const kubeconfig = await plane.serviceAccountKubeconfig('tidegauge', serviceAccountName);
   const local = [`--kubeconfig=${kubeconfig}`, '--bind-address=127.0.0.1', `--secure-port=${port}`];
-  const main = join(ROOT, 'src/cli/main.ts');
   const child = startProcess(process.execPath, [main, ...args, ...local, '--metrics-address=127.0.0.1:0']);
   plane.onStop(() => child.stop());
   for (const { httpGet } of [livenessProbe, readinessProbe]) {

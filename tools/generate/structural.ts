@@ -50,7 +50,8 @@ function textPattern(schema: Schema): string | undefined {
 }
 
 function objectShape({ properties, additionalProperties, required = [] }: Schema): Schema {
-  if (!properties) {
+  // The API server drops an empty `properties`, which server-side apply would then see as drift.
+  if (!properties || Object.keys(properties).length === 0) {
     if (typeof additionalProperties === 'object') return { additionalProperties: structural(additionalProperties) };
     return additionalProperties === false ? {} : FREE_FORM;
   }

@@ -5,7 +5,6 @@ import { type Finding, ok, problem, REAPPLY } from './finding.ts';
 import { conditionOf, type Installation, logsOf, switchOf } from './installation.ts';
 
 const READ_TIMEOUT_MS = 10_000;
-const UNTRUSTED = /x509|certificate/i;
 
 function unavailableFix(reason: string | undefined, installation: Installation): string {
   switch (reason) {
@@ -41,10 +40,9 @@ async function checkOwn(apiService: ApiService, installation: Installation): Pro
     await kube.request({ path: `/apis/${group.join('.')}/${version}`, timeoutMs: READ_TIMEOUT_MS, signal });
     return ok(`${name} is Tidegauge's, and answers`);
   } catch (error) {
-    const message = messageOf(error);
-    const untrusted = hasCode(error, 503) && UNTRUSTED.test(message);
-    const fix = untrusted ? 'make caBundle hold the CA of the certificate that is served; see Certificates' : undefined;
-    return problem(`${name} is Available, but a request fails: ${message}`, fix ?? logsOf(installation));
+    const logs = logsOf(installation);
+    const fix = hasCode(error, 503) ? `make caBundle hold the CA of the certificate that is served, or ${logs}` : logs;
+    return problem(`${name} is Available, but a request fails: ${messageOf(error)}`, fix);
   }
 }
 

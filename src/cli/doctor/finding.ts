@@ -14,7 +14,6 @@ export const REAPPLY = 'apply the chart or manifests/base again';
 
 /** The adapter words its failures as "what; fix". */
 export function problemFrom(subject: string, message: string, otherFix: string): Finding {
-  const cut = message.indexOf('; ');
-  if (cut < 0) return problem(`${subject}: ${message}`, otherFix);
-  return problem(`${subject}: ${message.slice(0, cut)}`, message.slice(cut + 2));
+  const [what = '', ...fix] = message.split('; ');
+  return problem(what.startsWith(subject) ? what : `${subject}: ${what}`, fix.join('; ') || otherFix);
 }
