@@ -1,16 +1,13 @@
 import { toLabelSelector } from '../kube/selector.ts';
 import type { Answer, MetricDetail, MetricItem } from './provider.ts';
+import type { JsonResponse } from './status.ts';
 import type { Target } from './target.ts';
-
-function timeOf({ timestamp }: MetricItem): string {
-  return `${new Date(timestamp).toISOString().slice(0, 19)}Z`;
-}
 
 function windowOf({ windowSeconds }: MetricItem): number | undefined {
   return windowSeconds === undefined ? undefined : Math.round(windowSeconds);
 }
 
-function itemEncoder({ request, version }: Target): (item: MetricItem) => object {
+function itemEncoder({ request, version }: Target, timeOf: (item: MetricItem) => string): (item: MetricItem) => object {
   const metricName = request.metric;
   if (request.api === 'external') {
     return (item) => ({
@@ -42,10 +39,31 @@ function itemEncoder({ request, version }: Target): (item: MetricItem) => object
   });
 }
 
-export function encodeAnswer(target: Target, { items }: Answer): string {
-  const { group, version } = target;
-  const apiVersion = `${group.name}/${version}`;
-  return JSON.stringify({ kind: group.listKind, apiVersion, metadata: {}, items: items.map(itemEncoder(target)) });
+/** Encodes an Answer once, for as long as it lives and is asked for by one URL. */
+export class Encoder {
+  readonly #encoded = new WeakMap<Answer, JsonResponse & { target: Target }>();
+  #second = Number.NaN;
+  #time = '';
+
+  encode(target: Target, answer: Answer): JsonResponse {
+    let encoded = this.#encoded.get(answer);
+    if (encoded?.target !== target) {
+      const { group, version } = target;
+      const items = answer.items.map(itemEncoder(target, this.#timeOf));
+      const list = { kind: group.listKind, apiVersion: `${group.name}/${version}`, metadata: {}, items };
+      encoded = { code: 200, body: JSON.stringify(list), target };
+      this.#encoded.set(answer, encoded);
+    }
+    return encoded;
+  }
+
+  // Formatting a date costs as much as the rest of an item, and most items are of the same second.
+  readonly #timeOf = ({ timestamp }: MetricItem): string => {
+    const second = Math.floor(timestamp / 1000);
+    if (second !== this.#second) this.#time = `${new Date(timestamp).toISOString().slice(0, 19)}Z`;
+    this.#second = second;
+    return this.#time;
+  };
 }
 
 export function encodeDetails(items: MetricDetail[]): string {

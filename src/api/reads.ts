@@ -3,9 +3,9 @@ import type { Clock } from '../support/clock.ts';
 import type { Logger } from '../support/logger.ts';
 import type { Authorizer } from './auth/authorizer.ts';
 import type { Caller } from './auth/caller.ts';
-import { encodeAnswer, encodeDetails } from './encoding.ts';
+import { Encoder, encodeDetails } from './encoding.ts';
 import type { Api, ApiGroup } from './groups.ts';
-import type { Answer, MetricRequest, MetricsProvider } from './provider.ts';
+import type { MetricRequest, MetricsProvider } from './provider.ts';
 import { isExpected, type JsonResponse, statusOf } from './status.ts';
 import { parseTarget, type Target } from './target.ts';
 
@@ -41,7 +41,7 @@ export class Reads {
     maxEntrySize: LONGEST_KEPT_URL + URL_OVERHEAD,
     sizeCalculation: (_target, url) => url.length + URL_OVERHEAD,
   });
-  readonly #encoded = new WeakMap<Answer, JsonResponse & { target: Target }>();
+  readonly #encoder = new Encoder();
 
   constructor(options: ReadsOptions) {
     this.#options = options;
@@ -73,9 +73,9 @@ export class Reads {
     if (target.explain) return this.#explain(request);
     try {
       const answer = this.#options.provider.read(request);
-      if (!(answer instanceof Promise)) return this.#count(target, this.#encode(target, answer), startedAt);
+      if (!(answer instanceof Promise)) return this.#count(target, this.#encoder.encode(target, answer), startedAt);
       return answer
-        .then((late) => this.#encode(target, late))
+        .then((late) => this.#encoder.encode(target, late))
         .catch((error: unknown) => this.#failure(error))
         .then((response) => this.#count(target, response, startedAt));
     } catch (error) {
@@ -89,15 +89,6 @@ export class Reads {
     } catch (error) {
       return this.#failure(error);
     }
-  }
-
-  #encode(target: Target, answer: Answer): JsonResponse {
-    let encoded = this.#encoded.get(answer);
-    if (encoded?.target !== target) {
-      encoded = { code: 200, body: encodeAnswer(target, answer), target };
-      this.#encoded.set(answer, encoded);
-    }
-    return encoded;
   }
 
   #failure(error: unknown): JsonResponse {

@@ -9,7 +9,7 @@ import { StatusError } from '../status.ts';
 import { type Caller, Callers, type User } from './caller.ts';
 import { type Presented, presentedBy, trustedUntil } from './chain.ts';
 import type { AuthOptions, ProxyHeaders } from './options.ts';
-import { identityText, proxiedUser } from './proxy-headers.ts';
+import { identityHeaders, proxiedUser } from './proxy-headers.ts';
 import { REVIEW_CONCURRENCY, Reviewer, Verdict } from './review.ts';
 import type { Trust, TrustSource } from './trust.ts';
 
@@ -21,6 +21,8 @@ interface Standing {
   until: number;
   proxyHeaders?: ProxyHeaders;
   caller?: Caller;
+  /** Whom the proxy last spoke for, which is nearly always the HPA controller again. */
+  latest?: { headers: string[]; caller: Caller | undefined };
 }
 
 export interface Credentials {
@@ -32,7 +34,6 @@ export interface Credentials {
 const BEARER = /^bearer +(\S+) *$/i;
 const MOST_TOKENS = 1024;
 const LONGEST_TOKEN = 16_384;
-const IDENTITY_BUDGET = 1_000_000;
 /** A certificate that is not valid yet may soon be. */
 const RECHECK_REFUSED_MS = 1000;
 
@@ -43,10 +44,6 @@ export class Authenticator {
   readonly #reviewer: Reviewer;
   readonly #callers = new Callers();
   readonly #standings = new WeakMap<TLSSocket, Standing>();
-  readonly #proxied = new LRUCache<string, { caller: Caller; names: ProxyHeaders }>({
-    maxSize: IDENTITY_BUDGET,
-    sizeCalculation: (_entry, text) => text.length + 1000,
-  });
   // Kept apart, so that a flood of bad tokens cannot push the good ones out.
   readonly #goodTokens = new LRUCache<string, Verdict<Caller>>({ max: MOST_TOKENS });
   readonly #otherTokens = new LRUCache<string, Verdict<Caller>>({ max: MOST_TOKENS });
@@ -66,8 +63,8 @@ export class Authenticator {
 
   /** The caller, where that takes no review. */
   known({ socket, rawHeaders, authorization }: Credentials): Caller | undefined {
-    const { proxyHeaders, caller } = this.#standingOf(socket);
-    const certified = (proxyHeaders && this.#behindProxy(rawHeaders, proxyHeaders)) ?? caller;
+    const standing = this.#standingOf(socket);
+    const certified = this.#behindProxy(standing, rawHeaders) ?? standing.caller;
     if (certified || authorization === undefined) return certified;
     return this.#goodTokens.get(hash('sha256', authorization, 'base64'))?.peek(this.#clock.monotonic()) || undefined;
   }
@@ -114,14 +111,16 @@ export class Authenticator {
     };
   }
 
-  #behindProxy(rawHeaders: readonly string[], names: ProxyHeaders): Caller | undefined {
-    const text = identityText(rawHeaders, names);
-    const known = this.#proxied.get(text);
-    if (known?.names === names) return known.caller;
-    const user = proxiedUser(rawHeaders, names);
-    const caller = user && this.#callers.of(user, true);
-    if (caller) this.#proxied.set(text, { caller, names });
-    return caller;
+  #behindProxy(standing: Standing, rawHeaders: readonly string[]): Caller | undefined {
+    const { proxyHeaders: names, latest } = standing;
+    if (!names) return undefined;
+    const headers = identityHeaders(rawHeaders, names);
+    if (latest?.headers.length === headers.length && headers.every((text, at) => text === latest.headers[at])) {
+      return latest.caller;
+    }
+    const user = proxiedUser(headers, names);
+    standing.latest = { headers, caller: user && this.#callers.of(user, true) };
+    return standing.latest.caller;
   }
 
   async #reviewToken(authorization: string): Promise<Caller | false> {

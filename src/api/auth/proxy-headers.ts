@@ -23,9 +23,9 @@ export function proxiedUser(raw: readonly string[], names: ProxyHeaders): User |
   return { username, uid: first(names.uid), groups, extra: Object.fromEntries(extra) };
 }
 
-/** Text that is equal only for requests with the same identity headers. Far cheaper than `proxiedUser`. */
-export function identityText(raw: readonly string[], names: ProxyHeaders): string {
-  let text = '';
+/** The names and values, in turn, of the headers that `proxiedUser` reads. Far cheaper than that is. */
+export function identityHeaders(raw: readonly string[], names: ProxyHeaders): string[] {
+  const found: string[] = [];
   for (let index = 0; index < raw.length; index += 2) {
     const name = raw[index]?.toLowerCase() ?? '';
     const counts =
@@ -33,8 +33,7 @@ export function identityText(raw: readonly string[], names: ProxyHeaders): strin
       names.username.includes(name) ||
       names.uid.includes(name) ||
       names.extraPrefixes.some((prefix) => name.startsWith(prefix));
-    // No header can hold a line break.
-    if (counts) text += `${name}\n${raw[index + 1]}\n`;
+    if (counts) found.push(name, raw[index + 1] ?? '');
   }
-  return text;
+  return found;
 }
