@@ -14,6 +14,10 @@ apis:
   custom: true
   external: true
 
+apiServices:
+  # False registers nothing yet, so that the pods can be ready before they take over from another adapter.
+  create: true
+
 prometheus:
   # The default Prometheus, such as http://prometheus.monitoring:9090.
   url: ""

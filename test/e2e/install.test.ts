@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import t from 'tap';
 import { EXTERNAL, ROOT, startAdapter } from '../support/adapter.ts';
+import { conditionOf } from '../support/admin.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { CHART, helm, kustomize, monitoringQueries, objectsIn, renderChart } from '../support/chart.ts';
 import { startControlPlane } from '../support/control-plane.ts';
@@ -19,6 +20,7 @@ import {
   SECRET,
   untilAvailable,
 } from '../support/installed.ts';
+import { startJsonSource } from '../support/json-source.ts';
 import { startKubelet } from '../support/kubelet.ts';
 import { freePort, runProcess } from '../support/processes.ts';
 import { findPromtool } from '../support/promtool.ts';
@@ -34,7 +36,11 @@ t.teardown(() => Promise.all([plane.stop(), prometheus.stop()]));
 const bundle = await buildBundle(plane);
 const kubelet = startKubelet(plane);
 const ports = [await freePort(), await freePort()];
-const values = { prometheus: { url: prometheus.url }, service: { port: ports[0] } };
+const values = {
+  prometheus: { url: prometheus.url },
+  service: { port: ports[0] },
+  extraArgs: ['--allow-egress=127.0.0.0/8'],
+};
 const READ = `${EXTERNAL}/namespaces/shop/orders`;
 const orders = metricDefinition('shop', 'orders', { prometheus: { query: 'vector(30)' } });
 let replicas: Awaited<ReturnType<typeof runReplica>>[] = [];
@@ -141,6 +147,48 @@ t.test('the dashboard and the alerts use metrics and labels that exist', async (
     .filter((line) => line.includes('tidegauge_'))
     .join('\n')}\n`;
   t.has(await runProcess(await findPromtool(), ['check', 'metrics'], { input }), { code: 0, stderr: '' });
+});
+
+t.test('the bundle loads each library that waits for its first use', async (t) => {
+  const source = await startJsonSource(t);
+  source.set('seven', 7);
+  const closed = `127.0.0.1:${await freePort()}`;
+  const key = { secretKeyRef: { name: 'keys', key: 'dummy' } };
+  const metadata = { namespace: 'shop', name: 'keys', labels: { 'tidegauge.dev/credentials': 'true' } };
+  const signed = {
+    url: prometheus.url,
+    auth: { sigv4: { region: 'us-east-1', accessKeyId: key, secretAccessKey: key } },
+  };
+  await plane.apply(
+    { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { dummy: 'dummy' } },
+    { apiVersion: 'tidegauge.dev/v1alpha1', kind: 'MetricBackend', metadata, spec: signed },
+  );
+  const cases: [string, object][] = [
+    ['Collected', source.block('seven')],
+    ['Collected', { formula: { inputs: { orders: 'orders' }, expression: 'orders * 2' } }],
+    ['Collected', { schedule: { timeZone: 'Europe/Berlin', windows: [{ start: '08:00', end: '18:00', value: 1 }] } }],
+    [
+      'Collected',
+      { scrape: { endpoint: `${prometheus.url}/metrics`, series: 'prometheus_build_info{version=~".+"}' } },
+    ],
+    ['Collected', { backend: 'keys', prometheus: { query: 'vector(1)' } }],
+    ['SourceUnreachable', { redis: { address: `redis://${closed}`, key: 'a' } }],
+    ['SourceUnreachable', { kafka: { address: `kafka://${closed}`, group: 'a', topic: 'a' } }],
+    ['SourceUnreachable', { nats: { address: `nats://${closed}`, stream: 'a', consumer: 'a' } }],
+    ['SourceUnreachable', { postgres: { address: `postgres://${closed}/a`, query: 'select 1' } }],
+  ];
+  for (const [index, [reason, spec]] of cases.entries()) {
+    const definition = metricDefinition('shop', `lazy-${index}`, { ...spec, alwaysActive: true, timeout: '1m' });
+    await plane.apply(definition);
+    const valid = await eventually('a verdict', async () => {
+      const condition = conditionOf(await plane.get(definition), 'Valid');
+      return condition.status !== 'Unknown' && condition;
+    });
+    t.equal(valid.reason, reason, `${Object.keys(spec)}: ${valid.message}`);
+    await plane.remove(definition);
+  }
+  const doctor = await runProcess(process.execPath, [bundle, 'doctor', `--kubeconfig=${plane.kubeconfig}`]);
+  t.match(doctor, { code: 0, stdout: 'No problems found' }, 'client certificates are read with another library');
 });
 
 t.test('the API server checks definitions', async (t) => {

@@ -89,6 +89,11 @@ t.test('an API that is switched off is not registered, served or patchable', asy
   t.ok(flags.boolean('enable-external-metrics-api'));
 });
 
+t.test('the APIServices can be left for later, which changes nothing else', async (t) => {
+  const others = (await chart()).objects.filter(({ kind }) => kind !== 'APIService');
+  t.strictSame((await chart({ apiServices: { create: false } })).objects, others);
+});
+
 t.test("the host's network keeps cluster DNS and avoids the kubelet's port", async (t) => {
   const { pod, container, flags, one } = await chart({ hostNetwork: true });
   t.has(pod, { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });

@@ -1,3 +1,4 @@
+{{- if .Values.apiServices.create }}
 {{- range include "tidegauge.apis" . | fromYamlArray }}
 ---
 apiVersion: apiregistration.k8s.io/v1
@@ -21,4 +22,5 @@ spec:
   {{- if eq $.Values.certificates.source "secret" }}
   caBundle: {{ required "certificates.source=secret needs certificates.caBundle" $.Values.certificates.caBundle | b64enc }}
   {{- end }}
+{{- end }}
 {{- end }}
