@@ -43,6 +43,7 @@ export class Refresher {
   readonly #generated: GeneratedObjects;
   readonly #autoscalers = new Map<string, Autoscaler>();
   readonly #writtenAt = new Map<string, number>();
+  readonly #unwritten = new Map<string, Status>();
   readonly #cancels: Cancel[];
   #leading = false;
 
@@ -85,7 +86,8 @@ export class Refresher {
   #lead(leading: boolean): void {
     if (leading === this.#leading) return;
     this.#leading = leading;
-    for (const part of [this.#agenda, this.#announcer, this.#autoscalers, this.#writtenAt]) part.clear();
+    for (const part of [this.#agenda, this.#announcer, this.#autoscalers, this.#writtenAt, this.#unwritten])
+      part.clear();
     if (!leading) return;
     for (const { autoscaler } of this.#world.catalog.autoscalers())
       this.#autoscalers.set(referenceOf(autoscaler), autoscaler);
@@ -169,15 +171,18 @@ export class Refresher {
     this.#generated.sync(namespace, name);
     if (!object) {
       this.#writtenAt.delete(key);
+      this.#unwritten.delete(key);
       this.#announcer.update(key, []);
       return;
     }
-    const { status, unreferenced, goodForMs } = assess(this.#world, object);
+    const { status, unreferenced, goodForMs } = assess(this.#world, object, this.#unwritten.get(key));
     this.#announcer.update(key, surveyDefinition(object, status));
     this.#agenda.addWithin(key, goodForMs);
     const timeLeft = this.#generated.timeLeft(object);
     if (unreferenced && timeLeft > 0) this.#agenda.addWithin(key, timeLeft);
     const change = this.#dueChange(key, object, status);
+    if (change === 'state') this.#unwritten.set(key, status);
+    else this.#unwritten.delete(key);
     if (change)
       this.#options.status.request({ resource: RESOURCE, namespace, name }, change, () => this.#render(key, object));
   }
@@ -196,7 +201,7 @@ export class Refresher {
     const object = definitions.watch.get(namespace, name);
     if (!catalog.settled) this.#agenda.add(key, 'definition');
     if (!object || !catalog.settled) return undefined;
-    const { status } = assess(this.#world, object);
+    const { status } = assess(this.#world, object, this.#unwritten.get(key));
     return this.#dueChange(key, object, status) && statusPatch(object, status);
   }
 }

@@ -147,15 +147,30 @@ function inDoubt(current: Status): Verdict[] {
   return unjudged.map((type) => verdict(type, 'Unknown', 'NotSynced', 'the list of autoscalers is not current'));
 }
 
-/** The status that a MetricDefinition should have now. */
-export function assess(world: World, object: MetricDefinition): Assessment {
+/** A transition dates from when it was first seen, however long its write has waited since. */
+function backdated(conditions: readonly Condition[], current: Status, unwritten: Status): readonly Condition[] {
+  if (conditions === current.conditions) return conditions;
+  return conditions.map((condition) => {
+    const seen = conditionIn(unwritten, condition.type);
+    return seen?.status === condition.status
+      ? { ...condition, lastTransitionTime: seen.lastTransitionTime }
+      : condition;
+  });
+}
+
+/** The status that a MetricDefinition should have now. `unwritten` is an earlier one that has yet to land. */
+export function assess(world: World, object: MetricDefinition, unwritten: Status = {}): Assessment {
   const current = object.status as Status;
   const now = world.clock.now();
   const usages = usagesOf(world, object);
   const certain = knowsAllReferences(world, object);
   const problem = rejection(world, object, usages);
   const conditions = (...verdicts: Verdict[]): readonly Condition[] =>
-    mergeConditions(current.conditions, [reconciled(object, problem), ...verdicts], object.generation, now);
+    backdated(
+      mergeConditions(current.conditions, [reconciled(object, problem), ...verdicts], object.generation, now),
+      current,
+      unwritten,
+    );
 
   if (usages.length === 0 && !certain) {
     const status = { ...current, conditions: conditions(...inDoubt(current)) };

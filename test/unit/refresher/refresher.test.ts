@@ -107,7 +107,12 @@ async function start(t: Test, args: string[] = []) {
   await clock.advance(1000);
   return {
     ...cluster,
-    ...{ clock, leadership, source, events, registry, catalog: assembled.catalog },
+    clock,
+    leadership,
+    source,
+    events,
+    registry,
+    catalog: assembled.catalog,
     define: (name: string, spec = {}, namespace = 'shop') =>
       cluster.store(metricDefinition(namespace, name, { dial: {}, ...spec })),
     refer: (name: string, metric: string) =>
@@ -221,6 +226,15 @@ t.test('a lasting trouble is one Event each ten minutes, and the periodic pass r
   leadership.set(true);
   await clock.advance(1000);
   t.match(writes.at(-1)?.path, '/other/status');
+});
+
+t.test('a transition keeps its true time while its write waits for the budget', async (t) => {
+  const { clock, define, definition, writes } = await start(t);
+  const createdAt = clock.now();
+  for (let index = 0; index < 400; index++) define(`d${index}`);
+  await clock.advance(30_000);
+  t.ok(writes.at(-1)!.at > 19_000);
+  t.equal(Date.parse(conditionOf(definition('d399'), 'Active').lastTransitionTime), createdAt);
 });
 
 t.test('a deleted autoscaler and its definition are let go of', async (t) => {
