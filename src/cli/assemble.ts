@@ -4,7 +4,7 @@ import { annotationStep } from '../definitions/annotations.ts';
 import { type AutoscalerListener, watchAutoscalers } from '../definitions/autoscalers.ts';
 import { Catalog } from '../definitions/catalog.ts';
 import { Definer } from '../definitions/definer.ts';
-import type { Autoscaler, Step } from '../definitions/definition.ts';
+import type { Autoscaler, BackendLookup, Step } from '../definitions/definition.ts';
 import { MetricDefinitions } from '../definitions/metric-definitions.ts';
 import { Resolver } from '../definitions/resolver.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -39,6 +39,8 @@ export interface AssembleOptions {
   /** The adapter's own. */
   namespace: string;
   allowLoopback?: boolean;
+  /** Lets `check` stand in for sources that only the cluster knows. */
+  wrapBackends?(this: void, real: BackendLookup): BackendLookup;
 }
 
 /** All that turns objects into Definitions, which `serve` and `check` share. */
@@ -100,7 +102,7 @@ export async function assemble(options: AssembleOptions): Promise<Assembled> {
   const { http, egress, backends, setDefaultBackend } = network;
   const definer = new Definer({
     factory,
-    backends,
+    backends: options.wrapBackends?.(backends) ?? backends,
     policy: settings.policy,
     logger,
     input: (...name) => metricDefinitions.input(...name),
