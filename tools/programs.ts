@@ -63,13 +63,13 @@ export async function programs<Binary extends string>(
   return cached;
 }
 
-function cacheDirectory(env: Environment): string {
+export function cacheDirectory(env: Environment): string {
   return env.TIDEGAUGE_CACHE || join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'tidegauge');
 }
 
 const marker = (prefix: string): string => join(prefix, '.complete');
 
-function which(binary: string, searchPath = ''): string | undefined {
+export function which(binary: string, searchPath = ''): string | undefined {
   return searchPath
     .split(delimiter)
     .map((directory) => join(directory, binary))
