@@ -169,13 +169,13 @@ t.test('the bundle loads each library that waits for its first use', async (t) =
     ['Collected', { schedule: { timeZone: 'Europe/Berlin', windows: [{ start: '08:00', end: '18:00', value: 1 }] } }],
     [
       'Collected',
-      { scrape: { endpoint: `${prometheus.url}/metrics`, series: 'prometheus_build_info{version=~".+"}' } },
+      { scrape: { endpoint: `${prometheus.url}/metrics`, series: 'prometheus_build_info{goversion=~".+"}' } },
     ],
     ['Collected', { backend: 'keys', prometheus: { query: 'vector(1)' } }],
     ['SourceUnreachable', { redis: { address: `redis://${closed}`, key: 'a' } }],
     ['SourceUnreachable', { kafka: { address: `kafka://${closed}`, group: 'a', topic: 'a' } }],
     ['SourceUnreachable', { nats: { address: `nats://${closed}`, stream: 'a', consumer: 'a' } }],
-    ['SourceUnreachable', { postgres: { address: `postgres://${closed}/a`, query: 'select 1' } }],
+    ['SourceUnreachable', { postgres: { address: `postgres://user@${closed}/a`, query: 'select 1' } }],
   ];
   for (const [index, [reason, spec]] of cases.entries()) {
     const definition = metricDefinition('shop', `lazy-${index}`, { ...spec, alwaysActive: true, timeout: '1m' });
