@@ -516,7 +516,7 @@ spec:
                       description: "The adapter's own Google identity, by GKE Workload Identity. Write `gcp: {}`."
                       type: object
                 requestsPerMinute:
-                  description: The backend's request budget, for each replica of the adapter.
+                  description: The backend's request budget, for each replica of the adapter. A whole number.
                   minimum: 1
                   maximum: 1000000
                   x-kubernetes-int-or-string: true

@@ -26,6 +26,9 @@ const INT_OR_STRING = { 'x-kubernetes-int-or-string': true };
 function describe(schema: Schema): string {
   return [
     schema.description,
+    // `kubectl explain` calls these objects, since they may be quoted.
+    schema.type === 'number' && 'A number.',
+    schema.type === 'integer' && 'A whole number.',
     schema.enum && `One of: ${schema.enum.join(', ')}.`,
     schema.default !== undefined && `Default: ${JSON.stringify(schema.default)}.`,
   ]

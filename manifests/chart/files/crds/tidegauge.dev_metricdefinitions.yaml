@@ -87,7 +87,7 @@ spec:
                   type: string
                   pattern: (?i)^(error|zero)$
                 multiplier:
-                  description: Multiplies the source's value, before the bounds apply.
+                  description: Multiplies the source's value, before the bounds apply. A number.
                   x-kubernetes-preserve-unknown-fields: true
                   pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
                   not:
@@ -95,7 +95,7 @@ spec:
                       - true
                       - false
                 min:
-                  description: A lower value is raised to this.
+                  description: A lower value is raised to this. A number.
                   minimum: 0
                   x-kubernetes-preserve-unknown-fields: true
                   pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
@@ -104,7 +104,7 @@ spec:
                       - true
                       - false
                 max:
-                  description: A higher value is lowered to this.
+                  description: A higher value is lowered to this. A number.
                   minimum: 0
                   x-kubernetes-preserve-unknown-fields: true
                   pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
@@ -113,7 +113,7 @@ spec:
                       - true
                       - false
                 activation:
-                  description: A value below this reads as 0, so that a trickle does not wake a workload from zero.
+                  description: A value below this reads as 0, so that a trickle does not wake a workload from zero. A number.
                   minimum: 0
                   x-kubernetes-preserve-unknown-fields: true
                   pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
@@ -129,7 +129,7 @@ spec:
                   description: Divides the value by the scale target's replicas. For External and Object metrics.
                   type: boolean
                 fallbackReplicas:
-                  description: Once collection has failed past `max-age`, and while the target has fewer replicas than this, serves the value that scales it to this.
+                  description: Once collection has failed past `max-age`, and while the target has fewer replicas than this, serves the value that scales it to this. A whole number.
                   minimum: 1
                   maximum: 1000000
                   x-kubernetes-int-or-string: true
@@ -476,7 +476,7 @@ spec:
                         maxLength: 253
                         type: string
                     weight:
-                      description: "The percentage of those requests that counts. Default: 100."
+                      description: "The percentage of those requests that counts. A number. Default: 100."
                       minimum: 0
                       x-kubernetes-preserve-unknown-fields: true
                       pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
@@ -523,7 +523,7 @@ spec:
                             maxLength: 16
                             type: string
                           value:
-                            description: "The metric's value while it lasts. With `averageValue: 1` as the target, this is a number of replicas."
+                            description: "The metric's value while it lasts. With `averageValue: 1` as the target, this is a number of replicas. A number."
                             minimum: 0
                             x-kubernetes-preserve-unknown-fields: true
                             pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
@@ -551,7 +551,7 @@ spec:
                             maxLength: 64
                             type: string
                           value:
-                            description: "The metric's value while it lasts. With `averageValue: 1` as the target, this is a number of replicas."
+                            description: "The metric's value while it lasts. With `averageValue: 1` as the target, this is a number of replicas. A number."
                             minimum: 0
                             x-kubernetes-preserve-unknown-fields: true
                             pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
@@ -572,7 +572,7 @@ spec:
                       type: string
                       pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
                     rampSteps:
-                      description: "The number of equal steps in a ramp. Default: 10."
+                      description: "The number of equal steps in a ramp. A whole number. Default: 10."
                       minimum: 1
                       maximum: 1000
                       x-kubernetes-int-or-string: true
@@ -597,7 +597,7 @@ spec:
                       type: string
                       pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
                     quantile:
-                      description: Serves this quantile of a histogram's observations in the `rate` window, which then defaults to 1m. `series` names the histogram, with or without `_bucket`.
+                      description: Serves this quantile of a histogram's observations in the `rate` window, which then defaults to 1m. `series` names the histogram, with or without `_bucket`. A number.
                       minimum: 0
                       maximum: 1
                       x-kubernetes-preserve-unknown-fields: true
@@ -635,7 +635,7 @@ spec:
                       maxLength: 253
                       type: string
                     weight:
-                      description: The percentage of the hosts' requests that counts, in place of the object's own weights.
+                      description: The percentage of the hosts' requests that counts, in place of the object's own weights. A number.
                       minimum: 0
                       x-kubernetes-preserve-unknown-fields: true
                       pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
@@ -680,7 +680,7 @@ spec:
                     - checkId
                   properties:
                     checkId:
-                      description: The check's ID.
+                      description: The check's ID. A whole number.
                       minimum: 0
                       maximum: 9007199254740991
                       x-kubernetes-int-or-string: true
