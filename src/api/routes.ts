@@ -46,12 +46,17 @@ function send(reply: Reply, { code, body }: JsonResponse, type: string = JSON_HE
 
 const ok = (document: object): JsonResponse => ({ code: 200, body: JSON.stringify(document) });
 
-async function callerOf({ raw, headers }: Request, options: RoutesOptions): Promise<Caller> {
-  const socket = (raw.httpVersionMajor === 2 ? raw.stream.session?.socket : raw.socket) as TLSSocket | undefined;
+/** Undefined once an HTTP/2 connection has closed. */
+function socketOf({ raw }: Request): TLSSocket | undefined {
+  return (raw.httpVersionMajor === 2 ? raw.stream.session?.socket : raw.socket) as TLSSocket | undefined;
+}
+
+async function callerOf(request: Request, { authenticator, transport }: RoutesOptions): Promise<Caller> {
+  const socket = socketOf(request);
   if (!socket) throw new StatusError(400, 'the connection has closed');
-  const credentials = { socket, rawHeaders: raw.rawHeaders, authorization: headers.authorization };
-  const caller = options.authenticator.known(credentials) ?? (await options.authenticator.authenticate(credentials));
-  if (!raw.socket.destroyed) options.transport.strangers.welcome(socket);
+  const credentials = { socket, rawHeaders: request.raw.rawHeaders, authorization: request.headers.authorization };
+  const caller = authenticator.known(credentials) ?? (await authenticator.authenticate(credentials));
+  transport.guests.authenticated(socket, caller.proxied);
   return caller;
 }
 
@@ -121,6 +126,11 @@ export async function buildRoutes(options: RoutesOptions): Promise<App> {
   app.addHook('onRequest', ({ method }, _reply, done) => {
     const reads = method === 'GET' || method === 'HEAD';
     done(reads ? undefined : new StatusError(405, `metrics cannot be changed with ${method}; use GET`));
+  });
+  app.addHook('onSend', (request, reply, payload, done) => {
+    const socket = socketOf(request);
+    if (socket && Buffer.isBuffer(payload)) options.transport.guests.hold(socket, payload.length, reply.raw);
+    done();
   });
   app.setErrorHandler((error, _request, reply) => {
     if (!isExpected(error)) options.logger.error({ err: error }, 'a request failed unexpectedly');

@@ -70,7 +70,9 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
   const handlers: Handlers = {
     shortcut(socket, headers, rawHeaders) {
       const caller = authenticator.known({ socket, rawHeaders, authorization: headers.authorization });
-      return caller && reads.known(headers[':path'] ?? '', caller, headers[VIA_HEADER]);
+      if (!caller) return undefined;
+      transport.guests.authenticated(socket, caller.proxied);
+      return reads.known(headers[':path'] ?? '', caller, headers[VIA_HEADER]);
     },
     route: (request, response) => app.routing(request, response),
   };

@@ -15,8 +15,8 @@ import type { AddressInfo, Socket } from 'node:net';
 import type { SecureContextOptions, SecureVersion, TLSSocket } from 'node:tls';
 import { type Cancel, type Clock, within } from '../support/clock.ts';
 import type { CertificateSource } from './certificate-source.ts';
+import { Guests, REQUEST_BYTES } from './guests.ts';
 import { type JsonResponse, StatusError, statusOf } from './status.ts';
-import { Strangers } from './strangers.ts';
 
 export interface TransportSettings {
   minVersion?: SecureVersion;
@@ -41,7 +41,6 @@ export const MOST_HEADERS = 1024;
 export const DEFAULT_MAX_STREAMS = 1000;
 export const JSON_HEADERS = { 'content-type': 'application/json', 'x-content-type-options': 'nosniff' } as const;
 
-const MOST_CONNECTIONS = 1024;
 const SESSION_MEGABYTES = 32;
 /** Longer than Go keeps an idle connection, so that it is the client that closes one. */
 const IDLE_MS = 120_000;
@@ -51,10 +50,16 @@ const DRAIN_MS = 10_000;
 const { NGHTTP2_ENHANCE_YOUR_CALM } = http2Constants;
 const ignore = (): void => {};
 
-function respond(stream: ServerHttp2Stream, { code, body }: JsonResponse): void {
-  if (stream.destroyed || stream.closed) return;
-  stream.respond({ ':status': code, ...JSON_HEADERS });
-  stream.end(body);
+function tryShortcut(
+  handlers: Handlers,
+  ...request: Parameters<Handlers['shortcut']>
+): ReturnType<Handlers['shortcut']> {
+  try {
+    return request[1][':method'] === 'GET' ? handlers.shortcut(...request) : undefined;
+  } catch {
+    // The route meets the same failure, and has a handler for it. Here it would end the process.
+    return undefined;
+  }
 }
 
 function refuseMalformed(error: NodeJS.ErrnoException, socket: Socket): void {
@@ -73,7 +78,7 @@ function refuseMalformed(error: NodeJS.ErrnoException, socket: Socket): void {
 /** TLS, HTTP/2 and HTTP/1.1, their limits, and the draining of connections. */
 export class Transport {
   readonly server: Http2SecureServer;
-  readonly strangers: Strangers;
+  readonly guests: Guests;
   readonly #clock: Clock;
   readonly #sockets = new Set<Socket>();
   readonly #sessions = new Set<ServerHttp2Session>();
@@ -90,7 +95,7 @@ export class Transport {
       secureOptions: constants.SSL_OP_NO_TICKET | constants.SSL_OP_NO_RENEGOTIATION,
     });
     this.#clock = clock;
-    this.strangers = new Strangers(clock);
+    this.guests = new Guests(clock);
     this.server = createSecureServer({
       ...context(),
       allowHTTP1: true,
@@ -107,7 +112,6 @@ export class Transport {
       },
     });
     Object.assign(this.server, {
-      maxConnections: MOST_CONNECTIONS,
       maxHeaderSize: MOST_HEADER_BYTES,
       headersTimeout: HTTP1_REQUEST_MS,
       requestTimeout: HTTP1_REQUEST_MS,
@@ -123,13 +127,13 @@ export class Transport {
     server.on('connection', (socket: Socket) => {
       this.#sockets.add(socket);
       socket.once('close', () => this.#sockets.delete(socket));
-      this.strangers.arrive(socket);
+      this.guests.arrive(socket);
     });
     server.removeAllListeners('clientError').on('clientError', refuseMalformed);
     server.on('request', (request, response) => {
       if (this.#draining) response.setHeader('connection', 'close');
       response.once('finish', () => this.#draining && request.socket.end());
-      this.strangers.count(request.socket);
+      this.guests.hold(request.socket, REQUEST_BYTES, response);
       handlers.route(request, response);
     });
     // Listening for requests makes Node wrap every HTTP/2 stream too, which is the cost that the shortcut avoids.
@@ -149,9 +153,15 @@ export class Transport {
     for (const socket of this.#sockets) socket.destroy();
   }
 
+  #respond(socket: TLSSocket, stream: ServerHttp2Stream, { code, body }: JsonResponse): void {
+    if (stream.destroyed || stream.closed) return;
+    stream.respond({ ':status': code, ...JSON_HEADERS });
+    stream.end(body);
+    this.guests.hold(socket, REQUEST_BYTES + body.length, stream);
+  }
+
   #serve(session: ServerHttp2Session, handlers: Handlers): void {
     const socket = session.socket as TLSSocket;
-    let welcomed = false;
     this.#sessions.add(session);
     session.once('close', () => this.#sessions.delete(session));
     session.on('stream', (stream: ServerHttp2Stream, headers: IncomingHttpHeaders, _flags: number, raw: string[]) => {
@@ -160,16 +170,11 @@ export class Transport {
       if (session.pendingSettingsAck && raw.reduce((bytes, text) => bytes + text.length, 0) > MOST_HEADER_BYTES) {
         return stream.close(NGHTTP2_ENHANCE_YOUR_CALM);
       }
-      const response = headers[':method'] === 'GET' ? handlers.shortcut(socket, headers, raw) : undefined;
-      if (response === undefined) {
-        this.strangers.count(socket);
-        if (stream.destroyed) return;
-        return handlers.route(new Http2ServerRequest(stream, headers, {}, raw), new Http2ServerResponse(stream));
-      }
-      if (!welcomed) this.strangers.welcome(socket);
-      welcomed = true;
-      if (response instanceof Promise) void response.then((late) => respond(stream, late));
-      else respond(stream, response);
+      const response = tryShortcut(handlers, socket, headers, raw);
+      if (response && !(response instanceof Promise)) return this.#respond(socket, stream, response);
+      this.guests.hold(socket, REQUEST_BYTES, stream);
+      if (response) void response.then((late) => this.#respond(socket, stream, late));
+      else handlers.route(new Http2ServerRequest(stream, headers, {}, raw), new Http2ServerResponse(stream));
     });
     if (this.#draining) session.close();
   }

@@ -54,7 +54,8 @@ export class Delegate {
   /** Resolves once discovery has been tried. */
   readonly tried: Promise<void>;
   readonly #options: DelegateOptions;
-  readonly #reads: LiveReads<Answer>;
+  // Apart, so that nobody who asks by hand can trip the controller's breaker.
+  readonly #reads: Record<'controller' | 'others', LiveReads<Answer>>;
   readonly #offers: Partial<Record<Api, Offer>> = {};
   readonly #stop = new AbortController();
   #problem: MetricError | undefined;
@@ -63,7 +64,8 @@ export class Delegate {
     const { backend, clock, deadlineMs } = options;
     this.name = backend.name;
     this.#options = options;
-    this.#reads = new LiveReads({ clock, deadlineMs, source: this.name, fix: 'check it, or raise --delegate-timeout' });
+    const limits = { clock, deadlineMs, source: this.name, fix: 'check it, or raise --delegate-timeout' };
+    this.#reads = { controller: new LiveReads(limits), others: new LiveReads(limits) };
     this.tried = this.#discover();
     void this.#keepDiscovering();
   }
@@ -86,7 +88,8 @@ export class Delegate {
   read(request: MetricRequest, via: readonly string[]): Promise<Answer> {
     const path = requestPath(request, this.#offers[request.api]?.version ?? COMMON_VERSION);
     const headers = { [VIA_HEADER]: via.join(',') };
-    return this.#reads.run(`${path} ${headers[VIA_HEADER]}`, async (signal) =>
+    const reads = this.#reads[request.fromController && request.via.length === 0 ? 'controller' : 'others'];
+    return reads.run(`${path} ${headers[VIA_HEADER]}`, async (signal) =>
       decodeAnswer(await this.#get(path, signal, headers), request.api, this.name, this.#options.clock.now()),
     );
   }

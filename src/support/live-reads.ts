@@ -22,7 +22,7 @@ const MOST_REMEMBERED = 10_000;
 /**
  * Reads that make a caller wait on a source, kept from tying up the HPA controller's five workers. Each has a
  * deadline. One that timed out before is retried with hardly any wait. After several new timeouts in a row the source
- * counts as hung, and only one read at a time waits on it, until any succeeds.
+ * counts as hung, and only one read at a time waits for the deadline, until any succeeds.
  */
 export class LiveReads<Result> {
   readonly #options: LiveReadsOptions;
@@ -39,9 +39,10 @@ export class LiveReads<Result> {
 
   /** Reads with equal keys share one call. */
   async run(key: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
-    if (this.#timedOut.has(key)) return this.#retry(key, work);
+    if (this.#timedOut.has(key)) return this.#inBackground(key, work, MOST_RETRIES);
     if (this.#timeoutsInARow < TIMEOUTS_TO_TRIP) return this.#underWay.get(key) ?? this.#start(key, work);
-    if (this.#awaitingTrial) throw this.#timeout();
+    // With room beyond the retries', so that a healthy read is sure to show that the source is not hung.
+    if (this.#awaitingTrial) return this.#inBackground(key, work, 2 * MOST_RETRIES);
     this.#awaitingTrial = true;
     try {
       return await (this.#underWay.get(key) ?? this.#start(key, work));
@@ -50,8 +51,9 @@ export class LiveReads<Result> {
     }
   }
 
-  async #retry(key: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
-    if (this.#underWay.has(key) || this.#retries >= MOST_RETRIES) throw this.#timeout();
+  /** Fails at once, or for one caller at a time after a moment, while the read goes on to find out. */
+  async #inBackground(key: string, work: (signal: AbortSignal) => Promise<Result>, most: number): Promise<Result> {
+    if (this.#underWay.has(key) || this.#retries >= most) throw this.#timeout();
     const attempt = this.#start(key, work);
     this.#retries += 1;
     attempt.finally(() => (this.#retries -= 1)).catch(() => {});

@@ -107,6 +107,17 @@ t.test("a provider's failure keeps its message, and never asks for a retry", asy
   t.same(counted, Array(4).fill(['external 404', 'external 503', 'external 500']).flat());
 });
 
+t.test('a defect on the shortcut fails one read, and not the process', async (t) => {
+  let broken = false;
+  const onRead = () => {
+    if (broken) throw new TypeError('a defect');
+  };
+  const server = await startServer(t, { onRead });
+  const statuses = [];
+  for (broken of [false, true, false]) statuses.push((await server.read(`${EXTERNAL}/namespaces/shop/m`)).status);
+  t.same(statuses, [200, 500, 200]);
+});
+
 t.test('one Answer is encoded for each version, the same way on every protocol', async (t) => {
   const object = { apiVersion: 'v1', kind: 'Pod', namespace: 'shop', name: 'wéb' };
   let answer = { items: [{ value: '350m', timestamp: TIMESTAMP, windowSeconds: 60, object, labels: { a: 'b' } }] };

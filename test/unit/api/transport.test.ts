@@ -6,7 +6,7 @@ import { type ConnectionOptions, connect as connectTls } from 'node:tls';
 import t from 'tap';
 import { fileCertificates } from '../../../src/api/certificate-files.ts';
 import type { Answer } from '../../../src/api/provider.ts';
-import { MOST_STRANGER_STREAMS, MOST_STRANGERS, STRANGER_LIFETIME_MS } from '../../../src/api/strangers.ts';
+import { MOST_HELD_BYTES, MOST_STRANGERS, REQUEST_BYTES, STRANGER_LIFETIME_MS } from '../../../src/api/guests.ts';
 import { Flags } from '../../../src/cli/flags.ts';
 import { readServerOptions, serverFlags } from '../../../src/cli/serve/server-flags.ts';
 import { FILE_POLL_MS } from '../../../src/support/follow-files.ts';
@@ -124,13 +124,26 @@ t.test('slow clients are few and short-lived, and cannot lock a real one out', a
 });
 
 t.test('a flood of streams costs only its own connection', async (t) => {
-  const server = await startServer(t);
-  await server.read(METRIC);
-  const stalled = [server.open({}, { initialWindowSize: 0 }), server.open({}, { initialWindowSize: 0 })];
-  for (const session of stalled) {
-    for (let count = 0; count < MOST_STRANGER_STREAMS - 100; count++) get(session, '/healthz').catch(() => {});
-  }
-  await eventually('a stranger that never reads to be dropped', () => stalled.some(({ destroyed }) => destroyed));
+  const items = Array(10_000).fill({ value: '1', timestamp: TIMESTAMP });
+  const server = await startServer(t, { provider: { read: () => ({ items }) } });
+  const neverReading = (identity: object, path: string, count: number) => {
+    const session = server.open(identity, { initialWindowSize: 0 });
+    for (let sent = 0; sent < count; sent++) get(session, path).catch(() => {});
+    return session;
+  };
+  const strangers = Array.from({ length: MOST_HELD_BYTES / REQUEST_BYTES / 512 + 1 }, () =>
+    neverReading({}, '/healthz', 512),
+  );
+  await eventually('a stranger to be dropped', () => strangers.some(({ destroyed }) => destroyed));
+  for (const session of strangers) session.destroy();
+
+  const carol = await pki.clientCa.issue({ commonName: 'carol' });
+  const polite = server.open(carol);
+  for (let count = 0; count < 45; count++) await get(polite, METRIC);
+  const members = [1, 2].map(() => neverReading(carol, METRIC, 25));
+  await eventually('an authorized client to be dropped', () => members.some(({ destroyed }) => destroyed));
+  t.equal((await get(polite, METRIC)).status, 200, 'what has been read no longer counts');
+  items.length = 1;
 
   const resetting = server.open(pki.proxy);
   await get(resetting, METRIC, HTTP1.headers);
