@@ -75,9 +75,16 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
       query,
       signal,
     });
-    if (response.status !== 404) return jsonOf(response, backend.name);
-    const fix = "check the name, and that the address is the management API's";
-    throw new MetricError('QueryRejected', `${backend.name} has no ${wanted}`, fix);
+    if (response.status === 404) {
+      const fix = "check the name, and that the address is the management API's";
+      throw new MetricError('QueryRejected', `${backend.name} has no ${wanted}`, fix);
+    }
+    // The login is good, and may well serve other vhosts.
+    if (response.status === 401 && response.body.includes('virtual host')) {
+      const fix = 'give the user permissions in the vhost; empty ones will do';
+      throw new MetricError('QueryRejected', `${backend.name} denied access to ${wanted}`, fix);
+    }
+    return jsonOf(response, backend.name);
   }
 
   async function fetchQueues(

@@ -13,6 +13,8 @@ export const IDLE_MS = 120_000;
 
 export interface Driver<Client, Target extends Server = Server> {
   name: string;
+  /** The most that a server may send during one use of a connection. */
+  maxMebibytes: number;
   /** Connects through the wire and logs in. Closing the wire must be enough to dispose of the client. */
   open(wire: Wire, server: Target): Promise<Client>;
   /** The driver's own failures, for a tenant. Undefined for those of the network. */
@@ -88,7 +90,7 @@ export class ConnectionPool {
         // The server may have dropped it while it was idle, which shows only now.
         if ((error as MetricError).reason !== 'SourceUnreachable') throw error;
       }
-      return runOn(this.#create(key, group, server));
+      return runOn(this.#register(key, group, new Wire(this.#services.egress, server, driver.maxMebibytes)));
     };
 
     group.users++;
@@ -102,11 +104,11 @@ export class ConnectionPool {
     }
   }
 
-  #create(key: string, group: Group, server: Server): Connection {
-    const connection = { wire: new Wire(this.#services.egress, server) };
-    this.#wires.add(connection.wire);
-    connection.wire.closed.addEventListener('abort', () => {
-      this.#wires.delete(connection.wire);
+  #register(key: string, group: Group, wire: Wire): Connection {
+    const connection = { wire };
+    this.#wires.add(wire);
+    wire.closed.addEventListener('abort', () => {
+      this.#wires.delete(wire);
       group.idle.get(connection)?.();
       group.idle.delete(connection);
       this.#forgetIfUnused(key, group);

@@ -8,7 +8,6 @@ import { MetricError } from '../../support/errors.ts';
 import type { Server } from './address.ts';
 
 export const CONNECT_TIMEOUT_MS = 5000;
-const MOST_MEBIBYTES = 16;
 
 /**
  * The socket of one connection. A tenant chooses who is at the other end, so the wire applies the egress policy, limits
@@ -17,13 +16,15 @@ const MOST_MEBIBYTES = 16;
 export class Wire {
   readonly #egress: Egress;
   readonly #server: Server;
+  readonly #maxMebibytes: number;
   readonly #life = new AbortController();
   readonly #sockets: Socket[] = [];
   #received = 0;
 
-  constructor(egress: Egress, server: Server) {
+  constructor(egress: Egress, server: Server, maxMebibytes: number) {
     this.#egress = egress;
     this.#server = server;
+    this.#maxMebibytes = maxMebibytes;
   }
 
   /** Aborts with the cause when the connection ends. */
@@ -85,8 +86,8 @@ export class Wire {
 
   #count(chunk: Buffer): void {
     this.#received += chunk.length;
-    if (this.#received <= MOST_MEBIBYTES * 2 ** 20) return;
-    const what = `${this.#server.backend.name} sent more than ${MOST_MEBIBYTES} MiB`;
+    if (this.#received <= this.#maxMebibytes * 2 ** 20) return;
+    const what = `${this.#server.backend.name} sent more than ${this.#maxMebibytes} MiB`;
     throw new MetricError('LimitExceeded', what, 'ask for less');
   }
 

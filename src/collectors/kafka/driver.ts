@@ -56,9 +56,34 @@ function saslOf({ saslScramSha }: typeof Kafka, { backend, mechanism }: Broker):
   return { mechanism, authenticate, lazyReauthentication };
 }
 
+/** The library steps back on a negative length, so a few bytes could pass for billions of brokers. */
+function readForwardOnly({ Reader }: typeof Kafka, connection: Kafka.Connection): void {
+  const forwardOnly = (original: Kafka.Reader): Kafka.Reader => {
+    let position = 0;
+    // One buffer, as each read would otherwise search through every packet that came.
+    return Object.defineProperty(Reader.from(original.buffer.buffer), 'position', {
+      get: () => position,
+      set(next: number) {
+        if (next < position) throw new RangeError('a length is negative');
+        position = next;
+      },
+    });
+  };
+  const send = connection.send.bind(connection);
+  connection.send = (...[apiKey, version, createPayload, parse, ...rest]) =>
+    send(
+      apiKey,
+      version,
+      createPayload,
+      (...[id, key, of, reader]) => parse(id, key, of, forwardOnly(reader)),
+      ...rest,
+    );
+}
+
 /** One bare connection for each broker. The library's clients would dial advertised brokers by themselves. */
 export const kafkaDriver: Driver<KafkaClient, Broker> = {
   name: 'kafka',
+  maxMebibytes: 4,
   async open(wire, broker) {
     const address = await wire.resolve();
     const kafka = await import('@platformatic/kafka');
@@ -69,6 +94,7 @@ export const kafkaDriver: Driver<KafkaClient, Broker> = {
       tls: broker.tls ? wire.tlsOptions() : undefined,
       sasl: saslOf(kafka, broker),
     });
+    readForwardOnly(kafka, connection);
     connection.on('error', (error) => wire.close(error));
     const connected = connection.connect(address, broker.port);
     wire.adopt(connection.socket);

@@ -49,6 +49,7 @@ function loginOf(nats: typeof Nats, { auth, name }: Backend): Nats.ConnectionOpt
 
 export const natsDriver: Driver<Nats.NatsConnection> = {
   name: 'nats',
+  maxMebibytes: 1,
   async open(wire, server) {
     const nats = await import('@nats-io/transport-node');
     const login = loginOf(nats, server.backend);

@@ -7,6 +7,7 @@ import type { Wire } from '../connections/wire.ts';
 
 /** A socket that is ready for the login, and the INFO line that the server began with. */
 export interface Link {
+  wire: Wire;
   socket: Socket;
   greeting: Buffer;
   encrypted: boolean;
@@ -38,7 +39,22 @@ export async function openLink(wire: Wire, { tls, backend }: Server): Promise<Li
     throw new MetricError('SourceUnreachable', `${backend.name} does not offer TLS`, 'switch it on, or use nats://');
   }
   const encrypted = tls || info.tls_required === true;
-  return { socket: encrypted ? await wire.secure(plain) : plain, greeting, encrypted };
+  return { wire, socket: encrypted ? await wire.secure(plain) : plain, greeting, encrypted };
+}
+
+function framesOf({ wire, socket, greeting }: Link): AsyncIterableIterator<Buffer> {
+  async function* frames(): AsyncGenerator<Buffer> {
+    yield greeting;
+    try {
+      yield* socket as AsyncIterable<Buffer>;
+    } catch {
+      // The wire reports why it ended.
+    }
+  }
+  // The client leaves its loop early only when it cannot parse. Were this to resolve, it would go on to print the
+  // server's bytes on the console, which is the adapter's log.
+  const abandon = (): Promise<never> => new Promise(() => wire.close(wire.garbled()));
+  return Object.assign(frames(), { return: abandon });
 }
 
 /**
@@ -62,17 +78,7 @@ export function createTransport(): Transport {
       link.socket.once('close', () => closed.resolve());
       return Promise.resolve();
     },
-    async *[Symbol.asyncIterator]() {
-      if (!link) return;
-      try {
-        yield link.greeting;
-        yield* link.socket as AsyncIterable<Buffer>;
-      } catch {
-        // The wire reports why it ended.
-      } finally {
-        end();
-      }
-    },
+    [Symbol.asyncIterator]: () => framesOf(link as Link),
     isEncrypted: () => link?.encrypted ?? false,
     send: (frame) => void link?.socket.write(frame),
     close: () => Promise.resolve(end()),

@@ -6,6 +6,7 @@ import type { Server } from '../connections/address.ts';
 import type { Driver } from '../connections/pool.ts';
 import type { Wire } from '../connections/wire.ts';
 import { explainPostgres } from './failures.ts';
+import { framedStream } from './frames.ts';
 
 export interface PostgresServer extends Server {
   database: string;
@@ -34,8 +35,7 @@ async function createClient(socket: Socket, { backend, database }: PostgresServe
   const { default: pg } = await import('pg');
   const { username = '', password = '' } = backend.auth?.type === 'basic' ? backend.auth : {};
   const settings = {
-    // pg wants to make the connection itself.
-    stream: () => Object.assign(socket, { connect: () => process.nextTick(() => socket.emit('connect')) }),
+    stream: () => framedStream(socket),
     host: 'unused',
     port: 1,
     ssl: false,
@@ -58,6 +58,7 @@ async function createClient(socket: Socket, { backend, database }: PostgresServe
 
 export const postgresDriver: Driver<Client, PostgresServer> = {
   name: 'postgres',
+  maxMebibytes: 1,
   async open(wire, server) {
     const client = await createClient(await openSocket(wire, server), server);
     client.on('error', (error) => wire.close(error));

@@ -56,6 +56,7 @@ function loginOf({ auth }: Backend): string[] | undefined {
 
 export const redisDriver: Driver<Send, RedisServer> = {
   name: 'redis',
+  maxMebibytes: 16,
   async open(wire, { backend, tls, database, sentinel }) {
     const plain = await wire.dial();
     const send = pipeline(tls ? await wire.secure(plain) : plain);

@@ -1,0 +1,25 @@
+# One replica for every 4 entries that the stream's consumer group has not finished.
+apiVersion: tidegauge.dev/v1alpha1
+kind: MetricDefinition
+metadata:
+  name: billing-backlog
+spec:
+  backend: redis
+  redis:
+    key: orders
+    group: billing
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: billing
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: billing}
+  minReplicas: 1
+  maxReplicas: 20
+  metrics:
+    - type: External
+      external:
+        metric:
+          name: billing-backlog
+        target: {type: AverageValue, averageValue: "4"}

@@ -1,0 +1,69 @@
+import type { Socket } from 'node:net';
+import { Duplex } from 'node:stream';
+
+/** A type byte, then a length that counts itself. */
+const HEADER_BYTES = 5;
+/** As many as SCRAM has. Each can set off a key derivation on threads that the whole process shares. */
+const MOST_LOGIN_MESSAGES = 4;
+
+/** Fields of a code and a NUL-terminated text, then a NUL. */
+function isNotice(frame: Buffer): boolean {
+  let position = HEADER_BYTES;
+  while (position > 0 && frame[position]) position = frame.indexOf(0, position) + 1;
+  return position === frame.length - 1;
+}
+
+/** A count, then that many values, each after its length or -1. */
+function isRow(frame: Buffer): boolean {
+  let position = HEADER_BYTES + 2;
+  for (let left = frame.readInt16BE(HEADER_BYTES); left > 0; left--) {
+    const length = frame.readInt32BE(position);
+    if (length < -1) return false;
+    position += 4 + Math.max(length, 0);
+  }
+  return position === frame.length;
+}
+
+function isSound(type: string, frame: Buffer): boolean {
+  if (type === 'E' || type === 'N') return isNotice(frame);
+  return type === 'D' ? isRow(frame) : frame.length >= HEADER_BYTES;
+}
+
+/**
+ * The stream that pg takes for its socket. Its parser trusts the server: an unterminated error message makes it loop
+ * for ever, and a negative length makes it reread a row without bound. So it gets whole, checked messages, one by one.
+ */
+export function framedStream(socket: Socket): Duplex {
+  const stream = new Duplex({
+    read() {},
+    write(chunk: Buffer, _encoding, done) {
+      socket.write(chunk);
+      done();
+    },
+  });
+  let chunks: Buffer[] = [];
+  let [held, wanted] = [0, HEADER_BYTES];
+  let loginMessages = 0;
+  socket.on('close', () => stream.destroy());
+  socket.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    held += chunk.length;
+    if (held < wanted) return;
+    let rest = Buffer.concat(chunks);
+    for (;;) {
+      wanted = rest.length < HEADER_BYTES ? HEADER_BYTES : 1 + rest.readUInt32BE(1);
+      if (rest.length < wanted) break;
+      const frame = rest.subarray(0, wanted);
+      const type = frame.toString('latin1', 0, 1);
+      if (type === 'R') loginMessages++;
+      if (!isSound(type, frame) || loginMessages > MOST_LOGIN_MESSAGES)
+        throw new SyntaxError('not a PostgreSQL message');
+      // Not `push`, which may deliver later, where the wire cannot catch what pg throws.
+      stream.emit('data', frame);
+      rest = rest.subarray(wanted);
+    }
+    [chunks, held] = [[rest], rest.length];
+  });
+  // pg wants to make the connection itself.
+  return Object.assign(stream, { setNoDelay() {}, connect: () => process.nextTick(() => stream.emit('connect')) });
+}
