@@ -35,6 +35,19 @@ const namedExports: Plugin = {
   },
 };
 
+/** An ES import of a built-in runs its every getter, and those of `node:http` load undici: 4 MiB that nothing uses. */
+const lazyBuiltins: Plugin = {
+  name: 'lazy-builtins',
+  setup(build) {
+    build.onResolve({ filter: /^(node:)?http$/ }, ({ kind }) =>
+      kind === 'import-statement' ? { path: 'http', namespace: 'lazy-builtins' } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: 'lazy-builtins' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)});`,
+    }));
+  },
+};
+
 async function bundle(): Promise<Metafile> {
   const { metafile } = await build({
     absWorkingDir: ROOT,
@@ -51,7 +64,7 @@ async function bundle(): Promise<Metafile> {
     platform: 'node',
     target: 'node24',
     external: DRIVERS,
-    plugins: [namedExports],
+    plugins: [namedExports, lazyBuiltins],
     banner: { js: REQUIRE },
     legalComments: 'none',
     sourcemap: 'linked',
@@ -60,6 +73,14 @@ async function bundle(): Promise<Metafile> {
     logLevel: 'warning',
   });
   return metafile;
+}
+
+/** esbuild leaves regexes as they are, and one character beyond ASCII makes V8 keep a whole file at two bytes each. */
+function escapeToAscii(): void {
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  for (const file of globSync(join(DIST, '**/*.js'))) {
+    writeFileSync(file, readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
+  }
 }
 
 function writeLauncher(): void {
@@ -88,5 +109,6 @@ function writeTypes(): void {
 
 rmSync(DIST, { recursive: true, force: true });
 writeLicences(await bundle());
+escapeToAscii();
 writeLauncher();
 writeTypes();

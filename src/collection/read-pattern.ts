@@ -3,6 +3,7 @@ const MOST_EXPECTED = 32;
 const SHORTEST_PERIOD_MS = 400;
 // kube-controller-manager's default --horizontal-pod-autoscaler-sync-period.
 const USUAL_PERIOD_MS = 15_000;
+const BURST_MS = 300;
 const MOST_VOTES = 16;
 
 function toleranceFor(periodMs: number): number {
@@ -54,12 +55,15 @@ export class ReadPattern {
       : ((this.lastRead ?? 0) - (this.#reads[0] ?? 0)) / (this.#reads.length - 1);
   }
 
+  /** A burst, as from an autoscaler that names a metric twice, counts as one read. */
+  isInBurst(now: number): boolean {
+    return now - (this.lastRead ?? Number.NEGATIVE_INFINITY) < BURST_MS;
+  }
+
   /** Records a read, and says whether it had been predicted. */
   note(now: number, prevailing: PrevailingPeriod): boolean {
     const tolerance = toleranceFor(this.#periodMs);
     const predicted = this.#expected.some((at) => Math.abs(at - now) <= tolerance);
-    // A burst, as from an autoscaler that names a metric twice, is one read.
-    if (now - (this.lastRead ?? Number.NEGATIVE_INFINITY) < 50) return true;
     this.#surprises = ((this.#surprises << 1) | Number(!predicted)) & 0b1111;
     const own = this.#confirmedPeriod(now);
     if (own !== undefined) prevailing.observe(own);

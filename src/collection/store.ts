@@ -105,7 +105,8 @@ export class Store {
 
   /** Tells the pacing that the collection has been asked for. */
   noteRead(collection: Collection, now: number): void {
-    if (collection.feeds) for (const input of collection.inputs) this.noteRead(input, now);
+    if (collection.reads.isInBurst(now)) return;
+    for (const input of collection.inputs) this.noteRead(input, now);
     const predicted = collection.reads.note(now, this.#prevailing);
     if (!predicted && collection.busySince === undefined && now - (collection.lastStartedAt ?? now) > SURPRISE_AGE_MS)
       collection.outdated = true;
