@@ -14,15 +14,16 @@ export function followFiles(
   paths: readonly string[],
   { clock, logger }: { clock: Clock; logger: Logger },
   load: (texts: string[]) => void,
+  decode: (bytes: Buffer) => string = String,
 ): Cancel {
-  let seen = paths.map((path) => readFileSync(path, 'utf8'));
+  let seen = paths.map((path) => decode(readFileSync(path)));
   let reported: string | undefined;
   let stopped = false;
   load(seen);
 
   async function poll(): Promise<void> {
     try {
-      const texts = await Promise.all(paths.map((path) => readFile(path, 'utf8')));
+      const texts = await Promise.all(paths.map((path) => readFile(path).then(decode)));
       reported = undefined;
       if (stopped || texts.every((text, index) => text === seen[index])) return;
       seen = texts;

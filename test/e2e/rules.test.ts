@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import t from 'tap';
 import { CUSTOM, EXTERNAL, ROOT, startAdapter } from '../support/adapter.ts';
 import { chartRules, rulesFile } from '../support/chart-rules.ts';
@@ -118,7 +119,8 @@ t.test("prometheus-adapter's file, unedited", async (t) => {
 t.test('an edit takes effect, and a bad one leaves the last good rules', async (t) => {
   const jobs = await scalingCase(plane, 'jobs');
   const doubled = rulesFile({ externalRules: [{ ...BACKLOG, metricsQuery: `2 * ${BACKLOG.metricsQuery}` }] });
-  writeRules(doubled);
+  // As PowerShell saves it.
+  writeFileSync(`${plane.directory.path}/config.yaml`, `\uFEFF${doubled.replaceAll('\n', '\r\n')}`, 'utf16le');
   await jobs.reaches('worker', 12);
   const file = writeRules(doubled.replace('<<.Series>>', '<<if .Series>>'));
   t.ok(

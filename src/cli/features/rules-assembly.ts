@@ -12,6 +12,7 @@ import { followFiles } from '../../support/follow-files.ts';
 import type { Logger } from '../../support/logger.ts';
 import type { Assembly, AssemblyContext } from '../feature.ts';
 import { UsageError, usage } from '../flags.ts';
+import { decodeText } from '../input/encoding.ts';
 import { defaultPrometheus } from './prometheus.ts';
 
 const SHORTEST_RELIST_MS = 1000;
@@ -47,7 +48,7 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
     onChange: () => context.invalidate(),
   });
   const unfollow = usage('rules', () =>
-    followFiles([file], services, ([text = '']) => discovery.use(load(file, text, logger))),
+    followFiles([file], services, ([text = '']) => discovery.use(load(file, text, logger)), decodeText),
   );
   const index = (): RuleIndex => discovery.index;
   return {
