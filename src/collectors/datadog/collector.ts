@@ -57,7 +57,7 @@ export function createDatadogCollector(
       { type: 'External', name: 'datadog' },
       { type: 'Object', name: 'datadog' },
     ],
-    batching: { maxSize: MOST_QUERIES, provesAlone: false, alignMs: 7500 },
+    batching: { maxSize: MOST_QUERIES, provesAlone: false, alignMs: REFRESH_MS / 2 },
     plan(config, context) {
       const query = expandPlaceholders(config.query.trim(), context.subject, plainName);
       checkQuery(expandTemplates(query, variables));
