@@ -62,7 +62,7 @@ export function rabbitmqCases(t: Test, server: Rabbitmq): void {
   t.test('what is missing or forbidden is an error', async (t) => {
     t.match(await source.error({ queue: 'wrok' }), /^QueryRejected: .*has no queue "wrok" in vhost "\/"/);
     t.match(await source.error({ vhost: 'nowhere', pattern: '.*' }), /^QueryRejected: .*vhost "nowhere"/);
-    t.match(await source.error({ vhost: 'private', pattern: '.*' }), /^QueryRejected: .*vhost "private"/);
+    t.match(await source.error({ vhost: 'private', pattern: '.*' }), /denied access to vhost "private"/);
     const wrong = { backend: withLogin(server.url, 'observer', CANARY) };
     t.match(await source.error({ queue: 'work.web' }, wrong), /^SourceUnauthorized: /);
     t.match(await source.error({ queue: 'work.web', address: server.url }), /^SourceUnauthorized: /);
