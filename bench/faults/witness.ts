@@ -18,9 +18,13 @@ export type Read = () => Promise<{ status: number; body: string }>;
 export class Tally {
   reads = 0;
   failed = 0;
-  readonly wrong: string[] = [];
+  readonly wrong: string[];
   /** A count for each kind of failure. */
   readonly failures = new Map<string, number>();
+
+  constructor(wrong: string[] = []) {
+    this.wrong = wrong;
+  }
 
   fail(status: number, body: string): void {
     const kind = `${status} ${body.replaceAll(/\d+/g, 'N').slice(0, 240)}`;

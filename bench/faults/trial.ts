@@ -1,0 +1,181 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { type AdapterOptions, EXTERNAL, installRbac, startAdapter } from '../../test/support/adapter.ts';
+import { type ControlPlane, startControlPlane } from '../../test/support/control-plane.ts';
+import { eventually } from '../../test/support/eventually.ts';
+import { annotationsFor } from '../../test/support/json-source.ts';
+import { type Prometheus, startPrometheus } from '../../test/support/prometheus.ts';
+import { externalMetric, hpa, metricDefinition } from '../../test/support/workloads.ts';
+import { memoryMiB } from '../measure.ts';
+import { openReader } from '../reader.ts';
+import { startApiProxy } from './proxy.ts';
+import { type Read, stampQuery, Tally, Witness } from './witness.ts';
+
+/** Shorter than the outages, so that a value that has stopped being refreshed shows. */
+export const MAX_AGE_S = 10;
+export const MEMORY_CAP_MIB = 256;
+const READ_PAUSE_MS = 250;
+const HEALTHY_METRICS = 3;
+
+export interface Rig {
+  plane: ControlPlane;
+  prometheus: Prometheus;
+  /** The script that Node runs. */
+  entry: string;
+  /** False makes the outages as short as they can be while they still outlast what the adapter caches. */
+  full: boolean;
+}
+
+export interface Scenario {
+  name: string;
+  /** Rejects when something that the scenario expects of the adapter does not hold. */
+  run(trial: Trial): Promise<void>;
+}
+
+export type Replica = Awaited<ReturnType<Trial['startReplica']>>;
+export type Outcome = Awaited<ReturnType<typeof runScenario>>;
+
+export async function startRig(options: Pick<Rig, 'entry' | 'full'>): Promise<Rig & { stop(): Promise<unknown> }> {
+  // Only a watch that comes straight from etcd can be told that its place has been compacted away.
+  const apiServerFlags = ['--watch-cache-sizes=horizontalpodautoscalers.autoscaling#0'];
+  const [plane, prometheus] = await Promise.all([
+    startControlPlane({ controllerManager: false, apiServerFlags }),
+    startPrometheus({ scrapeInterval: '1s' }),
+  ]);
+  await installRbac(plane);
+  return { ...options, plane, prometheus, stop: () => Promise.all([plane.stop(), prometheus.stop()]) };
+}
+
+/** One scenario's replicas, its read load and its figures. */
+export class Trial {
+  readonly rig: Rig;
+  /** Reads of metrics that the fault must not touch, and of those that it may fail. */
+  readonly tallies = { healthy: new Tally(), struck: new Tally() };
+  /** Seconds from the fault's end until every metric is fresh and an edit is served; and until a status is written. */
+  readonly recovery: { reads?: number; writes?: number } = {};
+  readonly notes: string[] = [];
+  readonly cleanup = new AsyncDisposableStack();
+  readonly #name: string;
+  readonly #replicas: { pid: number; running(): boolean }[] = [];
+  readonly #namespaces = new Set<string>();
+  readonly #witnesses: { name: string; witness: Witness }[] = [];
+  #lastId = 0;
+
+  constructor(rig: Rig, name: string) {
+    this.rig = rig;
+    this.#name = name;
+    this.cleanup.defer(async () => {
+      await rig.plane.raw('DELETE', '/apis/coordination.k8s.io/v1/namespaces/tidegauge/leases/tidegauge');
+      for (const namespace of this.#namespaces) {
+        await rig.plane.request('DELETE', `/apis/autoscaling/v2/namespaces/${namespace}/horizontalpodautoscalers`);
+      }
+    });
+  }
+
+  /** The namespace of the healthy metrics. */
+  get home(): string {
+    return this.#name;
+  }
+
+  /** The namespace of the tenant whose sources or settings are at fault. */
+  get neighbour(): string {
+    return `${this.#name}-neighbour`;
+  }
+
+  nextId = (): number => ++this.#lastId;
+  pathOf = (name: string, namespace = this.home): string => `${EXTERNAL}/namespaces/${namespace}/${name}`;
+
+  /** Lets the fault last. */
+  hold(seconds: { full: number; brief: number }): Promise<void> {
+    return delay(1000 * (this.rig.full ? seconds.full : seconds.brief));
+  }
+
+  async startReplica({ args = [], preload, register = false }: AdapterOptions & { preload?: string } = {}) {
+    const { plane, prometheus, entry } = this.rig;
+    const proxy = await startApiProxy(plane);
+    this.cleanup.defer(() => proxy.close());
+    const adapter = await startAdapter(plane, {
+      entry: preload ? [`--import=${preload}`, entry] : entry,
+      kubeconfig: proxy.kubeconfig,
+      register,
+      args: [`--prometheus-server=${prometheus.url}`, '--allow-egress=127.0.0.0/8', ...args],
+    });
+    const reader = openReader(plane, adapter.port);
+    this.cleanup.defer(() => adapter.stop('SIGKILL').then(reader.close));
+    this.#replicas.push(adapter);
+    return { ...adapter, proxy, reader };
+  }
+
+  /** An HPA with one External metric of the same name. */
+  async autoscale(namespace: string, name: string, collector: string, keys: Record<string, string>): Promise<void> {
+    if (!this.#namespaces.has(namespace)) this.#namespaces.add(await this.rig.plane.namespace(namespace));
+    const annotations = annotationsFor(`external.${name}.${collector}`, { 'max-age': `${MAX_AGE_S}s`, ...keys });
+    const metrics = [externalMetric(name, { averageValue: '1P' })];
+    await this.rig.plane.apply(hpa(namespace, name, { metrics, annotations }));
+  }
+
+  /** Reads a metric until the trial ends. Resolves once it has a value, and counts its reads from then on. */
+  async follow(name: string, id: number, read: Read, tally: Tally, maxAgeS = MAX_AGE_S): Promise<Witness> {
+    const witness = new Witness({ read, id, maxAgeS, tally: new Tally(tally.wrong) }).start(READ_PAUSE_MS);
+    this.cleanup.defer(() => witness.stop());
+    this.#witnesses.push({ name, witness });
+    await eventually(`a first value of ${name}`, () => witness.newest);
+    witness.tally = tally;
+    return witness;
+  }
+
+  /** Puts Prometheus queries under a steady load from each reader. */
+  async load(...readers: { read(path: string): ReturnType<Read> }[]): Promise<void> {
+    const following = [];
+    for (let index = 0; index < HEALTHY_METRICS; index++) {
+      const [name, id] = [`healthy${index}`, this.nextId()];
+      await this.autoscale(this.home, name, 'prometheus', { query: stampQuery(id) });
+      for (const reader of readers) {
+        following.push(this.follow(name, id, () => reader.read(this.pathOf(name)), this.tallies.healthy));
+      }
+    }
+    await Promise.all(following);
+  }
+
+  /** Gives a healthy metric another query. A read that meets the change may fail, so it counts as struck. */
+  async edit(): Promise<void> {
+    const id = this.nextId();
+    for (const { witness } of this.#witnesses.filter(({ name }) => name === 'healthy0')) {
+      witness.tally = this.tallies.struck;
+      witness.expect(id);
+    }
+    await this.autoscale(this.home, 'healthy0', 'prometheus', { query: stampQuery(id) });
+  }
+
+  /** Call it as the fault ends. */
+  async recover(endedAt = Date.now()): Promise<void> {
+    const { plane } = this.rig;
+    const timed = async (what: string, check: () => unknown) => {
+      await eventually(what, check, { intervalMs: 100 });
+      return (Date.now() - endedAt) / 1000;
+    };
+    const definition = metricDefinition(this.home, `written-${this.nextId()}`, { prometheus: { query: 'vector(1)' } });
+    const written = async () => (await plane.find(definition).then((found) => found ?? plane.apply(definition))).status;
+    [this.recovery.reads, this.recovery.writes] = await Promise.all([
+      timed('fresh values', () => this.#witnesses.every(({ witness }) => witness.newest >= endedAt)),
+      timed('a status to be written', written),
+    ]);
+    await plane.remove(definition);
+  }
+
+  /** Of the replicas that still run. Undefined where there is no /proc. */
+  peakMiB(): number | undefined {
+    if (process.platform !== 'linux') return undefined;
+    return Math.max(...this.#replicas.filter((each) => each.running()).map(({ pid }) => memoryMiB(pid, 'VmHWM')));
+  }
+}
+
+let trials = 0;
+
+export async function runScenario(rig: Rig, scenario: Scenario) {
+  const trial = new Trial(rig, `trial-${++trials}`);
+  await using _ = trial.cleanup;
+  await scenario.run(trial);
+  const { tallies, recovery, notes } = trial;
+  const wrong = [...tallies.healthy.wrong, ...tallies.struck.wrong];
+  return { ...tallies, wrong, recovery, notes, peakMiB: trial.peakMiB() };
+}
