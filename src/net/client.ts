@@ -2,7 +2,8 @@ import type { IncomingMessage } from 'node:http';
 import type { Clock } from '../support/clock.ts';
 import { asMetricError, MetricError } from '../support/errors.ts';
 import { Authenticator } from './auth.ts';
-import { readBody, textOf } from './body.ts';
+import { readBody } from './body.ts';
+import { Buffers } from './buffers.ts';
 import type { EgressGuard } from './egress.ts';
 import { abortError } from './failures.ts';
 import { checkedHeaders } from './headers.ts';
@@ -23,6 +24,8 @@ export interface HttpClientOptions {
 }
 
 export const DEFAULT_MAX_BYTES = 8 * 2 ** 20;
+/** All the bodies that are being received may hold as much as this many of the largest. */
+const LARGEST_BODIES_AT_ONCE = 3;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const HEADERS_WITHOUT_SECRETS = new Set(['accept', 'accept-encoding', 'content-type', 'user-agent']);
@@ -36,6 +39,7 @@ function withoutSecrets(headers: Record<string, string>): Record<string, string>
 class Client implements HttpClient {
   readonly #clock: Clock;
   readonly #maxBytes: number;
+  readonly #buffers: Buffers;
   readonly #transport: Transport;
   readonly #authenticator: Authenticator;
   readonly #demotedUntil = new Map<string, number>();
@@ -43,13 +47,16 @@ class Client implements HttpClient {
   constructor({ clock, egress, env = {}, maxBytes = DEFAULT_MAX_BYTES, awsIdentity }: HttpClientOptions) {
     this.#clock = clock;
     this.#maxBytes = maxBytes;
+    this.#buffers = new Buffers(clock, LARGEST_BODIES_AT_ONCE * Math.max(maxBytes, DEFAULT_MAX_BYTES));
     this.#transport = new Transport(clock, egress, env);
     const tokens = new Tokens(clock, this.#transport, env.GCE_METADATA_HOST || 'metadata.google.internal');
     this.#authenticator = new Authenticator(clock, tokens, awsIdentity ?? podAwsIdentity());
   }
 
   request(request: HttpRequest): Promise<HttpResponse> {
-    return this.#failOver(request, textOf);
+    return this.#failOver(request, (body, response) =>
+      this.#buffers.textOf(body, request.backend.name, (refusal) => response.destroy(refusal)),
+    );
   }
 
   stream(request: HttpRequest): Promise<HttpResponse<AsyncIterable<Buffer>>> {
@@ -58,7 +65,7 @@ class Client implements HttpClient {
 
   async #failOver<Body>(
     request: HttpRequest,
-    read: (body: AsyncIterable<Buffer>) => Promise<Body>,
+    read: (body: AsyncIterable<Buffer>, response: IncomingMessage) => Promise<Body>,
   ): Promise<HttpResponse<Body>> {
     const { signal, maxBytes = this.#maxBytes } = request;
     const targets = this.#inOrder(targetsOf(request));
@@ -69,7 +76,7 @@ class Client implements HttpClient {
         const response = await this.#follow(request, target);
         const status = response.statusCode ?? 0;
         if (status < 500 || target === targets.at(-1)) {
-          const body = await read(readBody(response, { source, maxBytes, signal }));
+          const body = await read(readBody(response, { source, maxBytes, signal }), response);
           return { status, headers: response.headers, body };
         }
         response.destroy();

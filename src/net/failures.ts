@@ -2,10 +2,13 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { MetricError } from '../support/errors.ts';
 import { isRecord } from '../support/records.ts';
 import type { HttpResponse } from './http.ts';
+import { excessOf } from './json-size.ts';
 
 // In every function here, `source` is what a message calls the other end, usually `backend.name`.
 
 const LONGEST_RETRY_AFTER_MS = 3_600_000;
+/** Enough for 10,000 series of 20 labels. */
+const MOST_JSON_VALUES = 500_000;
 const UP_FIX = 'check its address, and that it is running';
 const CA_FIX = "give its CA in the backend's tls.ca";
 const SOCKET_FAILURES: [code: RegExp, what: string, fix: string][] = [
@@ -79,7 +82,9 @@ export function expectOk(response: Omit<HttpResponse, 'body'>, source: string): 
 }
 
 /** JSON.parse quotes the text in its errors; this never does. */
-export function parseJson(body: string, source: string): unknown {
+export function parseJson(body: string, source: string, mostValues = MOST_JSON_VALUES): unknown {
+  const excess = excessOf(body, mostValues);
+  if (excess) throw new MetricError('LimitExceeded', `the JSON of ${source} ${excess}`, 'ask for less');
   try {
     return JSON.parse(body.replace(/^\uFEFF/, ''));
   } catch {

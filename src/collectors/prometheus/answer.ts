@@ -62,7 +62,7 @@ function refusal({ errorType, error }: Record<string, unknown>, source: string, 
 
 function errorBody(body: string): Record<string, unknown> | undefined {
   try {
-    const parsed: unknown = JSON.parse(body);
+    const parsed = parseJson(body, 'the server');
     return isRecord(parsed) && parsed.status === 'error' && parsed.errorType !== 'unavailable' ? parsed : undefined;
   } catch {
     return undefined;
@@ -80,14 +80,14 @@ function isPartial({ isPartial, warnings }: Record<string, unknown>): boolean {
 }
 
 /** The `data` of a whole and successful answer. */
-export function dataOf(response: HttpResponse, backend: Backend, query: string): unknown {
+export function dataOf(response: HttpResponse, backend: Backend, query: string, mostValues?: number): unknown {
   const { status, body } = response;
   const source = backend.name;
   if (status !== 200) {
     const error = [400, 422, 499, 500, 503].includes(status) ? errorBody(body) : undefined;
     throw error ? refusal(error, source, query) : statusError(response, source);
   }
-  const answer = parseJson(body, source);
+  const answer = parseJson(body, source, mostValues);
   if (isRecord(answer) && answer.status === 'error') throw refusal(answer, source, query);
   if (!isRecord(answer) || answer.status !== 'success') throw malformed(source);
   if (isPartial(answer) && !backend.prometheus?.allowPartialResponse) {

@@ -1,4 +1,6 @@
 import type { Backend } from '../../net/backend.ts';
+import type { HttpResponse } from '../../net/http.ts';
+import { MetricError } from '../../support/errors.ts';
 import type { CollectorServices } from '../collector.ts';
 import { dataOf, type RangeSeries, rangesOf, type Sample, samplesOf } from './answer.ts';
 
@@ -22,7 +24,17 @@ export interface PrometheusClient {
   range(query: string, range: Range, call: Call): Promise<RangeSeries[]>;
 }
 
+const LARGEST_SKEW_MS = 60_000;
+
 const seconds = (ms: number): string => (ms / 1000).toFixed(3);
+
+/** A query's time comes from this clock. If that is off, an old answer would pass for a fresh one, or none for idleness. */
+function checkClock({ headers }: HttpResponse, source: string, now: number): void {
+  const skewMs = Math.abs(now - Date.parse(headers.date ?? ''));
+  if (!(skewMs > LARGEST_SKEW_MS)) return;
+  const what = `the clocks of the adapter and ${source} are over a minute apart, so queryOffset would read the wrong time`;
+  throw new MetricError('BadResponse', what, 'synchronise them');
+}
 
 export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 'http' | 'clock'>): PrometheusClient {
   async function ask(endpoint: string, fields: { query: string }, call: Call): Promise<unknown> {
@@ -35,7 +47,9 @@ export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 
         ? { ...request, query: form }
         : { ...request, method: 'POST', headers, body: form.toString() },
     );
-    return dataOf(response, call.backend, fields.query);
+    if ('time' in fields) checkClock(response, call.backend.name, clock.now());
+    // A caller that raises the size limit takes whatever fits in it.
+    return dataOf(response, call.backend, fields.query, call.maxBytes);
   }
 
   return {

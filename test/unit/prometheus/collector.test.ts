@@ -207,3 +207,17 @@ t.test('the flags', async (t) => {
   };
   for (const [flag, message] of Object.entries(mistakes)) await t.rejects(backendsFrom(url, flag), message);
 });
+
+t.test('queryOffset is refused while the clocks disagree', async (t) => {
+  let skewMs = 0;
+  const { url } = await listen(t, (_request, response) =>
+    response.setHeader('date', new Date(Date.now() + skewMs).toUTCString()).end(JSON.stringify(vector(SEVEN))),
+  );
+  const read = (prometheus: object) =>
+    collect(collector, { query: 'up' }, { backend: testBackend(url, { prometheus }) });
+  t.match(await read({ queryOffsetMs: 1000 }), { value: 7 });
+  for (skewMs of [3_600_000, -3_600_000]) {
+    t.match((await failure(read({ queryOffsetMs: 1000 }))).message, /clocks .* are over a minute apart/);
+    t.match(await read({}), { value: 7 }, 'without it the server keeps the time');
+  }
+});

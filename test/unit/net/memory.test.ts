@@ -1,0 +1,67 @@
+import { Readable } from 'node:stream';
+import fc from 'fast-check';
+import t from 'tap';
+import { Buffers } from '../../../src/net/buffers.ts';
+import { parseJson } from '../../../src/net/failures.ts';
+import { excessOf } from '../../../src/net/json-size.ts';
+import { eventually } from '../../support/eventually.ts';
+import { fakeClock } from '../../support/fake-clock.ts';
+import { failure, listen, testBackend, testServices } from '../../support/services.ts';
+
+t.test('when the buffers are full, stalled bodies go before a larger one that is new', async (t) => {
+  const clock = fakeClock();
+  const buffers = new Buffers(clock, 100);
+  const stall = (size: number) => {
+    const body = new Readable({ read() {} });
+    body.push(Buffer.alloc(size));
+    return {
+      body,
+      text: buffers.textOf(body, 'the source', (refusal) => body.destroy(refusal)).catch((e) => e.reason),
+    };
+  };
+  const stalled = [stall(30), stall(40), stall(20)];
+  await clock.advance(1000);
+  const whole = (size: number) => buffers.textOf(Readable.from([Buffer.alloc(size, 'x')]), 'the source', () => {});
+  t.equal(await whole(70), 'x'.repeat(70));
+  stalled[2].body.push(null);
+  t.same(await Promise.all(stalled.map(({ text }) => text)), ['LimitExceeded', 'LimitExceeded', '\0'.repeat(20)]);
+  t.equal((await whole(150)).length, 150, 'alone, a body has only its own limit');
+});
+
+t.test('sources that stall under the size limit cannot hold memory without bound', async (t) => {
+  const mebibytes = Buffer.alloc(7 * 2 ** 20);
+  const { url } = await listen(t, ({ url }, response) =>
+    url === '/ok' ? response.end('ok') : response.write(mebibytes),
+  );
+  const { http } = testServices(t);
+  const ending = new AbortController();
+  const get = (path: string) => http.request({ backend: testBackend(url), path, signal: ending.signal });
+  const refusals: string[] = [];
+  const stalled = Array.from({ length: 8 }, () => get('/stall').catch((error) => refusals.push(error.message)));
+  await eventually('all but three to be dropped', () => refusals.length >= 5);
+  t.match(refusals, Array(5).fill(/too many large or slow ones/));
+  t.equal((await get('/ok')).body, 'ok');
+  ending.abort();
+  await Promise.all(stalled);
+});
+
+t.test('JSON that is too deep or has too many values is refused unparsed', async (t) => {
+  t.match(await failure(() => parseJson('['.repeat(8e6), 'it')), { reason: 'LimitExceeded', message: /nests more/ });
+  t.match((await failure(() => parseJson(`[${'{},'.repeat(2e6)}1]`, 'it'))).message, /over 500000 names and values/);
+  const metric = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`label${index}`, '[{,:']));
+  const series = JSON.stringify(Array(10_000).fill({ metric, value: [1, '1'] }));
+  t.equal((parseJson(series, 'it') as unknown[]).length, 10_000);
+});
+
+t.test('what is inside strings never counts, and any text is measured', async (t) => {
+  const text = fc.string({ unit: fc.constantFrom('"', '\\', '[', '{', ',', ':', 'a'), maxLength: 300 });
+  fc.assert(
+    fc.property(text, (inside) => {
+      excessOf(inside, 1);
+      const json = JSON.stringify([inside, inside]);
+      return excessOf(json, 2) === undefined && excessOf(json, 1) !== undefined;
+    }),
+    { seed: 1 },
+  );
+  t.pass();
+});
