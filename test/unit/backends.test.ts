@@ -130,6 +130,11 @@ t.test('each mistake has its own message, with no secret in it', async (t) => {
     [{ url, heders: {} }, /did you mean "headers"/],
     [{ url, headers: { a: '${namespace.label.a}' } }, /unknown placeholder/],
     [{ url, headers: { a: '${namespace.labels.constructor}' } }, /needs the label "constructor" of namespace shop/],
+    // A pattern that backtracks would take half a minute for each of these.
+    ...[1, 2, 3].map((): [object, RegExp] => [
+      { url, headers: { a: `\${${' '.repeat(4090)}a` } },
+      /unknown placeholder/,
+    ]),
     [{ url, headers: { Host: 'a' } }, /cannot set the header Host/],
     [{ url, secretHeaders: [{ name: 'a', ...fromSecret('login', 'lines') }] }, /line break/],
     [{ url, auth: { ...bearer('login'), gcp: {} } }, /bearerToken and gcp/],

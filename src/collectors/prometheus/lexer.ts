@@ -3,15 +3,15 @@ import { invalidConfiguration, type MetricError } from '../../support/errors.ts'
 // Just enough of PromQL to place text safely, without the memory that the full parser takes.
 
 export interface Token {
-  kind: 'string' | 'comment' | 'word' | 'number' | 'symbol';
+  kind: 'string' | 'unclosed' | 'comment' | 'word' | 'number' | 'symbol';
   text: string;
   from: number;
 }
 
-// Prometheus ends a comment at a carriage return too.
+// Prometheus ends a comment at a carriage return too. An unclosed string takes its line, which is so scanned only once.
 const TOKEN =
-  /(?<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`)|(?<comment>#[^\r\n]*)|(?<word>[A-Za-z_:][\w:]*)|(?<number>\.?\d(?:[eE][+-]\d|[\w.])*)|=~|!~|[^ \t\r\n]/g;
-const KINDS = ['string', 'comment', 'word', 'number'] as const;
+  /(?<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`)|(?<unclosed>["'`][^\n]*)|(?<comment>#[^\r\n]*)|(?<word>[A-Za-z_:][\w:]*)|(?<number>\.?\d(?:[eE][+-]\d|[\w.])*)|=~|!~|[^ \t\r\n]/g;
+const KINDS = ['string', 'unclosed', 'comment', 'word', 'number'] as const;
 const CLOSERS = new Map([
   ['(', ')'],
   ['[', ']'],
@@ -56,8 +56,8 @@ export function checkBalance(query: string, tokens: readonly Token[]): void {
   const open: Token[] = [];
   for (const token of tokens) {
     const { kind, text, from } = token;
+    if (kind === 'unclosed') throw parseError(query, from, 'the string is never closed');
     if (kind !== 'symbol') continue;
-    if ('"\'`'.includes(text)) throw parseError(query, from, 'the string is never closed');
     if (CLOSERS.has(text) && open.push(token) > DEEPEST_NESTING) {
       throw parseError(query, from, `brackets nest deeper than the limit of ${DEEPEST_NESTING}`);
     }

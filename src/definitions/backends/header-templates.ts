@@ -2,7 +2,7 @@ import type { Labels } from '../../kube/objects.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { own } from '../../support/records.ts';
 
-const TEMPLATE = /\$\{\s*([^{}]*?)\s*\}/g;
+const TEMPLATE = /\$\{\s*([^\s{}]+)\s*\}/g;
 const LABEL = 'namespace.labels.';
 
 export function hasTemplates(headers: Labels | undefined): boolean {

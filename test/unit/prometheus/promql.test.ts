@@ -111,3 +111,12 @@ t.test('valid queries parse, before and after; other text only ever gives a Metr
   });
   t.doesNotThrow(() => fc.assert(fuzz, { seed: 2, numRuns: 2000 }));
 });
+
+t.test('a line with an unclosed string is scanned once', async (t) => {
+  const query = `"${'\\"'.repeat(8000)}`;
+  t.same(
+    tokenize(`a${query}\nb`).map(({ kind }) => kind),
+    ['word', 'unclosed', 'word'],
+  );
+  t.throws(() => checkPromql(query), /never closed/);
+});
