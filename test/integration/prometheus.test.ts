@@ -104,6 +104,14 @@ t.test('Pods: one query for 1,500 pods, and no namesake from another namespace',
   t.equal(comparable(await run('load', {}, pods)), 'web-0,12;web-1,0.25');
   t.equal(comparable(await run('errors{namespace="shop"}', {}, pods)), 'web-0,3;web-2,NaN');
   t.equal(comparable(await run('load{namespace="shop"}', { podLabel: 'zone' }, pods)), 'a,12;b,0.25');
+  const elsewhere = await failure(run('load{namespace!="shop"}', {}, pods));
+  t.match(elsewhere.what, 'no series has namespace="shop"', 'not even when there are only namesakes');
+  const exported = ['pod', 'namespace'].reduce(
+    (inner, label) => `label_replace(${inner}, "exported_${label}", "$1", "${label}", "(.*)")`,
+    'load',
+  );
+  const relabelled = `label_replace(${exported}, "namespace", "monitoring", "", "")`;
+  t.equal(comparable(await run(relabelled, { podLabel: 'exported_pod' }, pods)), 'web-0,12;web-1,0.25');
   t.match((await failure(run('sum(load)', {}, pods))).message, /label "pod".*sum by \(pod\)/);
   t.match((await failure(run('{pod="web-0"}', {}, pods))).what, '2 series for one pod');
   t.equal(comparable(await run('{pod="web-0"}', { aggregator: 'sum' }, pods)), 'web-0,15');

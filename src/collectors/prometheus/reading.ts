@@ -14,14 +14,30 @@ function combine(values: number[], aggregator: Aggregator | undefined, found: st
   return aggregate([...Float64Array.from(values).sort()], aggregator, found);
 }
 
+/** Namesakes in other namespaces are other pods. */
+function inNamespace(samples: readonly Sample[], podLabel: string, namespace: string): readonly Sample[] {
+  // "pod" goes with "namespace", "exported_pod" with "exported_namespace", and so on.
+  const prefix = /^(.*[_.])?pod(?:[_.]name)?$/.exec(podLabel);
+  const stem = `${prefix?.[1] ?? ''}namespace`;
+  const paired = [stem, `${stem}_name`, `${stem}.name`].find((name) => samples.some(({ labels }) => own(labels, name)));
+  const label = paired ?? 'namespace';
+  const kept = samples.filter(({ labels }) => (own(labels, label) ?? namespace) === namespace);
+  if (kept.length > 0) return kept;
+  // Beside any other pod label, it may be the namespace of an exporter.
+  if (!prefix || !paired) return samples;
+  const what = `no series has ${label}="${namespace}", so they are all of pods elsewhere`;
+  throw new MetricError(
+    'BadResponse',
+    what,
+    'select the namespace, or aggregate that label away if it means something else',
+  );
+}
+
 function byPod(samples: readonly Sample[], { label, namespace, aggregator }: Shape & { kind: 'pods' }): Reading {
-  // Namesakes in other namespaces are other pods. Where no series has this namespace, the label means something else.
-  const hasOwn = samples.some(({ labels }) => labels.namespace === namespace);
   const found = new Map<string, number[]>();
-  for (const { labels, value } of samples) {
+  for (const { labels, value } of inNamespace(samples, label, namespace)) {
     const pod = own(labels, label);
-    if (pod && (!hasOwn || (labels.namespace ?? namespace) === namespace))
-      getOrCreate(found, pod, () => []).push(value);
+    if (pod) getOrCreate(found, pod, () => []).push(value);
   }
   if (found.size === 0) {
     const fix = `keep it, as in sum by (${label}) (...), or set pod-label`;
