@@ -33,6 +33,9 @@ export interface Denial {
 }
 
 const ALLOW_FIX = 'use another address, or ask the operator to list it in --allow-egress';
+// "localhost" is often both addresses, and one that is denied denies the name.
+const LOOPBACK_FIX =
+  "use a Service's name; if the source does run beside the adapter, start that with --allow-egress=127.0.0.0/8,::1";
 const ranges = (...texts: string[]): Cidr[] => texts.map((text) => ipaddr.parseCIDR(text));
 const LOOPBACK = ranges('127.0.0.0/8', '::1/128');
 const UNSPECIFIED = ranges('0.0.0.0/8', '::/128');
@@ -95,7 +98,7 @@ export function judge(policy: EgressPolicy, { address, port, isPod }: Destinatio
     return { description: guarded.description, fix: 'use a backend that admits this namespace, or another address' };
   }
   if (inRanges(forms, policy.allow)) return undefined;
-  if (!isPod && inRanges(forms, LOOPBACK)) return { description: 'a loopback address', fix: ALLOW_FIX };
+  if (!isPod && inRanges(forms, LOOPBACK)) return { description: 'a loopback address', fix: LOOPBACK_FIX };
   const description = DENIED_BY_DEFAULT.find(([, cidrs]) => inRanges(forms, cidrs))?.[0];
   return description === undefined ? undefined : { description, fix: ALLOW_FIX };
 }

@@ -64,11 +64,20 @@ export function targetsOf(request: HttpRequest): Target[] {
   });
 }
 
+function isScoped({ headers, owner, urls }: Backend): boolean {
+  return Object.keys(headers).length > 0 || (owner === 'operator' && urls.some((url) => url.includes('?')));
+}
+
 /** No login, header or client certificate follows a redirect, and one that leaves the backend is a tenant's address. */
 export function redirectTarget({ backend, url: from }: Target, location: string): Target {
   const url = URL.parse(location, from.href);
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     throw new MetricError('BadResponse', `${backend.name} redirected to an unusable address`, 'use the final address');
+  }
+  // Without its X-Scope-OrgID or the like, the same server would answer with somebody else's numbers.
+  if (url.host === from.host && isScoped(backend)) {
+    const what = `${backend.name} redirected within its server, and its headers and parameters follow no redirect`;
+    throw new MetricError('BadResponse', what, 'use the final address');
   }
   const name = backend.name.startsWith('a redirect') ? backend.name : `a redirect from ${backend.name}`;
   if (!baseFor(backend, url)) return { backend: makeBackend({ name, owner: 'tenant', urls: [url.origin] }), url };

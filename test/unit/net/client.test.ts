@@ -94,6 +94,7 @@ t.test('credentials do not cross a redirect, and its target is checked', async (
     '/other': other.url,
     '/denied': denied.url,
     '/same': '/end',
+    '/same?team=shop': '/end',
     '/loop': '/loop',
     '/file': 'file:///x',
   };
@@ -105,7 +106,11 @@ t.test('credentials do not cross a redirect, and its target is checked', async (
   const post = (path: string) =>
     http.request({ backend, path, signal, method: 'POST', body: 'q', headers: { 'dd-api-key': 'CANARY' } });
   t.equal((await post('/other')).body, 'ok');
-  t.equal((await post('/same')).body, 'end');
+  t.match((await failure(post('/same'))).what, 'redirected within its server', 'it would be asked as no tenant');
+  const scoped = testBackend(`${first.url}/?team=shop`, { owner: 'operator' });
+  t.match((await failure(http.request({ backend: scoped, path: '/same', signal }))).what, 'within its server');
+  const plain = testBackend(first.url, { auth: SECRETS.auth, owner: 'operator' });
+  t.equal((await http.request({ backend: plain, path: '/same', signal })).body, 'end');
   t.equal(other.requests[0]?.body, 'q');
   t.match(first.requests[0]?.headers, { authorization: 'Bearer CANARY', 'x-key': 'CANARY', 'dd-api-key': 'CANARY' });
   t.notMatch(JSON.stringify([other.requests, first.requests.at(-1)]), 'CANARY');
@@ -113,7 +118,7 @@ t.test('credentials do not cross a redirect, and its target is checked', async (
   const locked = await listen(t, (_request, response) => response.writeHead(401).end());
   places['/locked'] = locked.url;
   t.match((await failure(post('/locked'))).fix, 'no login follows a redirect');
-  t.match((await failure(post('/loop'))).what, 'more than 5 times');
+  t.match((await failure(http.request({ backend: plain, path: '/loop', signal }))).what, 'more than 5 times');
   t.match((await failure(post('/file'))).what, 'unusable address');
   const toPod = await http.request({ backend: testBackend([]), url: `${first.url}/other`, toPod: true, signal });
   t.equal(toPod.status, 307, "a pod's redirect is not followed");

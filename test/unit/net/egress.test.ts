@@ -97,6 +97,11 @@ t.test('a denied listener gets no connection, by literal, by name or by a mixed 
     const error = await failure(http.request({ backend: testBackend(`http://${host}:${server.port}`), signal }));
     t.match(error, { reason: 'EgressDenied', message: /loopback.*--allow-egress/ }, host);
   }
+  const local = { backend: testBackend(`http://localhost:${server.port}`), signal };
+  const { fix } = await failure(testServices(t, { allowLoopback: false }).http.request(local));
+  const suggested = /--allow-egress=(\S+)/.exec(fix)?.[1].split(',').map(parseCidr) ?? [];
+  for (const address of ['127.0.0.1', '::1'])
+    t.notOk(judge({ allow: suggested, deny: [], guarded: [] }, { address, port: 1 }), `the advice admits ${address}`);
   const tenant = testBackend('redis://inside.test');
   const socket = connect({ host: 'inside.test', port: server.port, lookup: egress.lookup(tenant, server.port) });
   t.match((await once(socket, 'error'))[0], { reason: 'EgressDenied' }, "a driver's own socket");
