@@ -83,7 +83,7 @@ t.test('operators, constants and functions', async (t) => {
     ['$.queues[0] == first($.queues) && $.list != $.queues', true],
     ['false && 1 / 0', false],
     ['SUM($.queues[*].depth) + Avg($.list) + sum($.quoted)', 51],
-    ['length($.list) + length($.gone) + length($.byCode) + size($.byCode) + length("é")', 9],
+    ['length($.list) + length($.list[?(@ < 0)]) + length($.byCode) + size($.byCode) + length("é")', 9],
     ['last($.list) - first($.list)', 30],
     ['size(parent($.quoted.a)) + length(root($.limit))', 3],
     ['round(2.5) * 100 + round(-2.5) * 10 + roundtoeven(2.5)', 272],
@@ -134,6 +134,9 @@ t.test('syntax errors say where, and what to do', async (t) => {
 
 t.test('what has no number is an error, never a guess', async (t) => {
   t.throws(() => evaluate('1 / 0'), /divides by zero/);
+  for (const text of ['length($.gone)', 'size($.gone)', 'length($.gone[?(@.up)])', 'avg($.queues[1].tags)'])
+    t.equal(evaluate(text), null, text);
+  t.equal(evaluate('length($.queues[?(length(@.tags) == 0)])'), 2);
   t.throws(() => evaluate('1 % 0'), /divides by zero/);
   t.throws(() => evaluate('1.5 % 1'), /whole number/);
   t.throws(() => evaluate('randint(0)'), /at least 1/);

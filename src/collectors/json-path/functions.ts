@@ -69,7 +69,8 @@ function total(name: string, divide: boolean): OfValue {
     if (value === undefined || value === null) return null;
     const members = run.members(value) ?? [value];
     const sum = members.reduce<number>((sofar, member) => sofar + run.number(member, `${name}()`), 0);
-    return divide ? sum / Math.max(members.length, 1) : sum;
+    if (!divide) return sum;
+    return members.length > 0 ? sum / members.length : null;
   };
 }
 
@@ -101,7 +102,7 @@ function numeric(table: Record<string, (x: number) => number>, steps: number): R
 
 const OF_VALUE: Record<string, OfValue> = {
   ...numeric(CHEAP, 0),
-  ...numeric(ITERATED, 200),
+  ...numeric(ITERATED, 1000),
   ...Object.fromEntries(
     Object.entries(TYPE_TESTS).map(([name, test]) => [
       name,
@@ -116,8 +117,6 @@ const OF_VALUE: Record<string, OfValue> = {
   factorial: (value, run) => factorial(run.integer(value, 'factorial()', 0)),
   pow10: (value, run) => Number(`1e${run.integer(value, 'pow10()')}`),
   randint: (value, run) => Math.floor(Math.random() * run.integer(value, 'randint()', 1)),
-  length,
-  size: (value, run) => run.members(value)?.length ?? 0,
   not: (value, run) => !run.truth(value),
 };
 
@@ -125,6 +124,11 @@ const OF_VALUE: Record<string, OfValue> = {
 function itemAt(end: 0 | -1): JsonFunction {
   return (node) =>
     Array.isArray(node.value) ? { value: (node.value.at(end) as unknown) ?? null, parent: node } : node;
+}
+
+/** A misspelt path is no data: counted as 0, it would scale the workload down. */
+function counting(count: OfValue): JsonFunction {
+  return ({ value, absent }, run) => (absent ? NULL : { value: count(value, run) });
 }
 
 /** By lower-case name. Each takes one argument. */
@@ -135,6 +139,8 @@ export const FUNCTIONS: Readonly<Record<string, JsonFunction>> = {
       ({ value }, run) => ({ value: apply(value, run) }),
     ]),
   ),
+  length: counting(length),
+  size: counting((value, run) => run.members(value)?.length ?? 0),
   first: itemAt(0),
   last: itemAt(-1),
   key: ({ key }) => (typeof key === 'string' ? { value: key } : NULL),

@@ -34,8 +34,8 @@ function equal(left: unknown, right: unknown, run: Evaluation): boolean {
     return left.length === right.length && left.every((item, index) => equal(item, right[index], run));
   }
   if (!isRecord(left) || !isRecord(right)) return (run.text(left) ?? left) === right;
-  if (run.members(left)?.length !== run.members(right)?.length) return false;
-  return Object.keys(left).every((key) => equal(left[key], own(right, key), run));
+  const names = run.namesOf(left);
+  return names.length === run.namesOf(right).length && names.every((key) => equal(left[key], own(right, key), run));
 }
 
 function ordering(holds: (left: number | string, right: number | string) => boolean): Operation {

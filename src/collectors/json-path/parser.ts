@@ -4,7 +4,7 @@ import { compileRegex } from '../../support/regex.ts';
 import { Scanner } from '../../support/scanner.ts';
 import { CONSTANTS, FUNCTIONS } from './functions.ts';
 import { OPERATORS } from './operators.ts';
-import { descendants, filter, member, type Selector, script, select, slice, wildcard } from './selectors.ts';
+import { descendants, filter, isAbsent, member, type Selector, script, select, slice, wildcard } from './selectors.ts';
 import type { Evaluation, Expression } from './values.ts';
 
 const DEEPEST = 32;
@@ -177,7 +177,8 @@ function binary(sign: string, left: Expression, right: Expression): Expression {
 function pathValue(fromRoot: boolean, segments: Selector[][]): Expression {
   return (current, run) => {
     const nodes = select(segments, fromRoot ? run.root : current, run);
-    return nodes.length > 1 ? { value: nodes.map(({ value }) => value) } : (nodes[0] ?? { value: undefined });
+    if (nodes.length > 1) return { value: nodes.map(({ value }) => value) };
+    return nodes[0] ?? { value: undefined, absent: fromRoot && isAbsent(segments, run) };
   };
 }
 

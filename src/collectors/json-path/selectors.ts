@@ -4,9 +4,13 @@ import { isRecord } from '../../support/records.ts';
 import type { Evaluation, Expression, JsonNode } from './values.ts';
 
 /** Adds to `found` what it selects from one node. */
-export type Selector = (node: JsonNode, run: Evaluation, found: JsonNode[]) => void;
+export interface Selector {
+  (node: JsonNode, run: Evaluation, found: JsonNode[]): void;
+  namesMember?: boolean;
+}
 
-const STEPS_TO_COMPILE = 50;
+const STEPS_TO_COMPILE = 100;
+const STEPS_TO_RESOLVE = 4;
 
 /**
  * A selector that RFC 9535 defines, resolved by json-p3. It gets one selector at a time, because a whole query of its
@@ -17,29 +21,33 @@ function standard(text: string): Selector {
   const selector = library.compile(`$[${text}]`).segments[0]?.selectors[0];
   return (node, run, found) => {
     const value = node.value as JsonP3.JSONValue;
-    // Listing an object's members costs several times what listing an array's does.
-    const steps = Array.isArray(value) ? 1 : 4;
     for (const child of selector?.lazyResolve(new library.JSONPathNode(value, [], value)) ?? []) {
-      run.spend(steps);
+      run.spend(STEPS_TO_RESOLVE);
       found.push({ value: child.value, parent: node, key: child.location[0] });
     }
   };
 }
 
 export function wildcard(): Selector {
-  return standard('*');
+  return (node, run, found) => {
+    const values = run.members(node.value) ?? [];
+    const names = isRecord(node.value) ? run.namesOf(node.value) : undefined;
+    values.forEach((value, index) => void found.push({ value, parent: node, key: names?.[index] ?? index }));
+  };
 }
 
 /** A name and an index are one thing: `.0` reads an array, and `[0]` an object. Arrays also have a `length`. */
 export function member(name: string): Selector {
   const index = /^[+-]?\d{1,15}$/.test(name) ? standard(String(Number(name))) : undefined;
-  return (node, run, found) => {
+  const selector: Selector = (node, run, found) => {
     const { value } = node;
     if (isRecord(value) && Object.hasOwn(value, name)) found.push({ value: value[name], parent: node, key: name });
     if (!Array.isArray(value)) return;
     if (name === 'length') found.push({ value: value.length });
     else index?.(node, run, found);
   };
+  selector.namesMember = true;
+  return selector;
 }
 
 export function slice(bounds: readonly (Expression | undefined)[]): Selector {
@@ -98,4 +106,10 @@ export function select(segments: readonly (readonly Selector[])[], start: JsonNo
     nodes = found;
   }
   return nodes;
+}
+
+/** Whether the names that a path begins with, before any wildcard, slice or filter, lead nowhere. */
+export function isAbsent(segments: readonly (readonly Selector[])[], run: Evaluation): boolean {
+  const end = segments.findIndex((union) => !union.every(({ namesMember }) => namesMember));
+  return select(end < 0 ? segments : segments.slice(0, end), run.root, run).length === 0;
 }

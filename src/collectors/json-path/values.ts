@@ -1,12 +1,14 @@
 import { MetricError } from '../../support/errors.ts';
 import { parseNumber } from '../../support/numbers.ts';
-import { isRecord } from '../../support/records.ts';
+import { getOrCreate, isRecord } from '../../support/records.ts';
 
 /** A JSON value, and where it stands if it comes from the document. `value` is undefined where a path matched nothing. */
 export interface JsonNode {
   value: unknown;
   parent?: JsonNode;
   key?: string | number;
+  /** The path names a member that is not there, which is not the same as a filter that nothing passes. */
+  absent?: boolean;
 }
 
 export const MOST_STEPS = 300_000;
@@ -15,6 +17,7 @@ const CHARACTERS_PER_STEP = 16;
 /** One run of an expression over one document. Everything that grows with either is paid for in steps. */
 export class Evaluation {
   readonly root: JsonNode;
+  readonly #names = new Map<object, string[]>();
   #steps = 0;
 
   constructor(document: unknown) {
@@ -45,11 +48,18 @@ export class Evaluation {
     return text === undefined ? undefined : parseNumber(text);
   }
 
+  /** Remembered, as listing a large object sorts its names each time. */
+  namesOf(record: Record<string, unknown>): string[] {
+    const names = getOrCreate(this.#names, record, () => Object.keys(record));
+    this.spend(names.length);
+    return names;
+  }
+
   /** The values in an array or an object. */
   members(value: unknown): unknown[] | undefined {
-    const members = isRecord(value) ? Object.values(value) : value;
+    const members = isRecord(value) ? this.namesOf(value).map((name) => value[name]) : value;
     if (!Array.isArray(members)) return undefined;
-    this.spend(members.length * (members === value ? 1 : 4));
+    this.spend(members.length);
     return members as unknown[];
   }
 
