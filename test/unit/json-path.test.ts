@@ -1,8 +1,9 @@
 import t from 'tap';
-import { MOST_OPEN_REQUESTS, PODS_AT_ONCE, readEachPod } from '../../src/collectors/each-pod.ts';
+import { MOST_OPEN_REQUESTS, PATIENCE_MS, PODS_AT_ONCE, readEachPod } from '../../src/collectors/each-pod.ts';
 import { addressOf } from '../../src/collectors/endpoint.ts';
 import { createJsonPathCollector, LARGEST_DOCUMENT } from '../../src/collectors/json-path/collector.ts';
 import { createTurns } from '../../src/collectors/json-path/turns.ts';
+import { sleep } from '../../src/support/clock.ts';
 import { silentLogger } from '../../src/support/logger.ts';
 import { eventually } from '../support/eventually.ts';
 import { fakeClock } from '../support/fake-clock.ts';
@@ -112,6 +113,47 @@ t.test('hung pods neither starve nor lose the others, and open requests are boun
   t.match(await round(300, 5), { values: 5, open: MOST_OPEN_REQUESTS }, 'pods that failed last time go last');
 });
 
+t.test('a pod that hung does not hold the next round up, and is waited for again once it answers', async (t) => {
+  const clock = fakeClock();
+  const context = {
+    pods: [readyPod('bad', 1), readyPod('ok', 1)],
+    memory: new Map(),
+    backend: undefined,
+    inputs: new Map(),
+  };
+  let open = 0;
+  /** Runs a round with a timeout of 8 s, and returns when it ends. */
+  async function round(badMs: number, okMs = 0) {
+    const deadline = new AbortController();
+    const cancel = clock.after(8000, () => deadline.abort());
+    const start = clock.monotonic();
+    let outcome: string | undefined;
+    void readEachPod({ clock, logger: silentLogger }, { ...context, signal: deadline.signal }, async (pod, signal) => {
+      open++;
+      await sleep(clock, pod.name === 'bad' ? badMs : okMs, signal);
+      open--;
+      signal.throwIfAborted();
+      return 1;
+    }).then(
+      (values) => (outcome = `${[...values.keys()].sort()} after ${clock.monotonic() - start}`),
+      (error) => (outcome = error.reason),
+    );
+    while (!outcome) await clock.advance(100);
+    cancel();
+    return outcome;
+  }
+  t.equal(await round(Infinity), 'ok after 8000');
+  for (let count = 0; count < 3; count++) t.equal(await round(Infinity), `ok after ${PATIENCE_MS}`);
+  t.equal(open, 1, 'one request stays open, to see whether it is only slow');
+  await clock.advance(8000);
+  t.same([open, clock.pendingTimers()], [0, 0]);
+  t.equal(await round(3000), `ok after ${PATIENCE_MS}`);
+  await clock.advance(3000);
+  t.equal(await round(3000), 'bad,ok after 3000');
+  t.equal(await round(Infinity, Infinity), 'SourceTimeout');
+  t.equal(await round(2000, 2000), 'bad,ok after 2000', 'with no other value, they are waited for');
+});
+
 t.test("costly documents rest between turns, and do not hold up other collections' cheap ones", async (t) => {
   const timers = fakeClock();
   let busyMs = 0;
@@ -138,7 +180,7 @@ t.test('at the deadline, a pod that hangs in mid-answer is left out and the othe
     { jsonKey: '$.v', port: 'metrics' },
     { subject, pods, memory, signal: deadline.signal },
   );
-  await eventually('one document to be read', () => memory.size > 0 && hung.requests.length > 0);
+  await eventually('one document to be read', () => memory.size > 1 && hung.requests.length > 0);
   deadline.abort();
   t.same(await reading, { kind: 'pods', values: new Map([['healthy', 4]]) });
 });

@@ -220,3 +220,20 @@ t.test('a 10 MB page is read in many turns of the event loop; endless ones and b
   t.match(await failure(read('/bomb')), { what: /32 MiB/ });
   t.match(await failure(read('/endless')), { what: /line 1 of the page is over/ });
 });
+
+t.test('however many pages are being read, a turn of the event loop gets one slice', async (t) => {
+  const collector = createScrapeCollector(testServices(t, { clock: fakeClock() }));
+  const [pages, slices] = [10, 20];
+  const server = await listen(t, (_request, response) =>
+    response.end(`${`#${' '.repeat(16_382)}\n`.repeat(slices)}last 7\n`),
+  );
+  let turns = 0;
+  let counting = setImmediate(function count() {
+    if (server.requests.length === pages) turns++;
+    counting = setImmediate(count);
+  });
+  const read = (_: unknown, index: number) =>
+    collect(collector, { endpoint: `${server.url}/${index}`, series: 'last' });
+  await Promise.all(Array.from({ length: pages }, read)).finally(() => clearImmediate(counting));
+  t.ok(turns > (pages - 1) * slices, `${turns} turns`);
+});

@@ -86,10 +86,10 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
   async function collect(request: JsonRequest, context: CollectContext): Promise<Reading> {
     const query = compile(request);
     const takeTurn = turnsOf(context.memory);
-    const read = async (pod?: Pod): Promise<number | undefined> => {
-      const text = await download(request, context, pod);
+    const read = async (pod?: Pod, signal = context.signal): Promise<number | undefined> => {
+      const text = await download(request, { ...context, signal }, pod);
       return takeTurn(() => {
-        if (context.signal.aborted) throw abortError(context.signal, 'the endpoint');
+        if (signal.aborted) throw abortError(signal, 'the endpoint');
         return extractNumber(text, query, request.aggregator);
       });
     };

@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { MetricError } from '../../support/errors.ts';
 import { type Format, parseSample, type Sample } from './line.ts';
 
@@ -72,13 +72,14 @@ class PageParser {
 export async function* readSamples(
   body: AsyncIterable<Buffer> | Iterable<Buffer>,
   format: Format,
+  nextTurn: () => Promise<void> = setImmediate,
 ): AsyncGenerator<Sample[]> {
   const parser = new PageParser(format);
   const decoder = new StringDecoder();
   for await (const chunk of body) {
     for (let start = 0; start < chunk.length; start += BYTES_PER_TURN) {
-      yield parser.push(decoder.write(chunk.subarray(start, start + BYTES_PER_TURN)));
       await nextTurn();
+      yield parser.push(decoder.write(chunk.subarray(start, start + BYTES_PER_TURN)));
     }
   }
   yield parser.finish(decoder.end());

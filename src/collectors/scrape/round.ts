@@ -67,7 +67,7 @@ export class Round {
       if (value === undefined) return this.#nothing();
       return { kind: 'value', value, provisional: this.#seen.provisional, sampledAt: this.#sampledAt };
     }
-    const values = await readEachPod(this.#services, this.#context, (pod) => this.#measure(pod));
+    const values = await readEachPod(this.#services, this.#context, (pod, signal) => this.#measure(pod, signal));
     this.#checkSize();
     if (values.size === 0 && this.#context.pods.length > 0) return this.#nothing();
     return { kind: 'pods', values, provisional: this.#seen.provisional };
@@ -83,9 +83,9 @@ export class Round {
     );
   }
 
-  async #measure(pod?: Pod): Promise<number | undefined> {
+  async #measure(pod?: Pod, signal = this.#context.signal): Promise<number | undefined> {
     const { endpoint, windowMs, quantile, aggregator } = this.#request;
-    const { backend, signal } = this.#context;
+    const { backend } = this.#context;
     this.#checkSize();
     const reuseMs = windowMs === undefined ? REUSE_MS : Math.min(windowMs / 4, LONGEST_REUSE_MS);
     const since = this.#services.clock.monotonic() - reuseMs;

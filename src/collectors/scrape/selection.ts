@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MetricError } from '../../support/errors.ts';
 import { parseNumber } from '../../support/numbers.ts';
 import { compareText } from '../../support/records.ts';
@@ -73,6 +72,7 @@ export class Selection {
 export async function selectAll(
   batches: AsyncIterable<Sample[]>,
   queries: readonly Query[],
+  nextTurn: () => Promise<void>,
 ): Promise<Map<string, Selection>> {
   const selections = queries.map((query) => new Selection(query));
   const byName = Map.groupBy(selections, ({ query }) => query.name);

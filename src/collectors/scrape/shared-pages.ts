@@ -1,4 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
 import { abortError, statusError } from '../../net/failures.ts';
 import { untilAborted } from '../../net/transport.ts';
 import type { Cancel } from '../../support/clock.ts';
@@ -49,6 +51,8 @@ export class SharedPages {
   readonly #services: Pick<CollectorServices, 'clock' | 'http'>;
   readonly #wanted = new LRUCache<string, Map<string, { query: Query; until: number }>>({ max: MOST_SOURCES });
   readonly #scrapes = new Map<string, Scrape>();
+  /** One page for each turn of the event loop, or a turn would grow with the number of pages being read. */
+  readonly #turns = pLimit(1);
 
   constructor(services: Pick<CollectorServices, 'clock' | 'http'>) {
     this.#services = services;
@@ -110,8 +114,12 @@ export class SharedPages {
       const response = await http.stream({ ...address, headers, signal: abandon.signal, maxBytes: LARGEST_PAGE });
       const at = clock.monotonic();
       if (response.status !== 200) throw statusError(response, address.backend.name);
-      const samples = readSamples(response.body, formatOf(response.headers['content-type']));
-      return { selections: await selectAll(samples, queries), at };
+      const nextTurn = async (): Promise<void> => {
+        await this.#turns(() => setImmediate());
+        abandon.signal.throwIfAborted();
+      };
+      const samples = readSamples(response.body, formatOf(response.headers['content-type']), nextTurn);
+      return { selections: await selectAll(samples, queries, nextTurn), at };
     } catch (error) {
       // Drops the connection, and keeps the failure from being served to a later reader.
       abandon.abort();
