@@ -22,11 +22,20 @@ function withToken({ fingerprint: _replaced, ...backend }: Backend, token: Mater
   return makeBackend({ ...backend, auth: { type: 'bearer', scheme: 'Token', token } });
 }
 
+/** A namespace that the operator's server does not admit may still use a server of its own. */
+function admittedDefault(context: PlanContext): Backend | undefined {
+  try {
+    return context.defaultBackend('influxdb');
+  } catch {
+    return undefined;
+  }
+}
+
 function serverOf({ address }: InfluxdbConfig, context: PlanContext): Backend {
   if (!address) return sourceBackend(context, 'influxdb', '--influxdb-address');
   if (context.backend) throw invalidConfiguration('both address and a backend are set', 'remove one of them');
   const named = tenantBackend(address, 'address');
-  const operators = context.defaultBackend('influxdb');
+  const operators = admittedDefault(context);
   return operators && operators.urls[0] === named.urls[0] ? operators : named;
 }
 

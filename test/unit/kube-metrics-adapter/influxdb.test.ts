@@ -49,6 +49,12 @@ t.test("another address never gets the operator's token", async (t) => {
   const config = { query: 'q', address: own.url, org: 'team' };
   t.match(await failure(read(config)), { reason: 'SourceUnauthorized' });
   t.match(await read({ ...config, token: 'mine' }), { value: 8 });
+  const closed = {
+    get influxdb(): never {
+      throw new MetricError('InvalidConfiguration', 'it does not admit the namespace', 'ask the operator');
+    },
+  };
+  t.match(await collect(collector, { ...config, token: 'mine' }, { defaults: closed }), { value: 8 });
   const backend = testBackend(own.url, { auth: { type: 'bearer', token: 'mine' } });
   t.match(await collect(collector, { query: 'q', org: 'team' }, { backend }), { value: 8 });
   t.notMatch(JSON.stringify(own.requests), 'CANARY');
