@@ -8,6 +8,8 @@ import { type KubeClient, KubeError, type KubeRequest } from './client.ts';
 import type { Connections, Route } from './connections.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
+/** So that a server that is merely slow is not also asked for every watch again and again. */
+const CUT_STREAMS_EVERY_MS = 60_000;
 const LONGEST_DOCUMENT = 256 * 1024 * 1024;
 
 export interface StreamRequest extends KubeRequest {
@@ -58,6 +60,9 @@ export class HttpKubeClient implements KubeClient {
   readonly #connections: Connections;
   readonly #clock: Clock;
   readonly #inFlight = new Set<() => void>();
+  /** When each open stream was last heard from. */
+  readonly #streams = new Map<IncomingMessage, number>();
+  #streamsCutAt = Number.NEGATIVE_INFINITY;
 
   constructor(server: URL, namespace: string, connections: Connections, clock: Clock) {
     this.server = server;
@@ -77,9 +82,12 @@ export class HttpKubeClient implements KubeClient {
 
   stream(request: StreamRequest, onLine: (line: unknown) => void): Promise<void> {
     return this.#exchange(request, async (response) => {
+      this.#streams.set(response, this.#clock.monotonic());
+      response.once('close', () => this.#streams.delete(response));
       request.onOpen?.();
       let unfinished = '';
       for await (const chunk of response as AsyncIterable<string>) {
+        if (this.#streams.has(response)) this.#streams.set(response, this.#clock.monotonic());
         const lines = chunk.split('\n');
         lines[0] = bounded(unfinished + lines[0]);
         unfinished = lines.pop() ?? '';
@@ -111,6 +119,7 @@ export class HttpKubeClient implements KubeClient {
     const stopTimer = this.#clock.after(timeoutMs, () => {
       end('Timeout', `the API server at ${this.server.host} did not answer within ${formatDuration(timeoutMs)}`);
       this.#connections.dropIdle();
+      this.#cutStreamsSilentFor(timeoutMs);
     });
     if (signal?.aborted) cancel();
     signal?.addEventListener('abort', cancel);
@@ -126,6 +135,14 @@ export class HttpKubeClient implements KubeClient {
       signal?.removeEventListener('abort', cancel);
       this.#inFlight.delete(cancel);
     }
+  }
+
+  /** A quiet watch cannot tell that its connection has died, but a request that got no answer suggests it. */
+  #cutStreamsSilentFor(silenceMs: number): void {
+    const now = this.#clock.monotonic();
+    if (now - this.#streamsCutAt < CUT_STREAMS_EVERY_MS) return;
+    this.#streamsCutAt = now;
+    for (const [response, heardAt] of this.#streams) if (now - heardAt >= silenceMs) response.destroy();
   }
 
   async #accepted(request: KubeRequest, signal: AbortSignal): Promise<IncomingMessage> {

@@ -123,7 +123,9 @@ export class ListWatch {
     const fix = `grant the adapter's ServiceAccount list and watch on ${resource} ${where}`;
     if (verb === 'list') this.#report(this.state, `listing ${resource} is forbidden; ${fix}`);
     else if (this.#refusals === 0) this.#services.logger.warn({ resource, fix }, 'watch forbidden, polling instead');
-    return backoffMs(++this.#refusals, FORBIDDEN_RETRY);
+    // A right that was there and has gone leaves a cache behind the times, so its return must be noticed soon.
+    const withdrawn = verb === 'list' && this.state === 'synced';
+    return backoffMs(++this.#refusals, withdrawn ? RETRY : FORBIDDEN_RETRY);
   }
 
   #request(version: string, query: Record<string, string | undefined>, metadataKind: string): KubeRequest {

@@ -157,3 +157,22 @@ t.test('every failure is a KubeError, and no request waits for ever', async (t) 
   await closed;
   t.equal(clock.pendingTimers(), 0);
 });
+
+t.test('a request that times out takes the silent streams with it, at most once a minute', async (t) => {
+  const { client, clock } = await as({ token: 'abc' });
+  async function streamThroughTimeout() {
+    const opened = Promise.withResolvers<void>();
+    const request = { path: '/hang', timeoutMs: 600_000, onOpen: opened.resolve };
+    const ending = client.stream(request, () => {}).catch((error) => error.reason);
+    await opened.promise;
+    const hung = t.rejects(client.request({ path: '/hang', timeoutMs: 4000 }), { reason: 'Timeout' });
+    await once(server, 'request');
+    await clock.advance(4000);
+    await hung;
+    return { ending };
+  }
+  t.equal(await (await streamThroughTimeout()).ending, 'Unreachable');
+  const { ending } = await streamThroughTimeout();
+  client.close();
+  t.equal(await ending, 'Cancelled');
+});

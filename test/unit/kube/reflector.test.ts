@@ -153,3 +153,18 @@ t.test('stopping during a list opens no watch, and leaves no timer and no compla
   await clock.advance(1000);
   t.same([streams, names(), clock.pendingTimers(), logger.entries], [[], [], 0, []]);
 });
+
+t.test('a permission that was withdrawn is used again within five seconds of its return', async (t) => {
+  const { server, stream, clock, cache, names } = await start();
+  server.list = server.watch = () => refuse(403);
+  stream().end();
+  for (let round = 0; round < 5; round++) {
+    await clock.advance(120_000);
+    t.match(cache.problem, /forbidden/);
+    Object.assign(server, { list: () => page([`round-${round}`]), watch: () => {} });
+    await clock.advance(5000);
+    t.same(names(), [`round-${round}`]);
+    server.list = server.watch = () => refuse(403);
+    stream().end();
+  }
+});
