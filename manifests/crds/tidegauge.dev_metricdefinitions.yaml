@@ -168,6 +168,14 @@ spec:
                         minLength: 1
                         maxLength: 253
                         type: string
+                    external:
+                      description: The variables to read as External metrics. In a Pods formula each is then one number for all pods, as from `sum(...)` in Prometheus.
+                      maxItems: 16
+                      type: array
+                      items:
+                        minLength: 1
+                        maxLength: 253
+                        type: string
                     expression:
                       description: "CEL arithmetic, comparisons and `?:`, in which every number is a float. Functions: `min`, `max`, `ceil`, `floor`, `round`, `abs`, and `default(input, value)` for an input that has failed."
                       minLength: 1

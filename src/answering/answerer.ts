@@ -1,15 +1,24 @@
 import type { Answer, MetricRequest } from '../api/provider.ts';
 import { type Collection, NOT_COLLECTED, type Value } from '../collection/collection.ts';
 import { FIRST_WAIT_MS, type Store } from '../collection/store.ts';
-import { conflictAmong, ownerOf } from '../definitions/conflicts.ts';
+import { distinctReaders } from '../definitions/binding-index.ts';
 import type { Binding, Definition } from '../definitions/definition.ts';
-import { HOLD_ANNOTATION } from '../definitions/resolver.ts';
+import { perList } from '../definitions/per-list.ts';
+import { MissingTarget } from '../kube/scale.ts';
 import { type Clock, within } from '../support/clock.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
 import { type Attachment, type Attachments, compounds } from './attachments.ts';
+import { type Group, refusalOf } from './groups.ts';
 import { type Entry, eligiblePods, isRequested, plainEntries, podEntries, toItems } from './items.ts';
-import type { Group } from './matcher.ts';
-import { mayScaleDown, measurablePods, replicaDivisor, type TargetState, valueForReplicas } from './replica-math.ts';
+import { isOutageOverdue, podsReadAt } from './outages.ts';
+import {
+  mayScaleDown,
+  mayScaleDownByStatus,
+  measurablePods,
+  replicaDivisor,
+  type TargetState,
+  valueForReplicas,
+} from './replica-math.ts';
 
 export interface AnswererOptions {
   attachments: Attachments;
@@ -29,23 +38,15 @@ interface Read {
   collection: Collection;
 }
 
-export function heldError(reason: string, where: string): MetricError {
-  return new MetricError(
-    'Held',
-    `scaling is on hold: ${reason}`,
-    `remove the ${HOLD_ANNOTATION} annotation from ${where} to resume`,
-  );
-}
-
-function refusalOf(group: Group): MetricError | undefined {
-  const held = group.find(({ hold }) => hold !== undefined);
-  if (held?.hold !== undefined) return heldError(held.hold, `${ownerOf(held)} or its namespace`);
-  return conflictAmong(group) ?? group[0]?.problem;
-}
+/** Past this many readers, a read does not ask the API server for each one's size. */
+const MOST_SCALES_READ = 8;
 
 /** Makes the answer for one group of Bindings. Failures are MetricErrors, thrown or rejected. */
 export class Answerer {
   readonly #options: AnswererOptions;
+  readonly #refusalOf = perList(refusalOf);
+  readonly #distinctReaders = perList(distinctReaders);
+  readonly #compounding = perList((group: Group) => group.filter(compounds));
 
   constructor(options: AnswererOptions) {
     this.#options = options;
@@ -54,7 +55,7 @@ export class Answerer {
   /** Undefined when nothing here claims the group. */
   answer(group: Group, request: MetricRequest): Answer | Promise<Answer> | undefined {
     const { attachments, store, clock } = this.#options;
-    const refusal = refusalOf(group);
+    const refusal = this.#refusalOf(group);
     if (refusal) throw refusal;
     const [binding] = group;
     const attachment = binding && attachments.of(binding);
@@ -101,7 +102,8 @@ export class Answerer {
   #isCacheable({ request, binding, attachment, collection }: Read): boolean {
     if (request.api === 'external' || binding.subject.type !== 'Pods') return true;
     const { workload } = attachment;
-    if (!workload || workload.podsProblem || workload.departedAt > (collection.result?.startedAt ?? 0)) return false;
+    if (!workload || workload.podsProblem || !collection.result) return false;
+    if (workload.departedAt > podsReadAt(collection, collection.result)) return false;
     return request.name === '*' && request.objectSelectorText === workload.scale?.selectorText;
   }
 
@@ -115,9 +117,9 @@ export class Answerer {
   }
 
   #refuseCompounding({ group, collection }: Read, value: Value, now: number): void {
-    const isOutrun = (binding: Binding): boolean =>
-      compounds(binding) && (binding.autoscaler?.status.rescaledAt ?? -Infinity) > value.measuredAt;
-    if (!collection.isStalled(now) || !group.some(isOutrun)) return;
+    const isOutrun = ({ autoscaler }: Binding): boolean =>
+      (autoscaler?.status.rescaledAt ?? -Infinity) > value.measuredAt;
+    if (!collection.isStalled(now) || !this.#compounding(group).some(isOutrun)) return;
     const { what, fix } = collection.failure ?? { what: 'the source is slow to answer', fix: 'check that it is up' };
     throw new MetricError(
       'Stale',
@@ -135,9 +137,10 @@ export class Answerer {
   }
 
   /** Why the value is good enough to scale up on, but not down. */
-  #doubt({ request, binding, attachment }: Read, value: Value): string | undefined {
+  #doubt({ request, binding, attachment, collection }: Read, value: Value): string | undefined {
     if (value.sample.provisional) return 'its window is not covered yet';
-    const podLeft = binding.subject.type === 'Pods' && (attachment.workload?.departedAt ?? -Infinity) > value.startedAt;
+    const podLeft =
+      binding.subject.type === 'Pods' && (attachment.workload?.departedAt ?? -Infinity) > podsReadAt(collection, value);
     return podLeft && request.fromController
       ? 'a pod has left since it was collected, and the others now carry its load'
       : undefined;
@@ -171,8 +174,7 @@ export class Answerer {
     const cap = sample.kind === 'value' ? await this.#cap(group, sample.replicaCap) : Infinity;
     const entries = raw.map((entry) => ({ ...entry, value: Math.min(entry.value / divisor, cap) }));
     const values = entries.map(({ value }) => value);
-    for (const reader of doubt ? group.filter(({ autoscaler }) => autoscaler) : []) {
-      if (!mayScaleDown(values, reader, await this.#stateOf(reader))) continue;
+    if (doubt && (await this.#mayScaleAnyDown(values, group))) {
       throw new MetricError(
         'NotReady',
         `the value would scale down, but ${doubt}`,
@@ -180,6 +182,20 @@ export class Answerer {
       );
     }
     return this.#toAnswer(read, entries, timestamp);
+  }
+
+  async #mayScaleAnyDown(values: readonly number[], group: Group): Promise<boolean> {
+    if (group.length > MOST_SCALES_READ) return group.some((reader) => mayScaleDownByStatus(values, reader));
+    const verdicts = group.map(async (reader) => {
+      if (!reader.autoscaler) return false;
+      try {
+        return mayScaleDown(values, reader, await this.#stateOf(reader));
+      } catch (error) {
+        if (error instanceof MissingTarget) return false;
+        throw error;
+      }
+    });
+    return (await Promise.all(verdicts)).includes(true);
   }
 
   /** The most that the value may be if it is to ask for no more than `replicas`. Of several readers, the most generous decides. */
@@ -195,7 +211,8 @@ export class Answerer {
 
   #failure(read: Read, error: MetricError, now: number): Promise<Answer> {
     const replicas = read.definition.options.fallbackReplicas;
-    if (replicas === undefined || !read.binding.autoscaler || !read.collection.isOverdue(now)) throw error;
+    if (replicas === undefined || !read.binding.autoscaler) throw error;
+    if (!isOutageOverdue(read.collection, this.#options.attachments.podsOf(read.binding), now)) throw error;
     return this.#fallback(read, replicas, error);
   }
 
@@ -215,6 +232,7 @@ export class Answerer {
   }
 
   #toAnswer({ binding, group, attachment }: Read, entries: Entry[], timestamp: number): Answer {
-    return { items: toItems(entries, { binding, group, timestamp, mapping: attachment.mapping }) };
+    const readers = this.#distinctReaders(group);
+    return { items: toItems(entries, { binding, group: readers, timestamp, mapping: attachment.mapping }) };
   }
 }

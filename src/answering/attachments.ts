@@ -2,7 +2,7 @@ import type { Answer } from '../api/provider.ts';
 import type { Collection, Result } from '../collection/collection.ts';
 import type { Store } from '../collection/store.ts';
 import type { Catalog } from '../definitions/catalog.ts';
-import type { Autoscaler, Binding } from '../definitions/definition.ts';
+import type { Autoscaler, Binding, Outcome } from '../definitions/definition.ts';
 import type { RestMapper, RestMapping } from '../kube/client.ts';
 import type { Workload } from '../kube/workload.ts';
 import type { Workloads } from '../kube/workloads.ts';
@@ -62,6 +62,16 @@ export class Attachments {
     return this.#byBinding.get(binding);
   }
 
+  /** Changes whenever the pod selector of some scale target does. */
+  get selectorEpoch(): number {
+    return this.#options.workloads.selectorEpoch;
+  }
+
+  /** The scale target of a Binding of a Pods metric. */
+  podsOf(outcome: Outcome | Binding): Workload | undefined {
+    return 'subject' in outcome && outcome.subject.type === 'Pods' ? this.of(outcome)?.workload : undefined;
+  }
+
   /** Directly, or through formulas. */
   bindingsReading(collection: Collection): Binding[] {
     const throughFormulas = [...(collection.dependents ?? [])].flatMap((formula) => this.bindingsReading(formula));
@@ -69,13 +79,15 @@ export class Attachments {
   }
 
   /** The binding's scale target, which is followed from now on if it was not already. */
-  workloadOf(binding: Binding, pods = true): Workload | undefined {
+  workloadOf(binding: Binding): Workload | undefined {
     const attachment = this.of(binding);
     const { namespace, target, type } = binding.subject;
     if (!attachment || attachment.workload || !target) return attachment?.workload;
     const onChange = (): void => {
       if (type === 'Pods' && attachment.collection) this.#options.store.refresh(attachment.collection);
     };
+    // Another adapter's Pods metric needs only its selector, to tell its requests from ours.
+    const pods = binding.definition !== undefined && (compounds(binding) || binding.definition.options.perReplica);
     const { workload, release } = this.#options.workloads.acquire(namespace, target, { pods, onChange });
     attachment.workload = workload;
     attachment.releaseWorkload = release;
@@ -111,9 +123,7 @@ export class Attachments {
     });
     if (collection) getOrCreate(this.#bindingsByCollection, collection, () => []).push(binding);
     const { perReplica, fallbackReplicas } = definition?.options ?? {};
-    // Even another adapter's Pods metric needs its selector, to tell its requests from ours.
-    if (subject.type === 'Pods') this.workloadOf(binding, definition !== undefined);
-    else if (perReplica || fallbackReplicas !== undefined) this.workloadOf(binding);
+    if (subject.type === 'Pods' || perReplica || fallbackReplicas !== undefined) this.workloadOf(binding);
     if (subject.object) void this.map(binding);
   }
 

@@ -3,7 +3,7 @@ import { conflictAmong } from '../definitions/conflicts.ts';
 import { type Binding, referenceOf, type ValueOptions } from '../definitions/definition.ts';
 import type { MetricState, ValueView } from '../definitions/value-view.ts';
 import { formatDuration } from '../support/duration.ts';
-import type { Group } from './matcher.ts';
+import type { Group } from './groups.ts';
 
 function originText({ origin, subject, autoscaler }: Binding): string {
   if (!origin) return 'not defined in Tidegauge';

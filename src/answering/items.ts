@@ -7,7 +7,7 @@ import type { Labels } from '../kube/objects.ts';
 import { isReadyFor, type Pod } from '../kube/pods.ts';
 import { equalityLabels, matchesSelector } from '../kube/selector.ts';
 import { MetricError } from '../support/errors.ts';
-import type { Group } from './matcher.ts';
+import type { Group } from './groups.ts';
 
 /** One number of an answer, before the guard. */
 export interface Entry {

@@ -3,11 +3,10 @@ import type { MetricType } from '../collectors/collector.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import { describedKey } from '../definitions/conflicts.ts';
 import type { Binding } from '../definitions/definition.ts';
+import { perList } from '../definitions/per-list.ts';
 import type { RestMapping } from '../kube/client.ts';
 import type { Attachments } from './attachments.ts';
-
-/** Bindings that no request can tell apart, so that one answer must do for them all. */
-export type Group = readonly Binding[];
+import type { Group } from './groups.ts';
 
 /** As paths and discovery name it: "pods", "ingresses.networking.k8s.io". */
 export function resourceName({ plural, group }: RestMapping): string {
@@ -29,6 +28,18 @@ function groupBy(bindings: readonly Binding[], keyOf: (binding: Binding) => stri
 export class Matcher {
   readonly #catalog: Catalog;
   readonly #attachments: Attachments;
+  readonly #referencedGroups = perList((bindings: Group) =>
+    groupBy(
+      bindings.filter(({ autoscaler }) => autoscaler),
+      ({ selectorText }) => selectorText,
+    ),
+  );
+  readonly #groupsByObjectName = perList((bindings: Group) =>
+    Map.groupBy(groupBy(bindings, describedKey), ([first]) => first?.subject.object?.name),
+  );
+  readonly #byPodSelector = perList((bindings: Group) =>
+    Map.groupBy(bindings, (binding) => this.#podSelectorOf(binding)),
+  );
 
   constructor(catalog: Catalog, attachments: Attachments) {
     this.#catalog = catalog;
@@ -39,16 +50,20 @@ export class Matcher {
   match(request: MetricRequest): Group[] {
     if (request.api === 'external') return this.#external(request);
     const objects = this.#objects(request);
-    return objects.length > 0 || !this.#isPodsRequest(request) ? objects : this.#pods(request);
+    return objects.length > 0 || !this.isPodsRequest(request) ? objects : this.#pods(request);
   }
 
   /** The bindings that might match once their pods' selector or their object's resource is known. */
   undecided(request: MetricRequest): Binding[] {
     if (request.api === 'external') return [];
-    const pods = this.#isPodsRequest(request) ? this.candidates(request, 'Pods') : [];
+    const isNamed = ({ subject }: Binding): boolean =>
+      request.name === subject.object?.name || (request.name === '*' && !request.fromController);
+    const pods = this.isPodsRequest(request) ? this.candidates(request, 'Pods') : [];
     return [
       ...pods.filter((binding) => !this.#attachments.of(binding)?.workload?.scale),
-      ...this.candidates(request, 'Object').filter((binding) => !this.#attachments.of(binding)?.mapping),
+      ...this.candidates(request, 'Object').filter(
+        (binding) => isNamed(binding) && !this.#attachments.of(binding)?.mapping,
+      ),
     ];
   }
 
@@ -73,41 +88,53 @@ export class Matcher {
   #external(request: MetricRequest): Group[] {
     const found = this.candidates(request, 'External');
     if (found.length === 1 && found[0]?.autoscaler) return [found];
-    const referenced = found.filter(({ autoscaler }) => autoscaler);
+    const referenced = this.#referencedGroups(found);
     // An always-active definition answers people. An autoscaler that is not known yet may configure the name otherwise.
-    const chosen = referenced.length > 0 || request.fromController ? referenced : found;
-    return groupBy(chosen, ({ selectorText }) => selectorText);
+    if (referenced.length > 0 || request.fromController) return referenced;
+    return groupBy(found, ({ selectorText }) => selectorText);
+  }
+
+  #withSelector({ namespace = '', metric, metricSelectorText }: CustomRequest, type: MetricType): Group {
+    return this.#catalog.index.withSelector(namespace, type, metric, metricSelectorText);
   }
 
   #objects(request: CustomRequest): Group[] {
-    const isDescribed = (binding: Binding): boolean => {
-      const mapping = this.#attachments.of(binding)?.mapping;
-      if (request.name !== '*' && request.name !== binding.subject.object?.name) return false;
-      return isResource(mapping, request.resource) && (request.namespace !== undefined || !mapping?.namespaced);
-    };
+    const { name, resource, namespace, fromController } = request;
     // The controller asks for "*" only of a Pods metric.
-    if (request.name === '*' && request.fromController && this.#isPodsRequest(request)) return [];
-    const found = this.candidates(request, 'Object', isDescribed);
+    if (name === '*' && fromController && this.isPodsRequest(request)) return [];
+    const isDescribed = (binding: Binding, exactly: boolean): boolean => {
+      const mapping = this.#attachments.of(binding)?.mapping;
+      if (!mapping || (name !== '*' && name !== binding.subject.object?.name)) return false;
+      if (exactly && mapping.group !== '' && !resource.includes('.')) return false;
+      return isResource(mapping, resource) && (namespace !== undefined || !mapping.namespaced);
+    };
+    const named = this.#groupsByObjectName(this.#withSelector(request, 'Object')).get(name) ?? [];
+    const exact = named.filter((group) => group.some((binding) => isDescribed(binding, true)));
+    if (exact.length > 0 || (fromController && name !== '*' && namespace !== undefined)) return exact;
+    // A person may leave the API group out. From the controller, "services" is never a Knative Service.
+    const found = this.candidates(request, 'Object', (binding) => isDescribed(binding, fromController));
     return groupBy(found, (binding) => `${describedKey(binding)}?${binding.selectorText}`);
   }
 
-  #isPodsRequest({ resource, namespace }: CustomRequest): boolean {
+  isPodsRequest({ resource, namespace }: CustomRequest): boolean {
     return namespace !== undefined && /^pods?$/i.test(resource);
   }
 
+  #podSelectorOf(binding: Binding): string | undefined {
+    return this.#attachments.of(binding)?.workload?.scale?.selectorText;
+  }
+
   #pods(request: CustomRequest): Group[] {
-    const podSelectorOf = (binding: Binding): string | undefined =>
-      this.#attachments.of(binding)?.workload?.scale?.selectorText;
+    const { objectSelectorText, fromController } = request;
     const keyOf = (binding: Binding): string =>
-      `${podSelectorOf(binding) ?? describedKey(binding)}?${binding.selectorText}`;
-    if (request.objectSelectorText !== '') {
-      const exact = this.candidates(
-        request,
-        'Pods',
-        (binding) => podSelectorOf(binding) === request.objectSelectorText,
-      );
-      if (exact.length > 0 || request.fromController) return groupBy(exact, keyOf);
+      `${this.#podSelectorOf(binding) ?? describedKey(binding)}?${binding.selectorText}`;
+    if (objectSelectorText !== '') {
+      const bySelector = this.#byPodSelector(this.#withSelector(request, 'Pods'), this.#attachments.selectorEpoch);
+      const group = bySelector.get(objectSelectorText);
+      if (group || fromController) return group ? [group] : [];
+      const found = this.candidates(request, 'Pods', (binding) => this.#podSelectorOf(binding) === objectSelectorText);
+      if (found.length > 0) return groupBy(found, keyOf);
     }
-    return request.fromController && request.name === '*' ? [] : groupBy(this.candidates(request, 'Pods'), keyOf);
+    return fromController && request.name === '*' ? [] : groupBy(this.candidates(request, 'Pods'), keyOf);
   }
 }

@@ -9,16 +9,18 @@ import type {
 import { FIRST_WAIT_MS } from '../collection/store.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import { isClaimed } from '../definitions/conflicts.ts';
-import type { Mode } from '../definitions/definition.ts';
+import type { Binding, Mode } from '../definitions/definition.ts';
+import { perList } from '../definitions/per-list.ts';
 import type { Controls } from '../definitions/resolver.ts';
 import type { ValueView } from '../definitions/value-view.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { listLiveNames } from '../kube/live-objects.ts';
 import { within } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
-import { Answerer, type AnswererOptions, heldError } from './answerer.ts';
+import { Answerer, type AnswererOptions } from './answerer.ts';
 import { detailOf } from './details.ts';
-import { type Group, Matcher, resourceName } from './matcher.ts';
+import { agreedMode, type Group, heldError } from './groups.ts';
+import { Matcher, resourceName } from './matcher.ts';
 
 export interface ProviderOptions extends AnswererOptions {
   catalog: Catalog;
@@ -31,11 +33,15 @@ export interface ProviderOptions extends AnswererOptions {
   whyUndefined(request: MetricRequest, isReferenced: boolean): { what: string; fix: string };
 }
 
+/** How many scales one read that matches nothing may have read again. */
+const MOST_REREADS = 16;
+
 /** Answers from the catalog's Definitions. What they do not cover is NotFound, for rules and delegates to try. */
 export class CatalogProvider implements MetricsProvider {
   readonly #options: ProviderOptions;
   readonly #matcher: Matcher;
   readonly #answerer: Answerer;
+  readonly #agreedMode = perList(agreedMode);
 
   constructor(options: ProviderOptions) {
     this.#options = options;
@@ -56,15 +62,28 @@ export class CatalogProvider implements MetricsProvider {
   #lookAgain(request: MetricRequest): Promise<Group[]> | undefined {
     const { attachments, catalog, clock } = this.#options;
     if (!catalog.settled) catalog.flush(50);
-    const pods = request.api === 'custom' ? this.#matcher.candidates(request, 'Pods') : [];
-    // A recreated workload can have a new selector.
-    const lookups = [...new Set([...pods, ...this.#matcher.undecided(request)])].map((binding) =>
-      binding.subject.object
-        ? attachments.map(binding)
-        : Promise.resolve(attachments.of(binding)?.workload?.freshScale()),
-    );
+    const unmapped = this.#matcher.undecided(request).filter(({ subject }) => subject.object);
+    const lookups = [...unmapped.map((binding) => attachments.map(binding)), ...this.#rereadSelectors(request)];
     if (lookups.length === 0 && this.#matcher.match(request).length === 0) return undefined;
     return within(clock, FIRST_WAIT_MS, Promise.allSettled(lookups)).then(() => this.#matcher.match(request));
+  }
+
+  /** A recreated workload can have a new selector. Its old one then matches no pod, so such workloads go first. */
+  #rereadSelectors(request: MetricRequest): Promise<unknown>[] {
+    if (request.api !== 'custom' || !this.#matcher.isPodsRequest(request)) return [];
+    const bindings = this.#matcher.candidates(request, 'Pods');
+    const workloads = new Set(bindings.flatMap((binding) => this.#options.attachments.podsOf(binding) ?? []));
+    const {
+      arriving = [],
+      empty = [],
+      other = [],
+    } = Object.groupBy(workloads, ({ scale, isLoading, isEmpty }) => {
+      if (!scale && isLoading) return 'arriving';
+      return !scale || isEmpty ? 'empty' : 'other';
+    });
+    const start = Math.floor(Math.random() * empty.length);
+    const suspects = [...empty.slice(start), ...empty.slice(0, start), ...other].slice(0, MOST_REREADS);
+    return [...arriving, ...suspects].map((workload) => workload.freshScale());
   }
 
   #answer(groups: Group[], request: MetricRequest): Answer | Promise<Answer> {
@@ -98,14 +117,19 @@ export class CatalogProvider implements MetricsProvider {
     return groups.filter(([binding]) => names.has(binding?.subject.object?.name ?? ''));
   }
 
+  #whyUndecided(binding: Binding): MetricError | undefined {
+    const { object } = binding.subject;
+    if (!object) return this.#options.attachments.podsOf(binding)?.podsProblem;
+    const what = `the kind ${object.kind} of ${object.apiVersion || 'v1'} is not known to the cluster's discovery`;
+    return new MetricError('NotReady', what, "check the metric's describedObject");
+  }
+
   #unanswered(request: MetricRequest, group: Group | undefined): MetricError {
-    const { attachments, catalog } = this.#options;
+    const { catalog } = this.#options;
     if (!group) {
       // Falling through to a delegate now could answer for a metric that is ours.
-      const unknown = this.#matcher
-        .undecided(request)
-        .find((binding) => binding.subject.type === 'Pods' && isClaimed(binding));
-      const problem = unknown && attachments.of(unknown)?.workload?.podsProblem;
+      const unknown = this.#matcher.undecided(request).find(isClaimed);
+      const problem = unknown && this.#whyUndecided(unknown);
       if (problem) return problem;
       if (!catalog.settled && request.fromController)
         return new MetricError('NotReady', 'changed autoscalers are still being resolved', 'try again shortly');
@@ -136,13 +160,11 @@ export class CatalogProvider implements MetricsProvider {
   /** `serve` wherever this provider has a refusal to give: for a hold, for readers that disagree, and before syncing. */
   modeOf(request: MetricRequest): Mode | undefined {
     if (this.#options.unsynced()) return 'serve';
-    const matched = this.#matcher.match(request).flat();
-    const bindings = (matched.length > 0 ? matched : this.#matcher.undecided(request)).filter(
-      ({ autoscaler }) => autoscaler,
-    );
-    const controls = bindings.length > 0 ? bindings : [this.#controlsOf(request) ?? {}];
-    const mode = controls[0]?.mode;
-    return controls.some((control) => control.hold !== undefined || control.mode !== mode) ? 'serve' : mode;
+    const groups = this.#matcher.match(request);
+    const [only] = groups;
+    if (groups.length === 1 && only?.[0]?.autoscaler) return this.#agreedMode(only);
+    const bindings = (only ? groups.flat() : this.#matcher.undecided(request)).filter(({ autoscaler }) => autoscaler);
+    return agreedMode(bindings.length > 0 ? bindings : [this.#controlsOf(request) ?? {}]);
   }
 
   async explain(request: MetricRequest): Promise<MetricDetail[]> {

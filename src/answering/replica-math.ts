@@ -54,6 +54,19 @@ export function valueForReplicas(
   return { value: milli / 1000, replicas: asksFor(milli) };
 }
 
+/** As `mayScaleDown`, by the size in the autoscaler's status. One that has yet to report a size may have any. */
+export function mayScaleDownByStatus(values: readonly number[], binding: Binding): boolean {
+  const { subject, autoscaler, targetValue } = binding;
+  if (!autoscaler) return false;
+  const { status, minReplicas, maxReplicas } = autoscaler;
+  const reported = Math.max(status.currentReplicas, status.desiredReplicas);
+  const current = reported < minReplicas ? maxReplicas : reported;
+  if (current <= minReplicas) return false;
+  if (!targetValue || subject.type === 'Pods') return true;
+  const ratio = values.reduce((sum, value) => sum + value, 0) / targetValue;
+  return subject.targetType === 'Value' ? ratio < 1 : Math.ceil(ratio) < current;
+}
+
 /** Whether the controller could lower the replica count on these numbers. */
 export function mayScaleDown(values: readonly number[], binding: Binding, state: TargetState): boolean {
   const { subject, autoscaler, targetValue } = binding;

@@ -7,6 +7,7 @@ import type { MetricState, ValueView } from '../definitions/value-view.ts';
 import type { Cancel, Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import type { Attachments } from './attachments.ts';
+import { isOutageOverdue } from './outages.ts';
 
 /** Changes exactly when some reader's state, and not merely its value, may have. */
 function conditionOf(collection: Collection, now: number): string {
@@ -23,11 +24,13 @@ function conditionOf(collection: Collection, now: number): string {
 /** The state of each Definition, for status, Events and `explain`. Looking does not count as a read. */
 export class Values implements ValueView {
   readonly #store: Store;
+  readonly #attachments: Attachments;
   readonly #clock: Clock;
   readonly #listeners = new Set<(bindings: readonly Binding[]) => void>();
 
   constructor(store: Store, attachments: Attachments, clock: Clock) {
     this.#store = store;
+    this.#attachments = attachments;
     this.#clock = clock;
     store.subscribe((collection) => {
       const condition = conditionOf(collection, clock.monotonic());
@@ -43,15 +46,18 @@ export class Values implements ValueView {
     return () => void this.#listeners.delete(listener);
   }
 
-  stateOf({ definition, problem }: Outcome): MetricState {
+  stateOf(outcome: Outcome): MetricState {
+    const { definition, problem } = outcome;
     if (problem) return { phase: 'invalid', error: problem, fallback: false };
     const collection = definition && this.#store.find(definition);
     if (!collection || collection.isPending) return { phase: 'pending', fallback: false };
     const now = this.#clock.monotonic();
     const current = collection.valueFor(definition.options, now);
-    const refreshError = collection.error;
+    const refreshError = collection.failure;
     if (current instanceof MetricError) {
-      const fallback = definition.options.fallbackReplicas !== undefined && collection.isOverdue(now);
+      const fallback =
+        definition.options.fallbackReplicas !== undefined &&
+        isOutageOverdue(collection, this.#attachments.podsOf(outcome), now);
       return { phase: 'invalid', error: current, refreshError, fallback };
     }
     const numbers = numbersOf(current.sample);

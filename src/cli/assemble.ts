@@ -54,6 +54,8 @@ export interface Assembled {
   network: Network;
   assemblies: readonly Assembly[];
   admits(this: void, namespace: string): boolean;
+  /** Whether `admits` goes by namespaces' labels. */
+  selectsNamespaces: boolean;
   /** Starts to feed the catalog. Subscribe to it first. */
   watchAutoscalers(onRescale?: (autoscaler: Autoscaler) => void): AutoscalerWatches;
   /** The other watches whose first lists decide what metrics resolve to. */
@@ -111,6 +113,7 @@ export async function assemble(options: AssembleOptions): Promise<Assembled> {
   const catalog = new Catalog({
     resolver,
     clock,
+    logger,
     mostDefinitionsPerNamespace: settings.mostDefinitionsPerNamespace,
     standing: () => [metricDefinitions, ...assemblies].flatMap((source) => [...(source.standing?.() ?? [])]),
   });
@@ -159,6 +162,7 @@ export async function assemble(options: AssembleOptions): Promise<Assembled> {
     network,
     assemblies,
     admits,
+    selectsNamespaces: settings.namespaceSelector !== undefined,
     close,
     watches: [
       namespaces,

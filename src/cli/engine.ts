@@ -3,6 +3,7 @@ import { CatalogProvider, type ProviderOptions } from '../answering/provider.ts'
 import { Values } from '../answering/values.ts';
 import type { MetricRequest } from '../api/provider.ts';
 import { Store, type StoreOptions } from '../collection/store.ts';
+import { annotationSpelling } from '../definitions/annotations.ts';
 import { readControls } from '../definitions/resolver.ts';
 import type { WorkloadServices } from '../kube/workload.ts';
 import { Workloads } from '../kube/workloads.ts';
@@ -19,6 +20,8 @@ export interface Engine {
   values: Values;
   store: Store;
   sync: SyncState;
+  /** The parts that have stopped turning, which only a restart would mend. Never a source or the API server. */
+  liveness(this: void): string[];
   stop(): void;
 }
 
@@ -34,6 +37,13 @@ function whyUndefined(
     };
   }
   if (isReferenced) {
+    const [near] = [metric, annotationSpelling(metric)].flatMap((name) => metricDefinitions.claiming(namespace, name));
+    if (near) {
+      return {
+        what: `MetricDefinition ${near.name} serves "${near.metricName}"`,
+        fix: `ask for that name, or set its spec.metricName to "${metric}"`,
+      };
+    }
     return {
       what: `looked for ${resolver.stepDescriptions.join(', ')}`,
       fix: 'annotate the autoscaler, or create a MetricDefinition of that name',
@@ -82,5 +92,5 @@ export function startEngine(assembled: Assembled, options: EngineOptions): Engin
     attachments.stop();
     store.stop();
   };
-  return { provider, values, store, sync, stop };
+  return { provider, values, store, sync, stop, liveness: () => (catalog.isStuck ? ['resolution'] : []) };
 }

@@ -26,7 +26,7 @@ export class SyncState {
   unsynced(): MetricError | undefined {
     if (this.#hasSynced) return undefined;
     const { hpas, wpas } = this.#autoscalers;
-    const { watches, namespaces, catalog } = this.#assembled;
+    const { watches, namespaces, catalog, selectsNamespaces } = this.#assembled;
     if (!this.hpasSynced)
       return new MetricError(
         'NotReady',
@@ -34,7 +34,7 @@ export class SyncState {
         hpas?.problem ?? 'try again shortly',
       );
     // Namespaces carry holds, so only a role that plainly lacks them, such as another adapter's, does without.
-    const awaitsNamespaces = namespaces.state === 'syncing' && !namespaces.problem?.includes('forbidden');
+    const awaitsNamespaces = namespaces.state === 'syncing' && (selectsNamespaces || !namespaces.forbidden);
     if (awaitsNamespaces || [wpas, ...watches].some(isLoading) || !catalog.settled) {
       return new MetricError('NotReady', 'the adapter is still starting', namespaces.problem ?? 'try again shortly');
     }

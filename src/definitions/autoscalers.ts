@@ -49,7 +49,8 @@ function refOf({ apiVersion = '', kind = '', name = '' }: Partial<ObjectRef> = {
 }
 
 function amount(quantity: Quantity | undefined): number | undefined {
-  return quantity === undefined ? undefined : parseQuantity(quantity);
+  const value = quantity === undefined ? undefined : parseQuantity(quantity);
+  return value !== undefined && value >= 0 && value < Infinity ? value : undefined;
 }
 
 function usesOf({ type, pods, object, external }: MetricSpec): MetricUse[] {
@@ -109,7 +110,7 @@ export function trimHpa(raw: KubeObject): Autoscaler {
 export function trimWpa(raw: RawWpa): Autoscaler {
   const { scaleTargetRef, minReplicas = 1, maxReplicas = 1, algorithm, metrics } = raw.spec ?? {};
   const uses = (metrics ?? []).flatMap(({ external }): MetricUse[] => {
-    if (!external?.metricName) return [];
+    if (typeof external?.metricName !== 'string') return [];
     const targetValue = amount(external.highWatermark ?? external.lowWatermark);
     const targetType = algorithm === 'average' ? 'AverageValue' : 'Value';
     return [

@@ -1,7 +1,9 @@
 import type { MetricType } from '../collectors/collector.ts';
+import type { MetricError } from '../support/errors.ts';
 import { MultiMap } from '../support/multimap.ts';
-import { describedKey } from './conflicts.ts';
+import { conflictAmong, describedKey } from './conflicts.ts';
 import type { Binding, Origin, Outcome } from './definition.ts';
+import { perList } from './per-list.ts';
 
 /** A Binding that reads a definition, and what that definition came to for it: itself, or one of its inputs. */
 export interface Usage {
@@ -15,12 +17,26 @@ export function* outcomesOf(outcome: Outcome): Iterable<Outcome> {
   for (const input of outcome.inputs?.values() ?? []) yield* outcomesOf(input);
 }
 
-function nameKey(namespace: string, name: string): string {
+/** One binding for each different demand on the value guard. */
+export function distinctReaders(bindings: readonly Binding[]): readonly Binding[] {
+  if (bindings.length < 2) return bindings;
+  const keyOf = ({ subject, targetValue, autoscaler }: Binding): string =>
+    `${subject.targetType} ${targetValue} ${autoscaler?.maxReplicas}`;
+  return [...new Map(bindings.map((binding) => [keyOf(binding), binding])).values()];
+}
+
+export function nameKey(namespace: string, name: string): string {
   return `${namespace}/${name.toLowerCase()}`;
 }
 
 function identityKey(namespace: string, type: MetricType, name: string, selectorText: string): string {
   return `${namespace}/${type}/${type === 'External' ? name.toLowerCase() : name}?${selectorText}`;
+}
+
+/** Equal for a binding and its peers. */
+export function peerKey(binding: Binding): string {
+  const { namespace, type, name } = binding.subject;
+  return `${identityKey(namespace, type, name, binding.selectorText)} ${describedKey(binding)}`;
 }
 
 function originKeys(binding: Binding): Set<string> {
@@ -35,6 +51,17 @@ export class BindingIndex {
   readonly #byName = new MultiMap<Binding>();
   readonly #byIdentity = new MultiMap<Binding>();
   readonly #byOrigin = new MultiMap<Binding>();
+  readonly #distinctReaders = perList(distinctReaders);
+  readonly #conflictAmong = perList(conflictAmong);
+  readonly #peers = perList((bindings: readonly Binding[]) =>
+    Map.groupBy(
+      bindings.filter(({ autoscaler }) => autoscaler),
+      describedKey,
+    ),
+  );
+  readonly #anyWaits = perList((bindings: readonly Binding[]) =>
+    bindings.some(({ problem }) => problem?.reason === 'NotReady'),
+  );
 
   add(binding: Binding): void {
     for (const [table, key] of this.#keysOf(binding)) table.add(key, binding);
@@ -61,14 +88,25 @@ export class BindingIndex {
     return this.#byIdentity.get(identityKey(namespace, type, name, selectorText));
   }
 
-  /** The bindings that the same request reaches, this one included. */
-  peersOf(binding: Binding): Binding[] {
+  /** As `withSelector`, with one binding for each different demand on the value guard. */
+  distinctReaders(...identity: Parameters<BindingIndex['withSelector']>): readonly Binding[] {
+    return this.#distinctReaders(this.withSelector(...identity));
+  }
+
+  /** Whether some user of the name waits for a list that has not arrived. */
+  isAwaited(namespace: string, name: string): boolean {
+    return this.#anyWaits(this.named(namespace, name));
+  }
+
+  /** The bindings that the same request reaches, this one included while it exists. */
+  peersOf(binding: Binding): readonly Binding[] {
     const { namespace, type, name } = binding.subject;
     if (!binding.autoscaler) return [binding];
-    const described = describedKey(binding);
-    return this.withSelector(namespace, type, name, binding.selectorText).filter(
-      (other) => other.autoscaler && describedKey(other) === described,
-    );
+    return this.#peers(this.withSelector(namespace, type, name, binding.selectorText)).get(describedKey(binding)) ?? [];
+  }
+
+  conflictOf(binding: Binding): MetricError | undefined {
+    return this.#conflictAmong(this.peersOf(binding));
   }
 
   /** Who reads the definition that an object or a rule gives, directly or through formulas. */

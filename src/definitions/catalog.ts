@@ -1,8 +1,9 @@
 import type { Cancel, Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
+import type { Logger } from '../support/logger.ts';
+import { MultiMap } from '../support/multimap.ts';
 import type { AnnotationWarning } from './annotations.ts';
-import { BindingIndex, outcomesOf } from './binding-index.ts';
-import { conflictAmong } from './conflicts.ts';
+import { BindingIndex, nameKey, outcomesOf } from './binding-index.ts';
 import { type Autoscaler, type Binding, referenceOf, type Standing } from './definition.ts';
 import { NOTHING, type Resolution, type Resolver } from './resolver.ts';
 
@@ -18,6 +19,7 @@ export interface CatalogOptions {
   resolver: Resolver;
   standing(): Iterable<Standing>;
   clock: Clock;
+  logger: Logger;
   mostDefinitionsPerNamespace: number;
 }
 
@@ -29,6 +31,9 @@ interface Entry extends Resolution {
 
 // Resolving pauses this often, so that reads go on while a large namespace is resolved again.
 const SLICE_MS = 10;
+const STUCK_AFTER_MS = 120_000;
+/** No metric has this name. Entries over their namespace's limit wait on it. */
+const ROOM = '';
 
 function isAutoscaler(source: Source): source is Autoscaler {
   return 'metrics' in source;
@@ -42,11 +47,19 @@ function keyOf(source: Source): string {
 
 function summary({ bindings }: Resolution): string {
   const outcomes = bindings.flatMap((binding) => [...outcomesOf(binding)]);
-  const controls = bindings.map(({ mode, hold }) => [mode, hold]);
+  const controls = bindings.map(({ mode, hold, inputNames }) => [mode, hold, inputNames]);
   return JSON.stringify([
     controls,
     outcomes.map(({ origin, definition, problem }) => [origin, definition?.answerKey, problem?.message]),
   ]);
+}
+
+/** The names, beside its metrics' own, whose definitions can alter an entry. */
+function awaitedKeys({ source, bindings }: Entry): Set<string> {
+  const names = bindings.flatMap(({ inputNames = [], problem }) =>
+    problem?.reason === 'LimitExceeded' ? [ROOM, ...inputNames] : inputNames,
+  );
+  return new Set(names.map((name) => nameKey(source.namespace, name)));
 }
 
 function countDefined({ bindings }: Resolution): number {
@@ -61,12 +74,12 @@ export class Catalog {
   readonly #listeners = new Set<(change: CatalogChange) => void>();
   readonly #waiting = new Map<string, Source>();
   readonly #definedByNamespace = new Map<string, number>();
-  /** Entries that a change to a definition of any name can alter: formulas, and those over the limit. */
-  readonly #sensitive = new Set<Entry>();
+  readonly #awaiting = new MultiMap<Entry>();
   readonly #standingKeys = new Set<string>();
   #standingOutdated = true;
   #cancelTimer: Cancel | undefined;
   #running = false;
+  #unflushedSince: number | undefined;
 
   constructor(options: CatalogOptions) {
     this.#options = options;
@@ -75,6 +88,15 @@ export class Catalog {
   /** Whether every change so far has been resolved. */
   get settled(): boolean {
     return this.#waiting.size === 0 && !this.#standingOutdated;
+  }
+
+  /** Whether changes have been waiting for minutes with no attempt to resolve them. */
+  get isStuck(): boolean {
+    return this.#options.clock.monotonic() - (this.#unflushedSince ?? Infinity) > STUCK_AFTER_MS;
+  }
+
+  admits(namespace: string): boolean {
+    return this.#options.resolver.admits(namespace);
   }
 
   subscribe(listener: (change: CatalogChange) => void): Cancel {
@@ -98,7 +120,7 @@ export class Catalog {
 
   /** A binding's own problem, or its conflict with those that the same request reaches. */
   problemOf(binding: Binding): MetricError | undefined {
-    return binding.problem ?? conflictAmong(this.index.peersOf(binding));
+    return binding.problem ?? this.index.conflictOf(binding);
   }
 
   set(autoscaler: Autoscaler): void {
@@ -128,7 +150,10 @@ export class Catalog {
       .map(({ autoscaler, origin }) =>
         autoscaler ? keyOf(autoscaler) : `${origin?.kind}:${namespace}/${origin?.name}`,
       );
-    return [...keys.flatMap((key) => this.#entries.get(key) ?? []), ...this.#sensitive];
+    return [
+      ...keys.flatMap((key) => this.#entries.get(key) ?? []),
+      ...this.#awaiting.get(nameKey(namespace, metricName)),
+    ];
   }
 
   #enqueue(source: Source): void {
@@ -137,6 +162,7 @@ export class Catalog {
   }
 
   #flushSoon(): void {
+    this.#unflushedSince ??= this.#options.clock.monotonic();
     if (!this.#running) return;
     this.#cancelTimer ??= this.#options.clock.after(0, () => {
       this.#cancelTimer = undefined;
@@ -146,12 +172,23 @@ export class Catalog {
 
   /** Resolves what is waiting, for at most about this long. */
   flush(budgetMs = Number.POSITIVE_INFINITY): void {
-    const { clock, resolver } = this.#options;
+    const { clock } = this.#options;
     const deadline = clock.monotonic() + budgetMs;
+    this.#unflushedSince = undefined;
     if (this.#standingOutdated) this.#readStanding();
     for (const [key, source] of this.#waiting) {
       if (clock.monotonic() > deadline) return this.#flushSoon();
-      this.#replace(key, source, isAutoscaler(source) ? resolver.resolve(source) : resolver.resolveStanding(source));
+      this.#replace(key, source, this.#resolve(key, source));
+    }
+  }
+
+  #resolve(key: string, source: Source): Resolution {
+    const { resolver, logger } = this.#options;
+    try {
+      return isAutoscaler(source) ? resolver.resolve(source) : resolver.resolveStanding(source);
+    } catch (error) {
+      logger.error({ object: key, err: error }, 'resolving failed');
+      return NOTHING;
     }
   }
 
@@ -197,24 +234,28 @@ export class Catalog {
   #announce(source: Source, next: Resolution, previous: Resolution): void {
     const autoscaler = isAutoscaler(source) ? source : undefined;
     const change = { autoscaler, added: next.bindings, removed: previous.bindings, warnings: next.warnings };
-    for (const listener of this.#listeners) listener(change);
-    // No metric has the empty name, so this reaches only the sensitive entries, which may now fit the limit.
-    if (countDefined(previous) > countDefined(next)) this.invalidate(source.namespace, '');
+    for (const listener of this.#listeners) {
+      try {
+        listener(change);
+      } catch (error) {
+        this.#options.logger.error({ object: keyOf(source), err: error }, 'following a change failed');
+      }
+    }
+    const refused = this.#awaiting.get(nameKey(source.namespace, ROOM));
+    if (refused.length > 0 && countDefined(previous) > countDefined(next)) this.invalidate(source.namespace, ROOM);
   }
 
   #remember(key: string, entry: Entry): void {
     this.#entries.set(key, entry);
     for (const binding of entry.bindings) this.index.add(binding);
-    const sensitive = ({ inputs, problem }: Binding): boolean =>
-      inputs !== undefined || problem?.reason === 'LimitExceeded';
-    if (entry.bindings.some(sensitive)) this.#sensitive.add(entry);
+    for (const awaited of awaitedKeys(entry)) this.#awaiting.add(awaited, entry);
     this.#count(entry, 1);
   }
 
   #forget(key: string, entry: Entry): void {
     this.#entries.delete(key);
     for (const binding of entry.bindings) this.index.remove(binding);
-    this.#sensitive.delete(entry);
+    for (const awaited of awaitedKeys(entry)) this.#awaiting.remove(awaited, entry);
     this.#count(entry, -1);
   }
 

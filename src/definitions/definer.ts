@@ -1,6 +1,7 @@
 import commonSchema from '../../schemas/common.json' with { type: 'json' };
 import type { Collector, Plan, Subject } from '../collectors/collector.ts';
 import { type CollectorFactory, canServe } from '../collectors/factory.ts';
+import type { FormulaPlan } from '../collectors/formula/index.ts';
 import { Validator } from '../collectors/validator.ts';
 import type { CommonConfig } from '../generated/common.ts';
 import { refKey } from '../kube/objects.ts';
@@ -22,7 +23,8 @@ export interface DefinerOptions {
 /** How far the inputs of one formula have been followed. */
 interface Trail {
   path: readonly string[];
-  visits: { count: number };
+  /** Every input so far, on any path. */
+  names: string[];
 }
 
 const DEEPEST_FORMULA = 8;
@@ -64,7 +66,10 @@ export class Definer {
   }
 
   define(claim: Claim | Refusal, subject: Subject): Outcome {
-    return this.#define(claim, subject, { path: [], visits: { count: 0 } });
+    const names: string[] = [];
+    const outcome = this.#define(claim, subject, { path: [], names });
+    if (names.length > 0) outcome.inputNames = names;
+    return outcome;
   }
 
   /** What is wrong with a claim for every type of metric that its collector serves, whoever will reference it. */
@@ -93,19 +98,15 @@ export class Definer {
     try {
       const { plan, common, collector } = this.#plan(claim, subject);
       if (plan.inputs) {
-        // Set first, so that a formula refused for its inputs is still known as one, and is resolved again with them.
-        outcome.inputs = new Map();
-        outcome.inputs = this.#inputs(plan.inputs, subject, { ...trail, path: [...trail.path, stepName(claim)] });
+        outcome.inputs = this.#inputs(plan, subject, { ...trail, path: [...trail.path, stepName(claim)] });
+        refuseInvalidInputs(outcome);
       }
       const inputs = [...(outcome.inputs ?? [])];
       const options = readOptions(common, { ...inputDefaults(outcome), ...plan.defaults }, this.#options.policy);
       checkFits(subject, options, plan);
       const pods = plan.readsPods &&
         subject.target && [subject.namespace, refKey(subject.target), options.minPodReadyAgeMs];
-      const scope = [
-        pods,
-        inputs.map(([variable, input]) => [variable, input.definition?.answerKey, input.problem?.message]),
-      ];
+      const scope = [pods, inputs.map(([variable, input]) => [variable, input.definition?.answerKey])];
       outcome.definition = toDefinition(collector.name, plan, options, scope);
     } catch (error) {
       if (!(error instanceof MetricError))
@@ -150,13 +151,17 @@ export class Definer {
     return { plan, common, collector };
   }
 
-  #inputs(names: Record<string, string>, subject: Subject, trail: Trail): Map<string, Outcome> {
-    trail.visits.count += Object.keys(names).length;
-    if (trail.path.length > DEEPEST_FORMULA || trail.visits.count > MOST_INPUTS) {
+  #inputs({ inputs = {}, external = [] }: FormulaPlan, subject: Subject, trail: Trail): Map<string, Outcome> {
+    trail.names.push(...Object.values(inputs));
+    if (trail.path.length > DEEPEST_FORMULA || trail.names.length > MOST_INPUTS) {
       const what = `formulas nest over ${DEEPEST_FORMULA} deep or read over ${MOST_INPUTS} inputs in all`;
       throw new UnsoundInputs('LimitExceeded', what, 'fold some of them together');
     }
-    return new Map(Object.entries(names).map(([variable, name]) => [variable, this.#input(name, subject, trail)]));
+    const subjectOf = (variable: string): Subject =>
+      external.includes(variable) ? { ...subject, type: 'External' } : subject;
+    return new Map(
+      Object.entries(inputs).map(([variable, name]) => [variable, this.#input(name, subjectOf(variable), trail)]),
+    );
   }
 
   #input(name: string, subject: Subject, trail: Trail): Outcome {
@@ -179,7 +184,18 @@ export class Definer {
   }
 }
 
-/** A cycle, or a limit passed. It fails every formula above it, whatever their defaults. */
+/** A default is for a source that fails. It must not turn a misspelt name, or a list on its way, into a number. */
+function refuseInvalidInputs(formula: Outcome): void {
+  const invalid = [...(formula.inputs ?? [])].filter(([, { problem }]) => problem);
+  const [variable, { problem } = {}] = invalid[0] ?? [];
+  if (!problem) return;
+  // The others are not collected, and so must not count as read.
+  formula.inputs = new Map(invalid);
+  const reason = problem.reason === 'NotReady' ? 'NotReady' : 'InvalidConfiguration';
+  throw new MetricError(reason, `the formula's input ${variable} cannot be used: ${problem.what}`, problem.fix);
+}
+
+/** A cycle, or a limit passed. It fails every formula above it in the same words. */
 class UnsoundInputs extends MetricError {}
 
 // An annotation's origin bears the autoscaler's name, which a definition may share.

@@ -55,6 +55,8 @@ export interface Origin {
   name: string;
   /** The `metadata.generation` of the object that was read. */
   generation?: number;
+  /** Of a DatadogMetric, for its Events. */
+  uid?: string;
 }
 
 /** A step's offer to serve a metric, not yet validated. */
@@ -137,6 +139,8 @@ export interface Outcome {
   problem?: MetricError;
   /** The definitions that a formula reads, by variable. */
   inputs?: ReadonlyMap<string, Outcome>;
+  /** Every name that was looked up for its inputs, however deep, and whether found or not. */
+  inputNames?: readonly string[];
 }
 
 export type Mode = 'serve' | 'shadow' | 'delegate';

@@ -1,4 +1,5 @@
 import commonSchema from '../../schemas/common.json' with { type: 'json' };
+import { propertyFor } from '../collectors/coerce.ts';
 import type { Subject } from '../collectors/collector.ts';
 import { type CollectorFactory, camelCase, kebabCase } from '../collectors/factory.ts';
 import type { KubeObject } from '../kube/objects.ts';
@@ -8,7 +9,9 @@ import { MultiMap } from '../support/multimap.ts';
 import { didYouMean } from '../support/nearest.ts';
 import { parseBoolean } from '../support/numbers.ts';
 import { compareText, isRecord } from '../support/records.ts';
+import { nameKey } from './binding-index.ts';
 import type { Claim, Origin, Refusal, Standing, Step } from './definition.ts';
+import { perList } from './per-list.ts';
 
 export const METRIC_DEFINITIONS: WatchedResource = {
   group: 'tidegauge.dev',
@@ -42,6 +45,9 @@ export interface MetricDefinition {
 
 const OWN_FIELDS = ['metricName', 'alwaysActive'];
 const COMMON_FIELDS = Object.keys(commonSchema.properties);
+// These bound the work, and the messages, in a namespace with thousands of definitions.
+const MOST_RIVALS = 16;
+const MOST_SUGGESTED = 500;
 
 /** The names of generated definitions. The label alone is not enough, since a copied manifest keeps it. */
 export const GENERATED_NAME = /^(?:autogen-(?:.*-)?[0-9a-f]{16}|dcaautogen-[0-9a-f]{38})$/;
@@ -83,6 +89,22 @@ function blockProblem(blocks: string[], factory: CollectorFactory): MetricError 
   return invalidConfiguration(what, 'give it exactly one, such as prometheus');
 }
 
+/** Annotations make no difference between a collector's keys and the common ones, so people mix them here too. */
+function liftCommonKeys(claim: Claim, block: string, schema: object = {}): Claim | Refusal {
+  const [config, common] = [{ ...claim.config }, { ...claim.common }];
+  for (const [key, value] of Object.entries(claim.config)) {
+    const field = propertyFor(schema, key) ? undefined : propertyFor(commonSchema, key);
+    if (field === undefined) continue;
+    if ((common[field] ?? value) !== value) {
+      const problem = invalidConfiguration(`spec.${block}.${key} and spec.${field} differ`, 'remove one');
+      return { origin: claim.origin, problem };
+    }
+    common[field] = value;
+    delete config[key];
+  }
+  return { ...claim, config, common };
+}
+
 export function claimOf(definition: MetricDefinition, factory: CollectorFactory): Claim | Refusal {
   const origin = originOf(definition);
   const fields = Object.entries(definition.spec).filter(([key, value]) => value !== null && !OWN_FIELDS.includes(key));
@@ -94,17 +116,16 @@ export function claimOf(definition: MetricDefinition, factory: CollectorFactory)
   const config = definition.spec[block];
   if (!isRecord(config))
     return { origin, problem: invalidConfiguration(`spec.${block} is not a map`, 'put its keys under it') };
-  if (block !== 'plugin') return { origin, collector: kebabCase(block), config, common };
+  if (block !== 'plugin') {
+    const collector = kebabCase(block);
+    return liftCommonKeys({ origin, collector, config, common }, block, factory.named(collector)?.schema);
+  }
   return {
     origin,
     collector: String(config.name).trim(),
     config: isRecord(config.config) ? config.config : {},
     common,
   };
-}
-
-function nameKey(namespace: string, metricName: string): string {
-  return `${namespace}/${metricName.toLowerCase()}`;
 }
 
 export interface MetricDefinitionsOptions {
@@ -120,7 +141,9 @@ export class MetricDefinitions implements Step {
   readonly watch: Watch<MetricDefinition>;
   readonly #options: MetricDefinitionsOptions;
   readonly #namesByMetric = new MultiMap<string>();
+  readonly #firstNames = perList((names: readonly string[]) => names.toSorted(compareText).slice(0, MOST_RIVALS));
   readonly #alwaysActive = new Map<string, MetricDefinition>();
+  readonly #ownClaims = new WeakMap<MetricDefinition, Claim | Refusal>();
   readonly #listeners = new Set<(next?: MetricDefinition, previous?: MetricDefinition) => void>();
 
   constructor(options: MetricDefinitionsOptions) {
@@ -145,24 +168,31 @@ export class MetricDefinitions implements Step {
     if (previous && !previous.generated) {
       this.#namesByMetric.remove(nameKey(previous.namespace, previous.metricName), previous.name);
       this.#alwaysActive.delete(`${previous.namespace}/${previous.name}`);
-      this.#options.invalidate(previous.namespace, previous.metricName);
+      this.#invalidate(previous);
     }
     if (next && !next.generated) {
       this.#namesByMetric.add(nameKey(next.namespace, next.metricName), next.name);
       if (next.alwaysActive) this.#alwaysActive.set(`${next.namespace}/${next.name}`, next);
-      this.#options.invalidate(next.namespace, next.metricName);
+      this.#invalidate(next);
     }
   }
 
-  /** The hand-written definitions that claim a metric name, in any letter case, since External names lose theirs. */
-  claiming(namespace: string, metricName: string): MetricDefinition[] {
-    const names = this.#namesByMetric.get(nameKey(namespace, metricName));
-    return names.toSorted(compareText).flatMap((name) => this.watch.get(namespace, name) ?? []);
+  /** A formula may know it, or a rival of it, by the object's name. */
+  #invalidate({ namespace, name, metricName }: MetricDefinition): void {
+    const rivals = this.claiming(namespace, metricName).map((rival) => rival.name);
+    for (const known of new Set([metricName, name, ...rivals])) this.#options.invalidate(namespace, known);
+  }
+
+  /** The hand-written definitions that claim a metric name. External names lose their letter case; others keep it. */
+  claiming(namespace: string, metricName: string, anyCase = true): MetricDefinition[] {
+    return this.#firstNames(this.#namesByMetric.get(nameKey(namespace, metricName)))
+      .flatMap((name) => this.watch.get(namespace, name) ?? [])
+      .filter((definition) => anyCase || definition.metricName === metricName);
   }
 
   /** A definition's own claim, or its conflict with a rival. */
-  claimOf(definition: MetricDefinition): Claim | Refusal {
-    const rivals = this.claiming(definition.namespace, definition.metricName).map(({ name }) => name);
+  claimOf(definition: MetricDefinition, anyCase = false): Claim | Refusal {
+    const rivals = this.claiming(definition.namespace, definition.metricName, anyCase).map(({ name }) => name);
     if (definition.generated || rivals.length < 2) return claimOf(definition, this.#options.factory);
     const what = `the MetricDefinitions ${rivals.join(' and ')} claim the same metric name "${definition.metricName}"`;
     return {
@@ -171,38 +201,44 @@ export class MetricDefinitions implements Step {
     };
   }
 
-  claim({ namespace, name }: Subject): Claim | Refusal | undefined {
-    if (this.watch.state === 'syncing') {
-      const problem = new MetricError(
-        'NotReady',
-        'MetricDefinitions have not been listed yet',
-        this.watch.problem ?? 'try again shortly',
-      );
-      return { problem };
-    }
-    const [definition] = this.claiming(namespace, name);
-    return definition && this.claimOf(definition);
+  #unlisted(): Refusal | undefined {
+    if (this.watch.state !== 'syncing') return undefined;
+    const fix = this.watch.problem ?? 'try again shortly';
+    return { problem: new MetricError('NotReady', 'MetricDefinitions have not been listed yet', fix) };
+  }
+
+  claim({ namespace, name, type }: Subject): Claim | Refusal | undefined {
+    const anyCase = type === 'External';
+    const [definition] = this.claiming(namespace, name, anyCase);
+    return this.#unlisted() ?? (definition && this.claimOf(definition, anyCase));
   }
 
   /** A formula's input, by the object's name or else by its metric name. */
   input(namespace: string, name: string): Claim | Refusal {
+    const unlisted = this.#unlisted();
+    if (unlisted) return unlisted;
     const named = this.watch.get(namespace, name);
-    const definition = named && !named.generated ? named : this.claiming(namespace, name)[0];
-    if (definition) return this.claimOf(definition);
-    const names = [...this.watch.inNamespace(namespace)]
-      .filter(({ generated }) => !generated)
-      .map((other) => other.name);
-    return {
-      problem: invalidConfiguration(
-        `there is no MetricDefinition "${name}" in ${namespace}`,
-        didYouMean(name, names, 'create it'),
-      ),
-    };
+    const exact = named && !named.generated ? named : this.claiming(namespace, name, false)[0];
+    const definition = exact ?? this.claiming(namespace, name)[0];
+    if (definition) return this.claimOf(definition, !exact);
+    const others = Iterator.from(this.watch.inNamespace(namespace)).filter(({ generated }) => !generated);
+    const hint = didYouMean(
+      name,
+      others.take(MOST_SUGGESTED).map((other) => other.name),
+      '',
+    );
+    const what = `there is no MetricDefinition "${name}" in ${namespace}`;
+    return { problem: invalidConfiguration(what, hint ? `create it, or ${hint}` : 'create it') };
   }
 
   *standing(): Iterable<Standing> {
     for (const definition of this.#alwaysActive.values()) {
-      yield { namespace: definition.namespace, name: definition.metricName, claim: this.claimOf(definition) };
+      const { namespace, metricName: name } = definition;
+      // All are read after each change to any, so the claim of one without a rival is kept.
+      const isAlone = this.#namesByMetric.get(nameKey(namespace, name)).length < 2;
+      const claim = (isAlone && this.#ownClaims.get(definition)) || this.claimOf(definition, true);
+      if (isAlone) this.#ownClaims.set(definition, claim);
+      yield { namespace, name, claim };
     }
   }
 }

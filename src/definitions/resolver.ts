@@ -70,6 +70,10 @@ export class Resolver {
     return this.#options.steps.map(({ description }) => description);
   }
 
+  admits(namespace: string): boolean {
+    return this.#options.admits(namespace);
+  }
+
   resolve(autoscaler: Autoscaler): Resolution {
     if (!this.#options.admits(autoscaler.namespace)) return NOTHING;
     const controls = readControls(autoscaler.annotations, this.#options.namespace(autoscaler.namespace)?.annotations);

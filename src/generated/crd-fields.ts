@@ -17,7 +17,7 @@ export const CRD_FIELDS: Record<string, Record<string, string[]>> = {
     fallbackReplicas: [],
     minPodReadyAge: [],
     datadog: ["query","timeWindow"],
-    formula: ["inputs","expression"],
+    formula: ["inputs","external","expression"],
     influxdb: ["query","aggregator","address","token","org"],
     jsonPath: ["jsonKey","jsonEval","aggregator","port","scheme","path","rawQuery","endpoint","requestTimeout","connectTimeout"],
     kafka: ["address","group","topic","topics","uncommitted","limitToPartitions"],

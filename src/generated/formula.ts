@@ -11,6 +11,12 @@ export interface FormulaConfig {
     [k: string]: string;
   };
   /**
+   * The variables to read as External metrics. In a Pods formula each is then one number for all pods, as from `sum(...)` in Prometheus.
+   *
+   * @maxItems 16
+   */
+  external?: string[];
+  /**
    * CEL arithmetic, comparisons and `?:`, in which every number is a float. Functions: `min`, `max`, `ceil`, `floor`, `round`, `abs`, and `default(input, value)` for an input that has failed.
    */
   expression: string;

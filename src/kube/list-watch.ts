@@ -59,6 +59,7 @@ export function qualifiedName({ plural, group }: WatchedResource): string {
 export class ListWatch {
   state: WatchState = 'syncing';
   problem: string | undefined;
+  forbidden = false;
   readonly #services: Services;
   readonly #scope: Scope;
   readonly #sink: Sink;
@@ -90,10 +91,11 @@ export class ListWatch {
     }
   }
 
-  #report(state: WatchState, problem?: string): void {
+  #report(state: WatchState, problem?: string, forbidden = false): void {
     if (this.#stopping.signal.aborted) return;
     this.state = state;
     this.problem = problem;
+    this.forbidden = forbidden;
     this.#sink.stateChanged();
   }
 
@@ -121,7 +123,7 @@ export class ListWatch {
     const resource = qualifiedName(this.#scope.resource);
     const where = this.#scope.namespace ? `in the namespace ${this.#scope.namespace}` : 'across the cluster';
     const fix = `grant the adapter's ServiceAccount list and watch on ${resource} ${where}`;
-    if (verb === 'list') this.#report(this.state, `listing ${resource} is forbidden; ${fix}`);
+    if (verb === 'list') this.#report(this.state, `listing ${resource} is forbidden; ${fix}`, true);
     else if (this.#refusals === 0) this.#services.logger.warn({ resource, fix }, 'watch forbidden, polling instead');
     // A right that was there and has gone leaves a cache behind the times, so its return must be noticed soon.
     const withdrawn = verb === 'list' && this.state === 'synced';

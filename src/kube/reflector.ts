@@ -49,6 +49,10 @@ class Reflector<Raw extends KubeObject, Item> implements Watch<Item> {
     this.#stopReminding = every(watcher.clock, REMINDER_MS, () => this.#remind());
   }
 
+  get forbidden(): boolean {
+    return this.#feeds.some((feed) => feed.forbidden);
+  }
+
   get(namespace: string, name: string): Item | undefined {
     return this.#entries.get(namespace)?.get(name)?.item;
   }

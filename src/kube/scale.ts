@@ -24,6 +24,9 @@ interface RawScale {
 
 const TIMEOUT_MS = 5000;
 
+/** The controller cannot scale it either. */
+export class MissingTarget extends MetricError {}
+
 function toScale({ spec = {}, status = {} }: RawScale): TargetScale {
   const selector =
     typeof status.selector === 'string' ? parseSelector(status.selector) : fromLabelSelector(spec.selector);
@@ -42,14 +45,15 @@ export async function readScale(
   target: ObjectRef,
 ): Promise<TargetScale> {
   const name = `${target.kind} ${namespace}/${target.name}`;
-  const missing = new MetricError(
-    'NotReady',
-    `the scale target ${name} does not exist, or has no /scale`,
-    "check the autoscaler's scaleTargetRef",
-  );
+  const missing = (): MetricError =>
+    new MissingTarget(
+      'NotReady',
+      `the scale target ${name} does not exist, or has no /scale`,
+      "check the autoscaler's scaleTargetRef",
+    );
   try {
     const mapping = await mapper.forKind(target.apiVersion || 'v1', target.kind);
-    if (!mapping) throw missing;
+    if (!mapping) throw missing();
     const get = (...subresource: string[]): Promise<RawScale> =>
       client.request({ path: resourcePath(mapping, namespace, target.name, ...subresource), timeoutMs: TIMEOUT_MS });
     // kube-metrics-adapter's role may read Deployments and StatefulSets, but not their /scale.
@@ -60,7 +64,7 @@ export async function readScale(
     return toScale(raw);
   } catch (error) {
     if (error instanceof MetricError) throw error;
-    if (hasCode(error, 404)) throw missing;
+    if (hasCode(error, 404)) throw missing();
     const fix = hasCode(error, 403)
       ? "grant the adapter's ServiceAccount get on */scale"
       : 'check the Kubernetes API server';

@@ -31,6 +31,8 @@ export interface Watch<Item> {
   readonly state: WatchState;
   /** Why the latest list or watch failed, with the likely fix, until one works. The cache may then be behind. */
   readonly problem: string | undefined;
+  /** Whether that problem is a missing permission. */
+  readonly forbidden?: boolean;
   /** Cluster-scoped objects have the namespace "". */
   get(namespace: string, name: string): Item | undefined;
   inNamespace(namespace: string): Iterable<Item>;

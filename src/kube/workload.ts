@@ -21,7 +21,7 @@ export interface WorkloadUser {
 const PODS: WatchedResource = { group: '', versions: ['v1'], plural: 'pods', kind: 'Pod', namespaced: true };
 // A selector changes only when its workload is recreated, and a read that finds no match asks sooner.
 const REREAD_MS = 60_000;
-const RETRY = { firstMs: 250, longestMs: 8000 };
+const RETRY = { firstMs: 250, longestMs: 30_000 };
 /** Reads of the scale this close together share one request. */
 const FRESH_MS = 200;
 /** How long a pod cache that has lost its watch is still trusted. */
@@ -42,17 +42,21 @@ export class Workload {
   readonly #services: WorkloadServices;
   readonly #namespace: string;
   readonly #target: ObjectRef;
+  readonly #onSelector: () => void;
   readonly #users = new Set<WorkloadUser>();
   #problem: MetricError | undefined;
   #failures = 0;
+  #livePods = 0;
+  #populatedAt = Number.NEGATIVE_INFINITY;
   #pods: { watch: Watch<Pod>; selectorText: string; blindSince?: number } | undefined;
   #reading: Promise<TargetScale> | undefined;
   #readAt = Number.NEGATIVE_INFINITY;
   #cancelReread: Cancel | undefined;
   #loaded: PromiseWithResolvers<void> | undefined;
 
-  constructor(services: WorkloadServices, namespace: string, target: ObjectRef) {
+  constructor(services: WorkloadServices, namespace: string, target: ObjectRef, onSelector: () => void) {
     this.#services = services;
+    this.#onSelector = onSelector;
     this.#namespace = namespace;
     this.#target = target;
     this.description = `${target.kind} ${namespace}/${target.name}`;
@@ -78,6 +82,16 @@ export class Workload {
   get isLoading(): boolean {
     if (!this.scale) return !this.#problem;
     return this.#pods?.watch.state === 'syncing' && this.#pods.watch.problem === undefined;
+  }
+
+  /** Whether it is known to have no live pod. */
+  get isEmpty(): boolean {
+    return this.#livePods === 0 && this.#pods?.watch.state === 'synced';
+  }
+
+  /** When it was last seen without a live pod, on the monotonic clock. */
+  get lastEmptyAt(): number {
+    return this.isEmpty ? this.#services.clock.monotonic() : this.#populatedAt;
   }
 
   async loaded(): Promise<void> {
@@ -128,7 +142,7 @@ export class Workload {
 
   async #read(): Promise<TargetScale> {
     const { clock } = this.#services;
-    const wasUnknown = !this.scale;
+    const before = this.scale;
     try {
       this.scale = await readScale(this.#services, this.#namespace, this.#target);
       [this.#problem, this.#failures] = [undefined, 0];
@@ -141,8 +155,9 @@ export class Workload {
       this.#cancelReread?.();
       const delayMs = this.#problem ? backoffMs(this.#failures, RETRY) : REREAD_MS * (1 + Math.random());
       if (this.#users.size > 0) this.#cancelReread = clock.after(delayMs, () => this.#reread());
+      if (before?.selectorText !== this.scale?.selectorText) this.#onSelector();
       this.#followPods();
-      if (wasUnknown) this.#announce();
+      if (!before) this.#announce();
     }
   }
 
@@ -152,6 +167,7 @@ export class Workload {
     if (this.#pods?.selectorText === selectorText) return;
     this.#pods?.watch.stop();
     this.#pods = undefined;
+    this.#livePods = 0;
     this.version++;
     if (selectorText === undefined) return;
     const watch = this.#services.watcher.watch({
@@ -172,8 +188,14 @@ export class Workload {
     this.#announce();
   }
 
+  #countLive(next: Pod | undefined, previous: Pod | undefined): void {
+    this.#populatedAt = this.lastEmptyAt;
+    this.#livePods += Number(next?.live ?? false) - Number(previous?.live ?? false);
+  }
+
   #podChanged(next: Pod | undefined, previous: Pod | undefined): void {
     this.version++;
+    this.#countLive(next, previous);
     const isReplaced = next?.uid !== previous?.uid;
     if (isServing(previous) && (!isServing(next) || isReplaced)) this.departedAt = this.#services.clock.monotonic();
     const matters =

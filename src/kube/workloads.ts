@@ -5,6 +5,8 @@ import { Workload, type WorkloadServices, type WorkloadUser } from './workload.t
 
 /** Shares one Workload among all who need a scale target. */
 export class Workloads {
+  /** Changes whenever some workload's pod selector does. */
+  selectorEpoch = 0;
   readonly #services: WorkloadServices;
   readonly #byTarget = new Map<string, Workload>();
 
@@ -14,7 +16,11 @@ export class Workloads {
 
   acquire(namespace: string, target: ObjectRef, user: WorkloadUser): { workload: Workload; release: Cancel } {
     const key = `${namespace}/${refKey(target)}`;
-    const workload = getOrCreate(this.#byTarget, key, () => new Workload(this.#services, namespace, target));
+    const workload = getOrCreate(
+      this.#byTarget,
+      key,
+      () => new Workload(this.#services, namespace, target, () => this.selectorEpoch++),
+    );
     workload.add(user);
     const release = (): void => {
       if (workload.remove(user)) this.#byTarget.delete(key);

@@ -2,13 +2,19 @@ import type { Environment } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
 import schema from '../../../schemas/collectors/formula.json' with { type: 'json' };
 import type { FormulaConfig } from '../../generated/formula.ts';
-import { MetricError } from '../../support/errors.ts';
-import type { Collector, Reading } from '../collector.ts';
+import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { didYouMean } from '../../support/nearest.ts';
+import type { Collector, Plan, Reading } from '../collector.ts';
 import { compileExpression, createEnvironment, type Expression } from './expression.ts';
 
 interface FormulaRequest {
   expression: string;
   variables: string[];
+}
+
+export interface FormulaPlan<Request = unknown> extends Plan<Request> {
+  /** The variables that are read as External metrics, whatever the formula's own type. */
+  external?: readonly string[];
 }
 
 type Input = Reading | MetricError | undefined;
@@ -65,10 +71,15 @@ export function createFormulaCollector(): Collector<FormulaConfig, FormulaReques
       { type: 'Object', name: 'formula' },
       { type: 'Pods', name: 'formula' },
     ],
-    plan({ expression, inputs }) {
+    plan({ expression, inputs, external = [] }): FormulaPlan<FormulaRequest> {
       const request = { expression, variables: Object.keys(inputs).sort() };
       compile(request);
-      return { request, description: expression, inputs: inputs as Record<string, string> };
+      const stray = external.find((variable) => !request.variables.includes(variable));
+      if (stray !== undefined) {
+        const what = `the formula lists "${stray}" as external, which is not among its inputs`;
+        throw invalidConfiguration(what, didYouMean(stray, request.variables));
+      }
+      return { request, description: expression, inputs: inputs as Record<string, string>, external };
     },
     collect: (request, { inputs }) => Promise.try(() => workOut(compile(request), request.variables, inputs)),
   };

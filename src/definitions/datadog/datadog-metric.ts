@@ -66,7 +66,7 @@ export function trimDatadogMetric({ metadata, spec, status }: RawDatadogMetric):
     namespace: metadata.namespace ?? '',
     name: metadata.name,
     claim: {
-      origin: { kind: 'DatadogMetric', name: metadata.name, generation: metadata.generation },
+      origin: { kind: 'DatadogMetric', name: metadata.name, generation: metadata.generation, uid: metadata.uid },
       collector: 'datadog',
       config: withoutUndefined({ query: spec?.query, timeWindow: givenDuration(spec?.timeWindow) ?? maxAge }),
       common: withoutUndefined({ maxAge: servedAge(maxAge), backend: annotation('tidegauge.dev/metric-backend') }),

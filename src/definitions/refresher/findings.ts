@@ -43,7 +43,13 @@ function definingObject(
   { origin, subject: { namespace } }: Binding,
 ): { link?: EventSubject; own?: EventSubject } {
   if (origin?.kind === 'DatadogMetric') {
-    const link = { apiVersion: 'datadoghq.com/v1alpha1', kind: origin.kind, namespace, name: origin.name };
+    const link = {
+      apiVersion: 'datadoghq.com/v1alpha1',
+      kind: origin.kind,
+      namespace,
+      name: origin.name,
+      uid: origin.uid,
+    };
     return { link, own: link };
   }
   if (origin?.kind !== 'MetricDefinition' && origin?.kind !== 'generated') return {};

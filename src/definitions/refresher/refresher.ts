@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { EventRecorder, StatusWriter } from '../../kube/writers.ts';
 import { type Cancel, every } from '../../support/clock.ts';
-import { outcomesOf } from '../binding-index.ts';
+import { outcomesOf, peerKey } from '../binding-index.ts';
 import type { CatalogChange } from '../catalog.ts';
 import { type Autoscaler, type Binding, referenceOf } from '../definition.ts';
 import type { MetricDefinition } from '../metric-definitions.ts';
@@ -44,6 +44,9 @@ export class Refresher {
   readonly #autoscalers = new Map<string, Autoscaler>();
   readonly #writtenAt = new Map<string, number>();
   readonly #unwritten = new Map<string, Status>();
+  /** By `peerKey`: a binding that has come or gone, and the conflict that its peers were last told of. */
+  readonly #changedPeers = new Map<string, Binding>();
+  readonly #conflicts = new Map<string, string>();
   readonly #cancels: Cancel[];
   #leading = false;
 
@@ -88,7 +91,9 @@ export class Refresher {
     this.#leading = leading;
     for (const part of [this.#agenda, this.#announcer, this.#autoscalers, this.#writtenAt, this.#unwritten])
       part.clear();
+    for (const part of [this.#changedPeers, this.#conflicts]) part.clear();
     if (!leading) return;
+    for (const binding of this.#world.catalog.bindings()) this.#noteConflict(binding);
     for (const { autoscaler } of this.#world.catalog.autoscalers())
       this.#autoscalers.set(referenceOf(autoscaler), autoscaler);
     this.#passOverAll('leadership');
@@ -122,12 +127,30 @@ export class Refresher {
     const trigger = autoscaler ? 'autoscaler' : 'definition';
     for (const binding of [...added, ...removed]) {
       this.#touch(binding, trigger);
-      // A conflict begins and ends for the peers too.
-      for (const peer of this.#world.catalog.index.peersOf(binding)) if (peer !== binding) this.#touch(peer, trigger);
+      if (binding.autoscaler) this.#changedPeers.set(peerKey(binding), binding);
     }
     if (!autoscaler) return;
     this.#autoscalers.set(referenceOf(autoscaler), autoscaler);
     this.#agenda.add(referenceOf(autoscaler), trigger);
+  }
+
+  /** Says whether the conflict among a binding's peers differs from the one last noted. */
+  #noteConflict(binding: Binding): boolean {
+    if (!binding.autoscaler) return false;
+    const [key, conflict] = [peerKey(binding), this.#world.catalog.index.conflictOf(binding)?.message];
+    if (this.#conflicts.get(key) === conflict) return false;
+    if (conflict === undefined) this.#conflicts.delete(key);
+    else this.#conflicts.set(key, conflict);
+    return true;
+  }
+
+  /** A conflict begins and ends for the peers too. */
+  #touchPeers(): void {
+    for (const [key, binding] of this.#changedPeers) {
+      this.#changedPeers.delete(key);
+      if (!this.#noteConflict(binding)) continue;
+      for (const peer of this.#world.catalog.index.peersOf(binding)) this.#touch(peer, 'autoscaler');
+    }
   }
 
   #definitionChanged(next: MetricDefinition | undefined, previous: MetricDefinition | undefined): void {
@@ -148,6 +171,7 @@ export class Refresher {
     const { onReconcile, onSync, logger } = this.#options;
     onReconcile(trigger);
     try {
+      this.#touchPeers();
       if (key.includes(':')) this.#reconcileAutoscaler(key);
       else this.#reconcileDefinition(key);
       onSync('reconcile', true);
@@ -167,8 +191,10 @@ export class Refresher {
 
   #reconcileDefinition(key: string): void {
     const [namespace = '', name = ''] = key.split('/');
-    const object = this.#world.definitions.watch.get(namespace, name);
-    this.#generated.sync(namespace, name);
+    // A namespace that is not served may be another instance's to report on.
+    const isServed = this.#world.catalog.admits(namespace);
+    const object = isServed ? this.#world.definitions.watch.get(namespace, name) : undefined;
+    if (isServed) this.#generated.sync(namespace, name);
     if (!object) {
       this.#writtenAt.delete(key);
       this.#unwritten.delete(key);

@@ -31,9 +31,19 @@ export function shelfLifeMs({ definition }: Outcome, { ageMs, error, fallback }:
 export function usagesOf({ catalog, definitions }: World, object: MetricDefinition): Usage[] {
   const { namespace, name, metricName, generated } = object;
   if (generated) return catalog.index.usagesOf(namespace, { kind: 'generated', name });
-  return definitions
+  const usagesNamed = (other: string): Usage[] =>
+    catalog.index.usagesOf(namespace, { kind: 'MetricDefinition', name: other });
+  const throughRivals = definitions
     .claiming(namespace, metricName)
-    .flatMap((rival) => catalog.index.usagesOf(namespace, { kind: 'MetricDefinition', name: rival.name }));
+    .filter((rival) => rival.name !== name)
+    .flatMap((rival) =>
+      usagesNamed(rival.name).filter(
+        ({ binding, outcome }) =>
+          rival.metricName === metricName ||
+          (binding.subject.type === 'External' && outcome.problem?.reason === 'Conflict'),
+      ),
+    );
+  return [...usagesNamed(name), ...throughRivals];
 }
 
 /** Whether the lack of a reference to this definition can be believed. */
@@ -41,5 +51,5 @@ export function knowsAllReferences(world: World, { namespace, metricName }: Metr
   const { state, problem } = world.definitions.watch;
   if (state !== 'synced' || problem || !world.referencesKnown()) return false;
   // A step that is waiting for its own list hides whatever the later steps would claim.
-  return !world.catalog.index.named(namespace, metricName).some((binding) => binding.problem?.reason === 'NotReady');
+  return !world.catalog.index.isAwaited(namespace, metricName);
 }
