@@ -124,18 +124,16 @@ export async function assemble(options: AssembleOptions): Promise<Assembled> {
   };
 
   const context: AssemblyContext = {
-    ...{
-      flags,
-      env,
-      watcher,
-      namespaces,
-      namespace,
-      backends,
-      setDefaultBackend,
-      metricDefinitions,
-      invalidate,
-      admits,
-    },
+    flags,
+    env,
+    watcher,
+    namespaces,
+    namespace,
+    backends,
+    setDefaultBackend,
+    metricDefinitions,
+    invalidate,
+    admits,
     services: { http, egress, clock, logger, kube },
     autogenerator: (name) => assemblies.flatMap(({ autogenerators }) => own(autogenerators, name) ?? [])[0],
     advertises: (subject) => assemblies.some((assembly) => assembly.advertises?.(subject)),

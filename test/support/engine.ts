@@ -120,7 +120,12 @@ export async function scriptedEngine({ args = [] as string[], unlisted = {} } = 
   const base = { namespace: 'shop', metricSelector: [], metricSelectorText: '', fromController: true, via: [] };
   const custom = (metric: string, resource: string, name: string, selector = '') => ({
     ...base,
-    api: 'custom', metric, resource, name, objectSelector: parseSelector(selector), objectSelectorText: selector,
+    api: 'custom',
+    metric,
+    resource,
+    name,
+    objectSelector: parseSelector(selector),
+    objectSelectorText: selector,
   });
   /** The values as text, or "<reason>: <message>". */
   async function read(request: any): Promise<string> {
