@@ -1,5 +1,9 @@
 import { systemClock } from '../support/clock.ts';
-import { run } from './run.ts';
+import { restartLean } from './lean-process.ts';
+import { run, splitCommand } from './run.ts';
+
+const args = process.argv.slice(2);
+if (splitCommand(args)[0] === 'serve') restartLean(process);
 
 const interruption = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interruption.abort());
@@ -9,4 +13,4 @@ process.stdout.on('error', () => interruption.abort());
 
 const { stdin, stdout, stderr, env } = process;
 const io = { stdin, stdout, stderr, env, clock: systemClock, signal: interruption.signal };
-process.exitCode = await run(process.argv.slice(2), io);
+process.exitCode = await run(args, io);

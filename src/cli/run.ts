@@ -34,18 +34,24 @@ function afterFlags(args: string[]): [string, string[]] {
   return at < 0 ? ['serve', ['--secure-port=443', ...args]] : [args[at] ?? '', args.toSpliced(at, 1)];
 }
 
-async function dispatch([first = '', ...rest]: readonly string[], io: Io): Promise<number> {
-  if (first === '--version' || first === 'version') {
+/** A command line's command, and that command's arguments. */
+export function splitCommand([first = '', ...rest]: readonly string[]): [string, string[]] {
+  if (['--version', '--help', '-h'].includes(first)) return [first.replace(/^-+/, ''), rest];
+  return first.startsWith('-') ? afterFlags([first, ...rest]) : [first.toLowerCase(), rest];
+}
+
+async function dispatch(line: readonly string[], io: Io): Promise<number> {
+  const [name, args] = splitCommand(line);
+  if (name === 'version') {
     io.stdout.write(`${manifest.version}\n`);
     return 0;
   }
-  if (['', '--help', '-h', 'help'].includes(first)) {
-    (first === '' ? io.stderr : io.stdout).write(overview());
-    return first === '' ? 2 : 0;
+  if (['', 'h', 'help'].includes(name)) {
+    (name === '' ? io.stderr : io.stdout).write(overview());
+    return name === '' ? 2 : 0;
   }
-  const [name, args] = first.startsWith('-') ? afterFlags([first, ...rest]) : [first.toLowerCase(), rest];
   const entry = COMMANDS.get(name);
-  if (!entry) throw new UsageError(`unknown command "${first}"; ${didYouMean(name, COMMANDS.keys())}`);
+  if (!entry) throw new UsageError(`unknown command "${name}"; ${didYouMean(name, COMMANDS.keys())}`);
   const { command } = await entry.load();
   const flags = new Flags([...command.flags, HELP], args);
   if (!flags.has('help')) return command.run(flags, io);

@@ -5,7 +5,7 @@ import { NOW } from './timetable.ts';
 
 // Due times fall on a grid, so that collections share timers. The coarser one lets batches form.
 const FINE_GRID_MS = 100;
-const BATCH_GRID_MS = 400;
+const BATCH_GRID_MS = 500;
 /** How long before a read its value should be in memory, on top of the source's latency. */
 const MARGIN_MS = 200;
 const LEAST_GAP_MS = 500;
