@@ -1,0 +1,116 @@
+// What the server makes of each backend, schedule and definition, whether or not an autoscaler uses it.
+import type { Subject } from '../../collectors/collector.ts';
+import { checkPromql } from '../../collectors/prometheus/syntax.ts';
+import { type RawScalingSchedule, trimScalingSchedule } from '../../collectors/schedule/scaling-schedule.ts';
+import { BackendError } from '../../definitions/backends/objects.ts';
+import type { BackendStore } from '../../definitions/backends/store.ts';
+import { trimDatadogMetric } from '../../definitions/datadog/datadog-metric.ts';
+import type { Claim, Outcome, Refusal } from '../../definitions/definition.ts';
+import { asMetricError, MetricError } from '../../support/errors.ts';
+import type { FieldPath } from '../input/manifests.ts';
+import type { Assumptions } from './assumptions.ts';
+import { blame, type Setting, settingNamed, specSettings } from './blame.ts';
+import { type Entry, fieldsAt } from './entry.ts';
+import { storedObject } from './entry-watcher.ts';
+import type { Stage } from './stage.ts';
+
+export interface Review {
+  stage: Stage;
+  /** Only for files. */
+  assumptions?: Assumptions;
+  /** Whether queries must be standard PromQL. */
+  standardPromql: boolean;
+}
+
+/** Where a metric is configured. */
+export interface Place {
+  entry: Entry;
+  settings: readonly Setting[];
+  /** For a problem that points to none of the settings. */
+  path: FieldPath;
+}
+
+const SAMPLE_TARGET = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'example' };
+const SCHEDULE_DEFAULTS = { rampMs: 0, rampSteps: 1, timeZone: 'UTC' };
+/** What the server says once a refused key has been left out. */
+const FOLLOWS_FROM_MENDING = /lacks "|no collector block|is missing$|has no (?:value|period)$/;
+
+const placeOf = (entry: Entry): Place => ({ entry, settings: specSettings(entry), path: ['spec'] });
+
+export function reportProblem({ findings }: Stage, place: Place, problem: MetricError): void {
+  const { entry, settings, path } = place;
+  if (findings.hasErrors(entry) && FOLLOWS_FROM_MENDING.test(problem.what)) return;
+  findings.report('error', entry, blame(settings, problem.what) ?? path, problem);
+}
+
+/** A backend's own mistake is reported once, where it is written. */
+export function isBackendsOwn(stage: Stage, problem: MetricError): boolean {
+  return problem instanceof BackendError && stage.findings.hasErrors(stage.titled(problem.backend));
+}
+
+function reviewPromql({ stage }: Review, { entry, settings, path }: Place, { definition }: Outcome): void {
+  if (definition?.collector !== 'prometheus') return;
+  const { query, freshnessQuery } = fieldsAt(definition.plan.request);
+  const freshness = settingNamed(settings, 'freshness-query');
+  const written = settings.find(({ value }) => String(value).trim() === query) ?? settingNamed(settings, 'query');
+  const queries: [unknown, FieldPath | undefined][] = [
+    [query, written?.path ?? settings[0]?.path ?? path],
+    [freshnessQuery, freshness?.path],
+  ];
+  for (const [text, at] of queries) {
+    try {
+      if (typeof text === 'string' && at) checkPromql(text);
+    } catch (error) {
+      const { what, fix } = asMetricError(error);
+      stage.findings.error(entry, at ?? path, what, `${fix}, or pass --promql=false for another dialect`);
+    }
+  }
+}
+
+/** What the server accepts although it cannot work, and what its acceptance rests on. */
+export function reviewOutcome(review: Review, place: Place, outcome: Outcome): void {
+  const { stage, assumptions, standardPromql } = review;
+  if (standardPromql) reviewPromql(review, place, outcome);
+  for (const advice of assumptions?.behind(outcome) ?? [])
+    stage.findings.report('note', place.entry, place.path, advice);
+  for (const { origin, problem } of outcome.inputs?.values() ?? []) {
+    if (problem && !origin) reportProblem(stage, place, problem);
+  }
+}
+
+function claimOf({ assembled: { metricDefinitions } }: Stage, entry: Entry): Claim | Refusal | undefined {
+  if (entry.kind === 'DatadogMetric') return trimDatadogMetric(storedObject(entry)).claim;
+  const definition = entry.kind === 'MetricDefinition' && metricDefinitions.watch.get(entry.namespace, entry.name);
+  return definition && !definition.generated ? metricDefinitions.claimOf(definition) : undefined;
+}
+
+function reviewDefinition(review: Review, entry: Entry, claim: Claim | Refusal): void {
+  const { definer, catalog } = review.stage.assembled;
+  const { namespace, name } = entry;
+  const usages = claim.origin ? catalog.index.usagesOf(namespace, claim.origin) : [];
+  const working = usages.find(({ outcome }) => outcome.definition)?.outcome;
+  const problem = working ? undefined : definer.judge(claim, namespace);
+  if (problem) {
+    if (!isBackendsOwn(review.stage, problem)) reportProblem(review.stage, placeOf(entry), problem);
+    return;
+  }
+  const sample: Subject = { namespace, type: 'External', name, selector: [], target: SAMPLE_TARGET };
+  reviewOutcome(review, placeOf(entry), working ?? definer.define(claim, { ...sample, object: SAMPLE_TARGET }));
+}
+
+export function reviewDefinitions(review: Review, backends: BackendStore): void {
+  const { stage } = review;
+  for (const backend of backends.all()) {
+    const [entry, outcome] = [stage.titled(backend.title), backends.outcomeOf(backend)];
+    if (!entry || !(outcome instanceof MetricError)) continue;
+    const what = outcome.what.replace(`${backend.title}: `, '');
+    reportProblem(stage, placeOf(entry), new MetricError(outcome.reason, what, outcome.fix));
+  }
+  for (const entry of stage.entries) {
+    const claim = claimOf(stage, entry);
+    if (claim) reviewDefinition(review, entry, claim);
+    if (!entry.kind.endsWith('ScalingSchedule')) continue;
+    const { timetable } = trimScalingSchedule(storedObject(entry) as RawScalingSchedule, SCHEDULE_DEFAULTS);
+    if (timetable instanceof MetricError) reportProblem(stage, placeOf(entry), timetable);
+  }
+}

@@ -1,0 +1,76 @@
+import { CLUSTER_METRIC_BACKENDS, METRIC_BACKENDS } from '../../definitions/backends/objects.ts';
+import { SCHEDULE_RESOURCES } from '../../collectors/schedule/scaling-schedule.ts';
+import { HPAS, WPAS } from '../../definitions/autoscalers.ts';
+import { DATADOG_METRICS } from '../../definitions/datadog/datadog-metric.ts';
+import { METRIC_DEFINITIONS } from '../../definitions/metric-definitions.ts';
+import type { WatchedResource } from '../../kube/watch.ts';
+import { isRecord, own } from '../../support/records.ts';
+import type { FieldPath, Manifest } from '../input/manifests.ts';
+
+export type Fields = Record<string, unknown>;
+
+/** One Kubernetes object that takes part in a check. */
+export interface Entry {
+  kind: string;
+  /** Empty for a cluster-scoped kind. */
+  namespace: string;
+  name: string;
+  /** Mended as its mistakes are reported, so that one mistake does not hide the next. */
+  object: Fields;
+  /** Undefined for an object of a cluster. */
+  source?: Pick<Manifest, 'file' | 'lineOf'>;
+}
+
+/** The kinds that are checked. */
+export const CHECKED: readonly WatchedResource[] = [
+  HPAS,
+  WPAS,
+  METRIC_DEFINITIONS,
+  METRIC_BACKENDS,
+  CLUSTER_METRIC_BACKENDS,
+  DATADOG_METRICS,
+  ...SCHEDULE_RESOURCES,
+];
+
+export const isAutoscaler = ({ kind }: Entry): boolean => kind === HPAS.kind || kind === WPAS.kind;
+export const isBackend = ({ kind }: Entry): boolean => kind.endsWith(METRIC_BACKENDS.kind);
+export const isChecked = (entry: Entry): boolean => CHECKED.some(({ kind }) => kind === entry.kind);
+
+/** "MetricBackend shop/main", as the server names it too. */
+export function titleOf({ kind, namespace, name }: Pick<Entry, 'kind' | 'namespace' | 'name'>): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+export function valueAt(root: unknown, path: FieldPath): unknown {
+  return path.reduce<unknown>((value, step) => {
+    if (Array.isArray(value)) return value[Number(step)];
+    return isRecord(value) ? own(value, String(step)) : undefined;
+  }, root);
+}
+
+/** Empty where there is no map. */
+export function fieldsAt(root: unknown, ...path: FieldPath): Fields {
+  const value = valueAt(root, path);
+  return isRecord(value) ? value : {};
+}
+
+/** Empty where there is no list. */
+export function listAt(root: unknown, ...path: FieldPath): unknown[] {
+  const value = valueAt(root, path);
+  return Array.isArray(value) ? value : [];
+}
+
+/** Every field and item below a value, parents first. */
+export function* descendants(value: unknown, path: FieldPath): Generator<[FieldPath, unknown]> {
+  if (typeof value !== 'object' || value === null) return;
+  for (const [key, child] of Object.entries(value)) {
+    const below = [...path, Array.isArray(value) ? Number(key) : key];
+    yield [below, child];
+    yield* descendants(child, below);
+  }
+}
+
+/** "spec.metrics[0].type" */
+export function pathText(path: FieldPath): string {
+  return path.map((step, index) => (typeof step === 'number' ? `[${step}]` : `${index ? '.' : ''}${step}`)).join('');
+}

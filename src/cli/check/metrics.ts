@@ -1,0 +1,118 @@
+// What the server makes of each autoscaler's metrics.
+import { compounds } from '../../answering/attachments.ts';
+import { outcomesOf } from '../../definitions/binding-index.ts';
+import type { Binding } from '../../definitions/definition.ts';
+import { HOLD_ANNOTATION, MODE_ANNOTATION } from '../../definitions/resolver.ts';
+import { formatDuration } from '../../support/duration.ts';
+import type { MetricError } from '../../support/errors.ts';
+import { type MetricPaths, metricPaths } from './autoscaler-fields.ts';
+import { annotationSettings, settingNamed, specSettings } from './blame.ts';
+import { isBackendsOwn, type Place, type Review, reportProblem, reviewOutcome } from './definitions.ts';
+import type { Entry } from './entry.ts';
+import type { Stage } from './stage.ts';
+
+/** How often the HPA controller reads, by default. */
+const SYNC_PERIOD_MS = 15_000;
+
+/** One metric of one autoscaler, and where it is written. */
+export interface Use {
+  entry: Entry;
+  binding: Binding;
+  paths: MetricPaths;
+}
+
+export function usesIn(stage: Stage): Use[] {
+  return [...stage.assembled.catalog.autoscalers()].flatMap(({ autoscaler, bindings }) => {
+    const entry = stage.entryOf(autoscaler);
+    if (!entry) return [];
+    return metricPaths(entry).flatMap((paths, index) => {
+      const binding = bindings[index];
+      return binding ? [{ entry, binding, paths }] : [];
+    });
+  });
+}
+
+/** Whether the problem has been reported at another object, or as a selector that the controller refuses. */
+function isReported(stage: Stage, binding: Binding, problem: MetricError): boolean {
+  if (binding.selectorText === '(invalid)' || isBackendsOwn(stage, problem)) return true;
+  const others = [stage.definitionOf(binding.subject.namespace, binding.origin), stage.describedBy(binding)];
+  return others.some((entry) => stage.findings.hasErrors(entry));
+}
+
+function reviewProblem(stage: Stage, { entry, binding, paths }: Use, place: Place): void {
+  const { problem } = binding;
+  if (!problem) {
+    const conflict = stage.assembled.catalog.problemOf(binding);
+    if (conflict) stage.findings.report('error', entry, paths.name, conflict);
+    return;
+  }
+  // Another adapter may answer the one, and the other is no fault of the object.
+  if (problem.reason === 'NotFound' || problem.reason === 'NotReady' || isReported(stage, binding, problem)) return;
+  const { what } = problem;
+  if (what.startsWith(MODE_ANNOTATION))
+    return stage.findings.report('error', entry, ['metadata', 'annotations', MODE_ANNOTATION], problem);
+  if (/^there is no \w*ScalingSchedule/.test(what))
+    return stage.findings.report('error', entry, [...paths.object, 'name'], problem);
+  reportProblem(stage, place, problem);
+}
+
+function reviewInterval(stage: Stage, { entry, binding }: Use): void {
+  if (!compounds(binding) || binding.definition?.options.perReplica) return;
+  const { name, type, namespace } = binding.subject;
+  for (const { origin, definition } of outcomesOf(binding)) {
+    const intervalMs = definition?.options.intervalMs ?? 0;
+    if (intervalMs <= SYNC_PERIOD_MS) continue;
+    const owner = stage.definitionOf(namespace, origin);
+    const setting = settingNamed(owner ? specSettings(owner) : annotationSettings(binding), 'interval');
+    if (!setting) continue;
+    const use = type === 'Pods' ? 'a Pods metric' : 'a Value target';
+    stage.findings.report('warning', owner ?? entry, setting.path, {
+      what: `"${name}" is collected only every ${formatDuration(intervalMs)}, and ${use} multiplies the replicas by the same old value at each read`,
+      fix: `remove interval${type === 'Pods' ? '' : ', or use an AverageValue target'}`,
+    });
+  }
+}
+
+function reviewUse(review: Review, use: Use): void {
+  const { stage } = review;
+  const { entry, binding, paths } = use;
+  const settings = annotationSettings(binding);
+  const place = { entry, settings, path: settings[0]?.path ?? paths.name };
+  reviewProblem(stage, use, place);
+  if (!stage.definitionOf(entry.namespace, binding.origin)) reviewOutcome(review, place, binding);
+  for (const { origin, problem } of [...outcomesOf(binding)].slice(1)) {
+    const input = stage.definitionOf(entry.namespace, origin);
+    if (!input || !problem || stage.findings.hasErrors(input) || isBackendsOwn(stage, problem)) continue;
+    stage.findings.error(
+      entry,
+      paths.name,
+      `the formula's input ${input.name} fails here: ${problem.what}`,
+      problem.fix,
+    );
+  }
+  reviewInterval(stage, use);
+  if (binding.hold === undefined) return;
+  const advice = { what: `scaling is on hold: ${binding.hold}`, fix: `remove ${HOLD_ANNOTATION} to resume` };
+  stage.findings.report('warning', entry, ['metadata', 'annotations', HOLD_ANNOTATION], advice);
+}
+
+/** Reports all but the metrics that nothing defines. */
+export function reviewMetrics(review: Review, uses: readonly Use[]): void {
+  const { catalog, admits } = review.stage.assembled;
+  const { findings } = review.stage;
+  for (const use of uses) reviewUse(review, use);
+  for (const { autoscaler, warnings } of catalog.autoscalers()) {
+    const entry = review.stage.entryOf(autoscaler);
+    if (!entry) continue;
+    // In a cluster, an annotation that nothing reads has been harmless so far.
+    const severity = entry.source ? 'error' : 'warning';
+    for (const { annotation, problem } of warnings)
+      findings.report(severity, entry, ['metadata', 'annotations', annotation], problem);
+    if (admits(entry.namespace)) continue;
+    const what = `namespace ${entry.namespace} is not served, so its metrics are not checked`;
+    findings.report('note', entry, ['metadata', 'namespace'], {
+      what,
+      fix: 'widen --watch-namespaces or --namespace-selector',
+    });
+  }
+}

@@ -1,0 +1,74 @@
+import type { Binding } from '../../definitions/definition.ts';
+import { MetricError } from '../../support/errors.ts';
+import type { Measurement } from './collect/measure.ts';
+import type { Advice, Finding } from './findings.ts';
+
+/** What a switch to Tidegauge would mean. The later ones are the more pressing. */
+export const VERDICTS = ['unaffected', 'served', 'delegated', 'unknown', 'broken'] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+export interface Reading {
+  value?: number;
+  replicas?: number;
+  error?: string;
+}
+
+export interface MetricResult extends Reading {
+  name: string;
+  type: string;
+  selector?: string;
+  /** The final query. */
+  query?: string;
+  verdict?: Verdict;
+  /** As the cluster's present metrics APIs serve it. */
+  old?: Reading;
+}
+
+/** An autoscaler, or a definition that none uses. */
+export interface ObjectResult {
+  kind: string;
+  namespace: string;
+  name: string;
+  verdict?: Verdict;
+  currentReplicas?: number;
+  /** Whether that size is taken from the files, not from a cluster. */
+  sizeAssumed?: boolean;
+  metrics: MetricResult[];
+}
+
+export interface Result {
+  /** How many objects and rule files were checked. */
+  checked: number;
+  /** With `--collect`, and for a cluster. */
+  results: ObjectResult[];
+}
+
+export interface Report extends Result {
+  ok: boolean;
+  errors: number;
+  warnings: number;
+  findings: Finding[];
+}
+
+export function readingOf({ value, replicas, error }: Measurement = {}): Reading {
+  return { value, replicas, error: error?.message };
+}
+
+export function metricResult({ subject, selectorText, definition }: Binding, measured?: Measurement): MetricResult {
+  const { name, type } = subject;
+  return {
+    name,
+    type,
+    selector: selectorText || undefined,
+    query: definition?.plan.description,
+    ...readingOf(measured),
+  };
+}
+
+/** `lead` says what failed. Any error's message is a cause and, after its last semicolon, a fix. */
+export function adviceOf(lead: string, error: Error): Advice {
+  if (error instanceof MetricError) return { what: `${lead}: ${error.what}`, fix: error.fix };
+  const [, what = error.message, fix = 'check the cluster and your access to it'] =
+    /^(.*); (.*)$/s.exec(error.message) ?? [];
+  return { what: `${lead}: ${what}`, fix };
+}

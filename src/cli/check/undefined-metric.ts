@@ -1,0 +1,52 @@
+import type { Binding } from '../../definitions/definition.ts';
+import type { Rule } from '../../definitions/rules/rule.ts';
+import { nearest } from '../../support/nearest.ts';
+import type { Flags } from '../flags.ts';
+import type { Advice, Severity } from './findings.ts';
+import { misspeltFrom } from './spelling.ts';
+import type { Stage } from './stage.ts';
+
+export interface Surroundings {
+  /** The user's own. */
+  flags: Flags;
+  rules: readonly Rule[];
+}
+
+/** Series of Prometheus, Datadog and the clouds have these in their names, and Kubernetes objects seldom do. */
+const SERIES_NAME = /[_.:|]/;
+
+export function belongsToKeda({ autoscaler }: Binding): boolean {
+  return autoscaler?.labels['app.kubernetes.io/managed-by'] === 'keda-operator';
+}
+
+/** Judges a metric that no annotation and no object among the files defines. */
+export function judgeUndefined(binding: Binding, stage: Stage, { flags, rules }: Surroundings): [Severity, Advice] {
+  const { namespace, name, type, selector } = binding.subject;
+  const { watch } = stage.assembled.metricDefinitions;
+  const what = `nothing in namespace ${namespace} defines the ${type} metric "${name}"`;
+  if (belongsToKeda(binding)) return ['warning', { what: `${what}, which is KEDA's`, fix: 'name KEDA in --delegate' }];
+
+  const names = [...watch.inNamespace(namespace)].map(({ metricName }) => metricName);
+  const closest = nearest(name, names);
+  const hint = closest === undefined ? '' : `; the nearest definition is "${closest}"`;
+  const meant = misspeltFrom(name, names);
+  const rule = rules.findLast(
+    ({ api, naming }) => (api === 'external') === (type === 'External') && naming.mightGive(name),
+  );
+  if (meant !== undefined) {
+    return [rule || flags.has('delegate') ? 'warning' : 'error', { what, fix: `did you mean "${meant}"?` }];
+  }
+  if (rule) {
+    const fix = 'Prometheus must have its series; --rules with --collect reads them';
+    return ['note', { what: `the ${type} metric "${name}" is assumed to come from ${rule.name}`, fix }];
+  }
+  const abroad = [...watch.all()].find(({ metricName }) => metricName.toLowerCase() === name.toLowerCase());
+  if (abroad) {
+    const fix = `its MetricDefinition is in namespace ${abroad.namespace}; put both in one, or pass -n`;
+    return ['error', { what, fix }];
+  }
+  const fix = `annotate the autoscaler, or add a MetricDefinition of that name${hint}`;
+  const mayBeGenerated = !flags.has('autogen-collector') && (SERIES_NAME.test(name) || selector.length > 0);
+  if (!mayBeGenerated && !flags.has('delegate')) return ['error', { what, fix }];
+  return ['warning', { what: `${what}, so only autogeneration, a rule or another adapter can serve it`, fix }];
+}
