@@ -132,9 +132,9 @@ export class Attachments {
     this.#byBinding.delete(binding);
     releaseWorkload?.();
     if (!collection) return;
-    const others = this.#bindingsByCollection.get(collection)?.filter((other) => other !== binding) ?? [];
-    if (others.length > 0) this.#bindingsByCollection.set(collection, others);
-    else this.#bindingsByCollection.delete(collection);
+    const readers = this.#bindingsByCollection.get(collection) ?? [];
+    readers.splice(readers.indexOf(binding), 1);
+    if (readers.length === 0) this.#bindingsByCollection.delete(collection);
     this.#options.store.release(collection);
   }
 

@@ -8,7 +8,7 @@ import { startKubelet } from '../support/kubelet.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { scalingCase } from '../support/scaling.ts';
 import { listen } from '../support/services.ts';
-import { deployment, hpa, metricDefinition, podsMetric } from '../support/workloads.ts';
+import { deployment, externalMetric, hpa, metricDefinition, podsMetric } from '../support/workloads.ts';
 
 const [plane, prometheus] = await Promise.all([startControlPlane(), startPrometheus()]);
 t.teardown(() => Promise.all([plane.stop(), prometheus.stop()]));
@@ -205,4 +205,50 @@ t.test('a formula over Pods inputs is worked out for each pod', async (t) => {
   await plane.apply(metricDefinition('formula', 'rps', { formula }));
   await plane.apply(hpa('formula', 'web', { metrics: rps, minReplicas: 2 }));
   t.ok(await shop.serves(path('formula'), '2', '750m'));
+});
+
+t.test('a Pods formula mixes a series for each pod with one number for all', async (t) => {
+  const shop = await scalingCase(plane, 'mixed');
+  await plane.apply(deployment('mixed', 'web', 2));
+  const pods = await kubelet.pods('mixed', 'web', 2);
+  pods.forEach(({ metadata }, index) => prometheus.set('mixed_busy', { pod: metadata.name }, 1 + 2 * index));
+  for (const [name, query] of Object.entries({ own: 'mixed_busy', total: 'sum(mixed_busy)' }))
+    await plane.apply(metricDefinition('mixed', name, { prometheus: { query } }));
+  const formula = { inputs: { own: 'own', total: 'total' }, external: ['total'], expression: 'own / total' };
+  await plane.apply(metricDefinition('mixed', 'rps', { formula }));
+  await plane.apply(hpa('mixed', 'web', { metrics: rps, minReplicas: 2 }));
+  t.ok(await shop.serves(path('mixed'), '250m', '750m'));
+});
+
+t.test('a Pods metric neither blocks going to zero and back, nor falls back for the time at zero', async (t) => {
+  const shop = await scalingCase(plane, 'asleep');
+  reports.set('asleep', () => ({ rps: 0 }));
+  prometheus.set('asleep_waiting', {}, 0);
+  await shop.autoscale('web', 1, {
+    minReplicas: 0,
+    metrics: [...rps, externalMetric('waiting', { averageValue: 1 })],
+    annotations: {
+      ...jsonPath({ 'max-age': '8s', 'fallback-replicas': '6' }),
+      ...annotationsFor('external.waiting.prometheus', { query: 'asleep_waiting' }),
+    },
+  });
+  t.ok(await shop.reaches('web', 0));
+  t.ok(await shop.fails(path('asleep'), /older than max-age/));
+  prometheus.set('asleep_waiting', {}, 2);
+  t.ok(await shop.reaches('web', 2));
+  t.ok(await shop.stays('web', 2));
+});
+
+t.test('a namespace is deleted with everything in it, and its names work again', async (t) => {
+  for (const value of [20, 30]) {
+    const shop = await scalingCase(plane, 'again');
+    reports.set('again', () => ({ rps: value }));
+    await plane.apply(metricDefinition('again', 'rps', { jsonPath: { jsonKey: '$.rps', port: PORT } }));
+    await shop.autoscale('web', 1, { metrics: rps, maxReplicas: 1 });
+    t.ok(await shop.serves(path('again'), `${value}`));
+    if (value === 30) return;
+    await plane.remove('/api/v1/namespaces/again');
+    await eventually('the namespace to go', async () => !(await plane.find('/api/v1/namespaces/again')));
+    t.equal((await shop.fails(path('again'), /not defined/)).status, 404);
+  }
 });

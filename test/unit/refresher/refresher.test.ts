@@ -257,6 +257,51 @@ t.test('a deleted autoscaler and its definition are let go of', async (t) => {
   );
 });
 
+t.test('a conflict begins and ends for the peers too, and an agreeing newcomer costs them nothing', async (t) => {
+  const { clock, define, refer, store, remove, events, registry } = await start(t, ['--resync-period=1h']);
+  const reconciliations = async () => {
+    const { values } = await registry.getSingleMetric('tidegauge_reconciliations_total')!.get();
+    return values.find(({ labels }) => labels.trigger === 'autoscaler')!.value;
+  };
+  const told = () => events.filter(({ regarding }) => regarding.name === 'web-0').map(({ reason }) => reason);
+  define('load');
+  for (let index = 0; index < 20; index++) refer(`web-${index}`, 'load');
+  await clock.advance(1000);
+  const before = await reconciliations();
+  refer('agrees', 'load');
+  await clock.advance(1000);
+  t.equal((await reconciliations()) - before, 2);
+  const annotations = { 'metric-config.external.load.dial/max': '1' };
+  store(hpa('shop', 'differs', { metrics: [externalMetric('load', { averageValue: 1 })], annotations }));
+  await clock.advance(1000);
+  t.same(told(), ['InvalidConfiguration']);
+  remove('horizontalpodautoscalers/differs');
+  await clock.advance(1000);
+  t.same(told(), ['InvalidConfiguration', 'Recovered']);
+});
+
+t.test("a DatadogMetric's Events carry its UID", async (t) => {
+  const { clock, refer, watching, events } = await start(t);
+  const metadata = { namespace: 'shop', name: 'load', uid: 'its-uid', resourceVersion: '9' };
+  watching('datadogmetrics')!.send({
+    type: 'ADDED',
+    object: {
+      metadata: { ...metadata, annotations: { 'tidegauge.dev/metric-backend': 'absent' } },
+      spec: { query: 'a' },
+    },
+  });
+  refer('web', 'datadogmetric@load');
+  await clock.advance(1000);
+  t.equal(events.find(({ regarding }) => regarding.kind === 'DatadogMetric')?.regarding.uid, 'its-uid');
+});
+
+t.test('a namespace that is not served gets no status', async (t) => {
+  const { clock, define, writes } = await start(t, ['--namespace-selector=served']);
+  define('load');
+  await clock.advance(2 * MINUTE);
+  t.same(writes, []);
+});
+
 t.test('bad flags name their fix', async (t) => {
   await t.rejects(start(t, ['--autogen-collector=influx']), /choose one of off, prometheus, datadog/);
   await t.rejects(start(t, ['--autogen-selector=a in b']), /--autogen-selector/);
