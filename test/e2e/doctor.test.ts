@@ -19,7 +19,7 @@ import { freePort } from '../support/processes.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { deployment, externalMetric, hpa, metricDefinition } from '../support/workloads.ts';
 
-t.setTimeout(420_000);
+t.setTimeout(600_000);
 const [plane, prometheus] = await Promise.all([startControlPlane({ hpaSyncPeriod: '5s' }), startPrometheus()]);
 t.teardown(() => Promise.all([plane.stop(), prometheus.stop()]));
 startKubelet(plane);

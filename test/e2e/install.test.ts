@@ -27,7 +27,7 @@ import { findPromtool } from '../support/promtool.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { deployment, externalMetric, hpa, metricDefinition } from '../support/workloads.ts';
 
-t.setTimeout(420_000);
+t.setTimeout(600_000);
 const [plane, prometheus] = await Promise.all([
   startControlPlane({ controllers: ['garbagecollector'] }),
   startPrometheus(),

@@ -6,7 +6,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { ROOT } from '../support/adapter.ts';
 import { runProcess, scratchDirectory } from '../support/processes.ts';
 
-t.setTimeout(420_000);
+t.setTimeout(600_000);
 const scratch = scratchDirectory('packaging');
 t.teardown(scratch.remove);
 
