@@ -1,6 +1,7 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import schema from '../../schemas/collectors/rabbitmq.json' with { type: 'json' };
 import type { RabbitmqConfig } from '../generated/rabbitmq.ts';
-import { jsonOf } from '../net/failures.ts';
+import { abortError, jsonOf } from '../net/failures.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
 import { isRecord } from '../support/records.ts';
 import { compileRegex } from '../support/regex.ts';
@@ -16,6 +17,9 @@ type Queue = Record<string, unknown>;
 
 const DIALECT: Dialect = { schemes: { http: false, https: true }, example: 'http://host:15672, the management API' };
 const COLUMNS = 'name,type,state,messages_ready,messages_unacknowledged,message_stats.publish_details.rate';
+/** AMQP's own limit. */
+const LONGEST_NAME = 255;
+const STEPS_PER_TURN = 100_000;
 const FIELDS = {
   ready: ['messages_ready'],
   unacknowledged: ['messages_unacknowledged'],
@@ -64,6 +68,23 @@ function measureQueue(queue: Queue, measure: RabbitmqConfig['measure'], label: s
   return sum(FIELDS[measure].map((field) => countOf(queue[field], field, 'RabbitMQ')));
 }
 
+/** A tenant chooses both the pattern and the server, so the matching must not hold the event loop. */
+async function matching(queues: readonly Queue[], pattern: string, signal: AbortSignal): Promise<Queue[]> {
+  const matcher = compileRegex(pattern, 'pattern');
+  const found: Queue[] = [];
+  let steps = 0;
+  for (const queue of queues) {
+    const name = String(queue.name);
+    if (matcher.testExact(name)) found.push(queue);
+    steps += (1 + name.length) * matcher.programSize();
+    if (steps < STEPS_PER_TURN) continue;
+    steps = 0;
+    await nextTurn();
+    if (signal.aborted) throw abortError(signal, 'RabbitMQ');
+  }
+  return found;
+}
+
 export function createRabbitmqCollector({ http }: CollectorServices): Collector<RabbitmqConfig, RabbitmqRequest> {
   async function get(path: string[], columns: string, wanted: string, context: CollectContext): Promise<unknown> {
     const { backend, signal } = context;
@@ -97,13 +118,13 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
         : [await get(['queues', vhost, queue], COLUMNS, `queue "${queue}" in vhost "${vhost}"`, context)];
     if (
       !Array.isArray(found) ||
-      !found.every((each): each is Queue => isRecord(each) && typeof each.name === 'string')
+      !found.every(
+        (each): each is Queue => isRecord(each) && typeof each.name === 'string' && each.name.length <= LONGEST_NAME,
+      )
     ) {
       throw new MetricError('BadResponse', 'the answer does not describe queues', `use ${DIALECT.example}`);
     }
-    if (queue !== undefined) return found;
-    const matcher = compileRegex(pattern, 'pattern');
-    return found.filter(({ name }) => matcher.testExact(String(name)));
+    return queue === undefined ? matching(found, pattern, context.signal) : found;
   }
 
   async function requireRates(context: CollectContext): Promise<void> {

@@ -1,9 +1,13 @@
+import { MetricError } from '../../support/errors.ts';
+
 /** An error reply. Its text is the server's, so it never reaches a tenant. */
 export class ErrorReply extends Error {}
 
 export type Reply = string | number | null | ErrorReply | Reply[];
 
 const DEEPEST = 8;
+/** An item can take three bytes to send and fifty to hold. */
+const MOST_ITEMS = 500_000;
 const LONGEST_LINE = 64 * 1024;
 const INTEGER = /^-?\d{1,19}$/;
 
@@ -23,6 +27,8 @@ function integer(text: string): number {
 export class ReplyDecoder {
   #chunks: Buffer[] = [];
   #held = 0;
+  /** Of the reply that is being read. */
+  #items = 0;
   /** The length of the bulk string that comes next, if one does. */
   #bulkLength: number | undefined;
   readonly #open: { items: Reply[]; length: number }[] = [];
@@ -62,7 +68,8 @@ export class ReplyDecoder {
 
   #takeLine(type: string, text: string): void {
     if (type === '+') return this.#complete(text);
-    if (type === '-') return this.#complete(new ErrorReply(text));
+    // No command used here lists errors, and each one would cost a stack trace.
+    if (type === '-' && this.#open.length === 0) return this.#complete(new ErrorReply(text));
     if (type === ':') return this.#complete(integer(text));
     if (type !== '$' && type !== '*') throw new SyntaxError('not RESP');
     const length = integer(text);
@@ -74,7 +81,10 @@ export class ReplyDecoder {
 
   #complete(reply: Reply): void {
     const parent = this.#open.at(-1);
+    this.#items = parent ? this.#items + 1 : 0;
     if (!parent) return this.#onReply(reply);
+    if (this.#items > MOST_ITEMS)
+      throw new MetricError('LimitExceeded', `a reply of Redis has over ${MOST_ITEMS} items`, 'trim the stream');
     if (parent.items.push(reply) < parent.length) return;
     this.#open.pop();
     this.#complete(parent.items);

@@ -62,10 +62,12 @@ t.test('other bytes give a SyntaxError or wait for more', async (t) => {
     ':1e3\r\n',
     '$1\r\nab\r\n',
     'HTTP/1.1 400\r\n',
+    '*2\r\n-\r\n',
     '*1\r\n'.repeat(9),
     `+${'x'.repeat(70_000)}`,
   ]) {
     t.throws(() => decode(bad), SyntaxError);
   }
+  t.throws(() => decode(`*900000\r\n${'+\r\n'.repeat(500_001)}`), { reason: 'LimitExceeded' });
   t.strictSame(decode('*4000000000000\r\n$4000000000000\r\n'), [], 'an announced length allocates nothing');
 });

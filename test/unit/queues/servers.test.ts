@@ -123,6 +123,7 @@ t.test('rabbitmq: missing statistics are never zero', async (t) => {
     [{ messages_ready: 1 }, /no count in messages_unacknowledged/],
     [{ ...counts, messages_ready: '' }, /no count in messages_ready/],
     [{ name: null }, /does not describe queues/],
+    [{ ...counts, name: 'a'.repeat(256) }, /does not describe queues/],
   ];
   for (const [answer, error] of cases) {
     queue = answer;
