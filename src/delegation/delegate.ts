@@ -3,7 +3,7 @@ import { API_GROUPS, type Api, VIA_HEADER } from '../api/groups.ts';
 import type { Answer, MetricRequest } from '../api/provider.ts';
 import { requestPath } from '../api/request-path.ts';
 import type { Backend } from '../net/backend.ts';
-import { parseJson } from '../net/failures.ts';
+import { jsonIn } from '../net/failures.ts';
 import type { HttpClient } from '../net/http.ts';
 import { type Clock, sleep } from '../support/clock.ts';
 import { asMetricError, invalidConfiguration, MetricError } from '../support/errors.ts';
@@ -109,7 +109,7 @@ export class Delegate {
     const headers = { ...extra, accept: 'application/json', authorization: `Bearer ${token}` };
     const response = await http.request({ backend, path, query: new URLSearchParams(query), headers, signal });
     if (response.status !== 200) throw refusalFrom(response, this.name);
-    return parseJson(response.body, this.name);
+    return jsonIn(response, this.name);
   }
 
   async #keepDiscovering(): Promise<void> {

@@ -25,8 +25,16 @@ export class Buffers {
     this.#mostBytes = mostBytes;
   }
 
-  /** `drop` must end the body, which may be waiting for a chunk that never comes. */
-  async textOf(body: AsyncIterable<Buffer>, source: string, drop: Holder['drop']): Promise<string> {
+  /**
+   * Holds a body until `use` has ended. Its `text` throws once the body has been dropped. `drop` must end the body,
+   * which may be waiting for a chunk that never comes.
+   */
+  async hold<T>(
+    body: AsyncIterable<Buffer>,
+    source: string,
+    drop: Holder['drop'],
+    use: (text: () => string, bytes: number) => T | Promise<T>,
+  ): Promise<T> {
     const holder: Holder = { chunks: [], bytes: 0, since: this.#clock.monotonic(), source, drop };
     this.#holders.add(holder);
     try {
@@ -38,7 +46,11 @@ export class Buffers {
         while (this.#bytes > this.#mostBytes && this.#holders.size > 1) this.#evict();
       }
       if (holder.refusal) throw holder.refusal;
-      return Buffer.concat(holder.chunks).toString('utf8');
+      const text = (): string => {
+        if (holder.refusal) throw holder.refusal;
+        return Buffer.concat(holder.chunks.splice(0)).toString('utf8');
+      };
+      return await use(text, holder.bytes);
     } finally {
       this.#release(holder);
     }

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import pLimit from 'p-limit';
 import type { Clock } from '../support/clock.ts';
 import { asMetricError, MetricError } from '../support/errors.ts';
 import { Authenticator } from './auth.ts';
@@ -8,11 +9,14 @@ import type { EgressGuard } from './egress.ts';
 import { abortError } from './failures.ts';
 import { checkedHeaders } from './headers.ts';
 import type { HttpClient, HttpRequest, HttpResponse } from './http.ts';
+import { JSON_SLICE, MOST_JSON_VALUES, parseInSlices } from './json-slices.ts';
 import type { Variables } from './proxy.ts';
 import { type AwsIdentity, podAwsIdentity } from './sigv4.ts';
 import { redirectTarget, type Target, targetsOf } from './targets.ts';
 import { Tokens } from './tokens.ts';
 import { type Exchange, Transport, untilAborted } from './transport.ts';
+
+type Content<Body> = Pick<HttpResponse<Body>, 'body' | 'parsed'>;
 
 export interface HttpClientOptions {
   clock: Clock;
@@ -43,6 +47,8 @@ class Client implements HttpClient {
   readonly #transport: Transport;
   readonly #authenticator: Authenticator;
   readonly #demotedUntil = new Map<string, number>();
+  /** A parsed body takes many times its size, so large ones queue, and tenants' never ahead of the operator's. */
+  readonly #parsing = { operator: pLimit(1), tenant: pLimit(1) };
 
   constructor({ clock, egress, env = {}, maxBytes = DEFAULT_MAX_BYTES, awsIdentity }: HttpClientOptions) {
     this.#clock = clock;
@@ -54,18 +60,28 @@ class Client implements HttpClient {
   }
 
   request(request: HttpRequest): Promise<HttpResponse> {
+    const { backend, signal, maxJsonValues = MOST_JSON_VALUES } = request;
+    const contentOf = (text: () => string, bytes: number): Content<string> | Promise<Content<string>> => {
+      if (bytes <= JSON_SLICE) return { body: text() };
+      const parsing = this.#parsing[backend.owner](async () => {
+        signal.throwIfAborted();
+        const body = text();
+        return { body, parsed: await parseInSlices(body, maxJsonValues) };
+      });
+      return untilAborted(parsing, signal);
+    };
     return this.#failOver(request, (body, response) =>
-      this.#buffers.textOf(body, request.backend.name, (refusal) => response.destroy(refusal)),
+      this.#buffers.hold(body, backend.name, (refusal) => response.destroy(refusal), contentOf),
     );
   }
 
   stream(request: HttpRequest): Promise<HttpResponse<AsyncIterable<Buffer>>> {
-    return this.#failOver(request, (body) => Promise.resolve(body));
+    return this.#failOver(request, (body) => Promise.resolve({ body }));
   }
 
   async #failOver<Body>(
     request: HttpRequest,
-    read: (body: AsyncIterable<Buffer>, response: IncomingMessage) => Promise<Body>,
+    read: (body: AsyncIterable<Buffer>, response: IncomingMessage) => Promise<Content<Body>>,
   ): Promise<HttpResponse<Body>> {
     const { signal, maxBytes = this.#maxBytes } = request;
     const targets = this.#inOrder(targetsOf(request));
@@ -76,8 +92,8 @@ class Client implements HttpClient {
         const response = await this.#follow(request, target);
         const status = response.statusCode ?? 0;
         if (status < 500 || target === targets.at(-1)) {
-          const body = await read(readBody(response, { source, maxBytes, signal }), response);
-          return { status, headers: response.headers, body };
+          const content = await read(readBody(response, { source, maxBytes, signal }), response);
+          return { status, headers: response.headers, ...content };
         }
         response.destroy();
       } catch (error) {

@@ -2,13 +2,11 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { MetricError } from '../support/errors.ts';
 import { isRecord } from '../support/records.ts';
 import type { HttpResponse } from './http.ts';
-import { excessOf } from './json-size.ts';
+import { MOST_JSON_VALUES, parseAtOnce } from './json-slices.ts';
 
 // In every function here, `source` is what a message calls the other end, usually `backend.name`.
 
 const LONGEST_RETRY_AFTER_MS = 3_600_000;
-/** Enough for 10,000 series of 20 labels. */
-const MOST_JSON_VALUES = 500_000;
 const UP_FIX = 'check its address, and that it is running';
 const CA_FIX = "give its CA in the backend's tls.ca";
 const SOCKET_FAILURES: [code: RegExp, what: string, fix: string][] = [
@@ -81,20 +79,21 @@ export function expectOk(response: Omit<HttpResponse, 'body'>, source: string): 
   if (response.status < 200 || response.status > 299) throw statusError(response, source);
 }
 
-/** JSON.parse quotes the text in its errors; this never does. */
-export function parseJson(body: string, source: string, mostValues = MOST_JSON_VALUES): unknown {
-  const excess = excessOf(body, mostValues);
-  if (excess) throw new MetricError('LimitExceeded', `the JSON of ${source} ${excess}`, 'ask for less');
-  try {
-    return JSON.parse(body.replace(/^\uFEFF/, ''));
-  } catch {
-    const found = body.trim() === '' ? 'an empty body' : 'something other than JSON';
-    throw new MetricError('BadResponse', `${source} answered with ${found}`, 'check the address and its path');
-  }
+/** The JSON of a response, whatever its status. JSON.parse quotes the text in its errors; this never does. */
+export function jsonIn({ body, parsed }: Pick<HttpResponse, 'body' | 'parsed'>, source: string): unknown {
+  const outcome = parsed ?? parseAtOnce(body, MOST_JSON_VALUES);
+  if ('value' in outcome) return outcome.value;
+  if (outcome.excess) throw new MetricError('LimitExceeded', `the JSON of ${source} ${outcome.excess}`, 'ask for less');
+  const found = body.trim() === '' ? 'an empty body' : 'something other than JSON';
+  throw new MetricError('BadResponse', `${source} answered with ${found}`, 'check the address and its path');
+}
+
+export function parseJson(body: string, source: string): unknown {
+  return jsonIn({ body }, source);
 }
 
 /** The JSON of a successful response. */
 export function jsonOf(response: HttpResponse, source: string): unknown {
   expectOk(response, source);
-  return parseJson(response.body, source);
+  return jsonIn(response, source);
 }

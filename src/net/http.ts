@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { LookupFunction } from 'node:net';
 import type { Backend } from './backend.ts';
+import type { ParsedJson } from './json-slices.ts';
 
 export interface HttpRequest {
   backend: Backend;
@@ -22,12 +23,16 @@ export interface HttpRequest {
   connectTimeoutMs?: number;
   /** After decompression. Defaults to the client's own limit. */
   maxBytes?: number;
+  /** The limit on the names and values of `parsed`. */
+  maxJsonValues?: number;
 }
 
 export interface HttpResponse<Body = string> {
   status: number;
   headers: IncomingHttpHeaders;
   body: Body;
+  /** A large body, read as JSON without holding up the event loop. `jsonOf` and `jsonIn` use it. */
+  parsed?: ParsedJson;
 }
 
 /** Resolves for any status, once failover is exhausted. Rejects only with a MetricError. */

@@ -2,22 +2,45 @@ const DEEPEST_JSON = 100;
 
 const [QUOTE, COMMA, COLON, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, CASE_BIT] = [0x22, 0x2c, 0x3a, 0x5c, 0x7b, 0x7d, 0x20];
 
-/** Why a text must not be parsed. The time and memory of that follow the number of values more than the length. */
-export function excessOf(text: string, mostValues: number): string | undefined {
-  let [depth, values, quoted] = [0, 0, false];
-  for (let index = 0; index < text.length; index++) {
-    const code = text.charCodeAt(index);
-    if (code === QUOTE) quoted = !quoted;
-    if (quoted) {
-      index += Number(code === BACKSLASH);
-      continue;
-    }
-    // Square brackets differ from braces in that one bit.
-    const opens = Number((code | CASE_BIT) === OPEN_BRACE);
-    depth += opens - Number((code | CASE_BIT) === CLOSE_BRACE);
-    values += opens + Number(code === COMMA || code === COLON);
-    if (values > mostValues) return `has over ${mostValues} names and values`;
-    if (depth > DEEPEST_JSON) return `nests more than ${DEEPEST_JSON} deep`;
+/** Measures a JSON text. The time and memory of parsing it follow the number of values more than the length. */
+export class JsonScanner {
+  readonly #text: string;
+  readonly #mostValues: number;
+  readonly #onMark: ((at: number) => void) | undefined;
+  #state = { index: 0, depth: 0, values: 0, quoted: false };
+
+  /** `onMark` gets the position of each bracket and comma. */
+  constructor(text: string, mostValues: number, onMark?: (at: number) => void) {
+    this.#text = text;
+    this.#mostValues = mostValues;
+    this.#onMark = onMark;
   }
-  return undefined;
+
+  /** Goes on up to this position. Says why the text must not be parsed, once that is clear. */
+  scanTo(position: number): string | undefined {
+    const text = this.#text;
+    let { index, depth, values, quoted } = this.#state;
+    for (const end = Math.min(position, text.length); index < end; index++) {
+      const code = text.charCodeAt(index);
+      if (code === QUOTE) quoted = !quoted;
+      if (quoted) {
+        index += Number(code === BACKSLASH);
+        continue;
+      }
+      // Square brackets differ from braces in that one bit.
+      const opens = Number((code | CASE_BIT) === OPEN_BRACE);
+      const closes = Number((code | CASE_BIT) === CLOSE_BRACE);
+      depth += opens - closes;
+      values += opens + Number(code === COMMA || code === COLON);
+      if (values > this.#mostValues) return `has over ${this.#mostValues} names and values`;
+      if (depth > DEEPEST_JSON) return `nests more than ${DEEPEST_JSON} deep`;
+      if (opens || closes || code === COMMA) this.#onMark?.(index);
+    }
+    this.#state = { index, depth, values, quoted };
+    return undefined;
+  }
+}
+
+export function excessOf(text: string, mostValues: number): string | undefined {
+  return new JsonScanner(text, mostValues).scanTo(text.length);
 }

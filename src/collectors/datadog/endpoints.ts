@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Backend } from '../../net/backend.ts';
-import { parseJson, statusError } from '../../net/failures.ts';
+import { jsonIn, statusError } from '../../net/failures.ts';
 import { backoffMs } from '../../support/backoff.ts';
 import { sleep } from '../../support/clock.ts';
 import { formatDuration } from '../../support/duration.ts';
@@ -111,7 +111,7 @@ export class Endpoints {
     if (response.status === 429) throw rateLimited(backend, quota.take());
     if ([400, 413, 414, 422].includes(response.status)) throw rejectedQuery();
     if (response.status !== 200) throw endpointFault(statusError(response, backend.name));
-    return readAnswer(parseJson(response.body, backend.name), queries.length);
+    return readAnswer(jsonIn(response, backend.name), queries.length);
   }
 }
 

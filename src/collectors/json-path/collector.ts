@@ -2,13 +2,14 @@ import schema from '../../../schemas/collectors/json-path.json' with { type: 'js
 import type { JsonPathConfig } from '../../generated/json-path.ts';
 import type { Pod } from '../../kube/pods.ts';
 import { abortError, statusError } from '../../net/failures.ts';
+import type { HttpResponse } from '../../net/http.ts';
 import { durationOr, formatDuration } from '../../support/duration.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
 import type { Aggregator } from '../aggregate.ts';
 import type { CollectContext, Collector, CollectorServices, Plan, PlanContext, Reading } from '../collector.ts';
 import { readEachPod } from '../each-pod.ts';
 import { addressOf, type Endpoint, planEndpoint } from '../endpoint.ts';
-import { extractNumber } from './extract.ts';
+import { extractNumber, MOST_VALUES } from './extract.ts';
 import { compileExpression, compilePath, type Query } from './parser.ts';
 import { createTurns } from './turns.ts';
 
@@ -59,7 +60,7 @@ function plan(config: JsonPathConfig, context: PlanContext): Plan<JsonRequest> {
 export function createJsonPathCollector(services: CollectorServices): Collector<JsonPathConfig, JsonRequest> {
   const turnsOf = createTurns(services.clock);
 
-  async function download(request: JsonRequest, { signal, backend }: CollectContext, pod?: Pod): Promise<string> {
+  async function download(request: JsonRequest, { signal, backend }: CollectContext, pod?: Pod): Promise<HttpResponse> {
     const address = addressOf(request.endpoint, backend, pod);
     const expiry = new AbortController();
     const cancel =
@@ -71,9 +72,10 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
         signal: AbortSignal.any([signal, expiry.signal]),
         connectTimeoutMs: request.connectTimeoutMs || undefined,
         maxBytes: LARGEST_DOCUMENT,
+        maxJsonValues: MOST_VALUES,
       });
       if (response.status !== 200) throw statusError(response, address.backend.name);
-      return response.body;
+      return response;
     } catch (error) {
       if (!expiry.signal.aborted) throw error;
       const what = `${address.backend.name} did not answer within ${formatDuration(request.requestTimeoutMs)}`;
@@ -87,11 +89,11 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
     const query = compile(request);
     const takeTurn = turnsOf(context.memory);
     const read = async (pod?: Pod, signal = context.signal): Promise<number | undefined> => {
-      const text = await download(request, { ...context, signal }, pod);
+      const { body, parsed } = await download(request, { ...context, signal }, pod);
       return takeTurn(() => {
         if (signal.aborted) throw abortError(signal, 'the endpoint');
-        return extractNumber(text, query, request.aggregator);
-      });
+        return extractNumber(parsed ?? body, query, request.aggregator);
+      }, body.length);
     };
     const empty: Reading = {
       kind: 'empty',

@@ -1,28 +1,28 @@
-import { excessOf } from '../../net/json-size.ts';
+import { type ParsedJson, parseAtOnce } from '../../net/json-slices.ts';
 import { MetricError } from '../../support/errors.ts';
 import { type Aggregator, aggregate } from '../aggregate.ts';
 import type { Query } from './parser.ts';
 import { Evaluation, kindOf } from './values.ts';
 
-const MOST_VALUES = 100_000;
+export const MOST_VALUES = 100_000;
 
-function parseDocument(text: string): unknown {
-  const excess = excessOf(text, MOST_VALUES);
-  if (excess) throw new MetricError('LimitExceeded', `the JSON ${excess}`, 'serve a smaller document');
-  try {
-    return JSON.parse(text.trimStart());
-  } catch {
-    throw new MetricError(
-      'BadResponse',
-      'the answer is not JSON, which allows no NaN, comments or trailing commas',
-      'check the port and the path, or use the scrape collector for a Prometheus page',
-    );
-  }
+function documentOf(parsed: ParsedJson): unknown {
+  if ('value' in parsed) return parsed.value;
+  if (parsed.excess) throw new MetricError('LimitExceeded', `the JSON ${parsed.excess}`, 'serve a smaller document');
+  throw new MetricError(
+    'BadResponse',
+    'the answer is not JSON, which allows no NaN, comments or trailing commas',
+    'check the port and the path, or use the scrape collector for a Prometheus page',
+  );
 }
 
-/** The one number that the query finds in a JSON text; undefined when it finds nothing, or only null. */
-export function extractNumber(text: string, query: Query, aggregator: Aggregator | undefined): number | undefined {
-  const run = new Evaluation(parseDocument(text));
+/** The one number that the query finds in a document; undefined when it finds nothing, or only null. */
+export function extractNumber(
+  json: string | ParsedJson,
+  query: Query,
+  aggregator: Aggregator | undefined,
+): number | undefined {
+  const run = new Evaluation(documentOf(typeof json === 'string' ? parseAtOnce(json, MOST_VALUES) : json));
   const matches = query(run);
   const [first] = matches;
   if (matches.length <= 1 && (first === undefined || first === null)) return undefined;

@@ -1,6 +1,6 @@
 import type { Labels } from '../../kube/objects.ts';
 import type { Backend } from '../../net/backend.ts';
-import { parseJson, statusError } from '../../net/failures.ts';
+import { jsonIn, statusError } from '../../net/failures.ts';
 import type { HttpResponse } from '../../net/http.ts';
 import { MetricError } from '../../support/errors.ts';
 import { parseNumber } from '../../support/numbers.ts';
@@ -60,9 +60,9 @@ function refusal({ errorType, error }: Record<string, unknown>, source: string, 
   return new MetricError('QueryRejected', cause ? `${what}: ${cause}` : what, fix);
 }
 
-function errorBody(body: string): Record<string, unknown> | undefined {
+function errorBody(response: HttpResponse): Record<string, unknown> | undefined {
   try {
-    const parsed = parseJson(body, 'the server');
+    const parsed = jsonIn(response, 'the server');
     return isRecord(parsed) && parsed.status === 'error' && parsed.errorType !== 'unavailable' ? parsed : undefined;
   } catch {
     return undefined;
@@ -73,26 +73,36 @@ function malformed(source: string): MetricError {
   return new MetricError('BadResponse', `${source} did not answer as Prometheus does`, 'check the path of its address');
 }
 
-/** Remarks on the query itself begin with "PromQL". Other warnings come from stores that did not answer. */
-function isPartial({ isPartial, warnings }: Record<string, unknown>): boolean {
-  const isRemark = (warning: unknown): boolean => typeof warning === 'string' && /^PromQL (info|warning)/.test(warning);
-  return isPartial === true || (Array.isArray(warnings) && !warnings.every(isRemark));
+/** With these, Prometheus has left series out of the result. */
+const DROPPED_SERIES = /^PromQL warning: (?:bucket label|.{0,40}\b(?:a mix of|incompatible)\b)/;
+
+/**
+ * The cause and the fix of a partial answer. Remarks on the query itself begin with "PromQL". Other warnings come from
+ * stores that did not answer, or stand for more warnings than are shown.
+ */
+function gapIn({ isPartial, warnings }: Record<string, unknown>): [cause: string, fix: string] | undefined {
+  const texts = Array.isArray(warnings) ? warnings.map((warning) => (typeof warning === 'string' ? warning : '')) : [];
+  if (texts.some((text) => DROPPED_SERIES.test(text)))
+    return ['left out series that mix kinds of sample or have bad buckets', 'run the query there to see its warnings'];
+  const isWhole = isPartial !== true && texts.every((text) => /^PromQL (info|warning)/.test(text));
+  return isWhole ? undefined : ['gave a partial response', 'check its stores'];
 }
 
 /** The `data` of a whole and successful answer. */
-export function dataOf(response: HttpResponse, backend: Backend, query: string, mostValues?: number): unknown {
-  const { status, body } = response;
+export function dataOf(response: HttpResponse, backend: Backend, query: string): unknown {
+  const { status } = response;
   const source = backend.name;
   if (status !== 200) {
-    const error = [400, 422, 499, 500, 503].includes(status) ? errorBody(body) : undefined;
+    const error = [400, 422, 499, 500, 503].includes(status) ? errorBody(response) : undefined;
     throw error ? refusal(error, source, query) : statusError(response, source);
   }
-  const answer = parseJson(body, source, mostValues);
+  const answer = jsonIn(response, source);
   if (isRecord(answer) && answer.status === 'error') throw refusal(answer, source, query);
   if (!isRecord(answer) || answer.status !== 'success') throw malformed(source);
-  if (isPartial(answer) && !backend.prometheus?.allowPartialResponse) {
-    const what = `${source} gave a partial response, which would read as a drop in load`;
-    throw new MetricError('BadResponse', what, 'check its stores, or set allowPartialResponse on the backend');
+  const [cause, fix] = gapIn(answer) ?? [];
+  if (cause && !backend.prometheus?.allowPartialResponse) {
+    const what = `${source} ${cause}, which would read as a drop in load`;
+    throw new MetricError('BadResponse', what, `${fix}, or set allowPartialResponse on the backend`);
   }
   return answer.data;
 }

@@ -40,7 +40,8 @@ export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 
   async function ask(endpoint: string, fields: { query: string }, call: Call): Promise<unknown> {
     const { prometheus, ...backend } = call.backend;
     const form = new URLSearchParams(fields);
-    const request = { ...call, backend, path: `/api/v1/${endpoint}` };
+    // A caller that raises the size limit takes whatever fits in it.
+    const request = { ...call, backend, path: `/api/v1/${endpoint}`, maxJsonValues: call.maxBytes };
     const headers = { 'content-type': 'application/x-www-form-urlencoded' };
     const response = await http.request(
       prometheus?.method === 'GET'
@@ -48,8 +49,7 @@ export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 
         : { ...request, method: 'POST', headers, body: form.toString() },
     );
     if ('time' in fields) checkClock(response, call.backend.name, clock.now());
-    // A caller that raises the size limit takes whatever fits in it.
-    return dataOf(response, call.backend, fields.query, call.maxBytes);
+    return dataOf(response, call.backend, fields.query);
   }
 
   return {

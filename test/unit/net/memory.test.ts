@@ -1,9 +1,11 @@
+import { deepStrictEqual } from 'node:assert';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import t from 'tap';
 import { Buffers } from '../../../src/net/buffers.ts';
-import { parseJson } from '../../../src/net/failures.ts';
+import { jsonOf, parseJson } from '../../../src/net/failures.ts';
 import { excessOf } from '../../../src/net/json-size.ts';
+import { JSON_SLICE, parseAtOnce, parseInSlices } from '../../../src/net/json-slices.ts';
 import { eventually } from '../../support/eventually.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { failure, listen, testBackend, testServices } from '../../support/services.ts';
@@ -16,12 +18,25 @@ t.test('when the buffers are full, stalled bodies go before a larger one that is
     body.push(Buffer.alloc(size));
     return {
       body,
-      text: buffers.textOf(body, 'the source', (refusal) => body.destroy(refusal)).catch((e) => e.reason),
+      text: buffers
+        .hold(
+          body,
+          'the source',
+          (refusal) => body.destroy(refusal),
+          (text) => text(),
+        )
+        .catch((e) => e.reason),
     };
   };
   const stalled = [stall(30), stall(40), stall(20)];
   await clock.advance(1000);
-  const whole = (size: number) => buffers.textOf(Readable.from([Buffer.alloc(size, 'x')]), 'the source', () => {});
+  const whole = (size: number) =>
+    buffers.hold(
+      Readable.from([Buffer.alloc(size, 'x')]),
+      'the source',
+      () => {},
+      (text) => text(),
+    );
   t.equal(await whole(70), 'x'.repeat(70));
   stalled[2].body.push(null);
   t.same(await Promise.all(stalled.map(({ text }) => text)), ['LimitExceeded', 'LimitExceeded', '\0'.repeat(20)]);
@@ -64,4 +79,41 @@ t.test('what is inside strings never counts, and any text is measured', async (t
     { seed: 1 },
   );
   t.pass();
+});
+
+t.test('any text, whole or damaged, parses in slices as it does at once', async (t) => {
+  const written = fc
+    .tuple(fc.jsonValue({ depthSize: 'small', maxDepth: 4 }), fc.constantFrom(0, 1))
+    .map(([value, indent]) => JSON.stringify([value, { ['__proto__']: [value], a: 1 }], null, indent));
+  const damage = fc.constantFrom('', ',', '[', ']', '{', '}', '"', ':', '\\', ' ', '[]', '1', '\u00a0');
+  const damaged = fc.tuple(written, fc.nat(), fc.nat(2), damage).map(([text, place, length, mark]) => {
+    const at = place % (text.length + 1);
+    return text.slice(0, at) + mark + text.slice(at + length);
+  });
+  const agrees = async (text: string, slice: number) =>
+    deepStrictEqual(await parseInSlices(text, 1e6, slice), parseAtOnce(text, 1e6));
+  await fc.assert(fc.asyncProperty(fc.oneof(written, damaged), fc.integer({ min: 1, max: 40 }), agrees), {
+    seed: 3,
+    numRuns: 1000,
+  });
+  const corners = ['[    ]', '[1,    ]', '[    ,1]', '[1,2,3}', '[1,2][1,2]', '[[1,2][1,2]]', '{"a":[1,2],"a":3}', ''];
+  for (const text of [...corners, '{[1,2]:1}', '1,2', '[1,2]]', '[[1,2]']) await agrees(text, 2);
+  t.pass();
+});
+
+t.test('large JSON answers are parsed a slice at a time, one answer after another', async (t) => {
+  const body = JSON.stringify(Object.fromEntries(Array.from({ length: 40_000 }, (_, index) => [`key${index}`, index])));
+  const { url } = await listen(t, (_request, response) => response.end(body));
+  const { http } = testServices(t);
+  const get = (maxJsonValues?: number) =>
+    http.request({ backend: testBackend(url), signal: AbortSignal.timeout(120_000), maxJsonValues });
+  let turns = 0;
+  let counting = setImmediate(function count() {
+    turns++;
+    counting = setImmediate(count);
+  });
+  const answers = await Promise.all([get(), get(), get(), get(1000)]).finally(() => clearImmediate(counting));
+  t.ok(turns > (3 * body.length) / JSON_SLICE, `${turns} turns`);
+  t.equal(JSON.stringify(jsonOf({ ...answers[0], body: '' }, 'it')), body, 'the text is not parsed again');
+  t.match((await failure(() => jsonOf(answers[3], 'it'))).what, 'over 1000 names and values');
 });
