@@ -4,6 +4,7 @@ import { EXTERNAL, ROOT, startAdapter } from '../support/adapter.ts';
 import { conditionOf, type Manifest, readManifests } from '../support/admin.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { consistently, eventually } from '../support/eventually.ts';
+import { runProcess } from '../support/processes.ts';
 import { scalingCase } from '../support/scaling.ts';
 import { startDatadog } from '../support/stand-ins/datadog.ts';
 import { deployment, externalMetric, hpa } from '../support/workloads.ts';
@@ -136,6 +137,11 @@ t.test("another namespace's object and a malformed reference are errors, and Dat
   await plane.apply(deployment(namespace, 'foreign'), deployment(namespace, 'malformed'), foreign, malformed);
   t.ok(await describes('foreign', /names another namespace/));
   t.ok(await describes('malformed', /malformed reference/));
+  const args = ['check', '-A', `--kubeconfig=${plane.kubeconfig}`, `--datadog-url=${datadog.url}`];
+  const env = { DD_API_KEY: 'second-api', DD_APP_KEY: 'second-app' };
+  const { code, stdout } = await runProcess(process.execPath, [join(ROOT, 'src/cli/main.ts'), ...args], { env });
+  t.equal(code, 1);
+  t.match(stdout, /"datadogmetric@bank:balance" names another namespace/, 'check -A lists it');
   await t.resolves(consistently('no query', () => !wasAsked('balance')));
 });
 
