@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { createScrapeCollector } from '../../src/collectors/scrape/collector.ts';
 import { CounterWindow } from '../../src/collectors/scrape/counters.ts';
+import { CounterQuota } from '../../src/collectors/scrape/quota.ts';
 import { fakeClock } from '../support/fake-clock.ts';
 import { readyPod } from '../support/pods.ts';
 import { collect, failure, listen, plan, testServices } from '../support/services.ts';
@@ -236,4 +237,20 @@ t.test('however many pages are being read, a turn of the event loop gets one sli
     collect(collector, { endpoint: `${server.url}/${index}`, series: 'last' });
   await Promise.all(Array.from({ length: pages }, read)).finally(() => clearImmediate(counting));
   t.ok(turns > (pages - 1) * slices, `${turns} turns`);
+});
+
+t.test("a namespace's rates share a quota of series, which idle ones give up", async (t) => {
+  const quota = new CounterQuota();
+  const [first, second, foreign] = [1, 2, 3].map(() => new Map([['pod', 1]]));
+  t.ok(quota.admit('shop', first, 150_000, 0) && quota.admit('bank', foreign, 150_000, 0));
+  t.notOk(quota.admit('shop', second, 60_000, 1000));
+  t.same([first.size, second.size], [1, 0], 'the one that does not fit is dropped');
+  t.ok(quota.admit('shop', second, 60_000, 200_000));
+  t.same([first.size, foreign.size], [0, 1]);
+
+  const { read } = await setUp(t, Array.from({ length: 10_000 }, (_, index) => `a{n="${index}"} 1\n`).join(''));
+  const memories = Array.from({ length: 21 }, () => new Map());
+  const reasons: string[] = [];
+  for (const memory of memories) reasons.push((await failure(read({ series: 'a', rate: '1m' }, memory))).reason);
+  t.same(reasons, [...Array(20).fill('NotReady'), 'LimitExceeded']);
 });

@@ -5,6 +5,7 @@ import { invalidConfiguration } from '../../support/errors.ts';
 import type { Collector, CollectorServices, Plan, PlanContext } from '../collector.ts';
 import { planEndpoint } from '../endpoint.ts';
 import { expandPlaceholders } from '../placeholders.ts';
+import { CounterQuota } from './quota.ts';
 import { Round, type ScrapeRequest } from './round.ts';
 import { compileMatcher, parseSeriesSelector, type SeriesSelector } from './series-selector.ts';
 import { SharedPages } from './shared-pages.ts';
@@ -52,7 +53,8 @@ function plan(config: ScrapeConfig, context: PlanContext): Plan<ScrapeRequest> {
   const { endpoint, backend, shown } = planEndpoint(config, context, '/metrics');
   const { quantile, aggregator } = config;
   const windowMs = windowOf(config);
-  const request = { endpoint, selector: selectorOf(config, context), windowMs, quantile, aggregator };
+  const { namespace } = context.subject;
+  const request = { namespace, endpoint, selector: selectorOf(config, context), windowMs, quantile, aggregator };
   return {
     request,
     backend,
@@ -63,7 +65,7 @@ function plan(config: ScrapeConfig, context: PlanContext): Plan<ScrapeRequest> {
 }
 
 export function createScrapeCollector(services: CollectorServices): Collector<ScrapeConfig, ScrapeRequest> {
-  const pages = new SharedPages(services);
+  const shared = { pages: new SharedPages(services), quota: new CounterQuota() };
   return {
     name: 'scrape',
     schema,
@@ -72,7 +74,7 @@ export function createScrapeCollector(services: CollectorServices): Collector<Sc
       { type: 'External', name: 'scrape' },
     ],
     plan,
-    collect: async (request, context) => new Round(request, context, services, pages).collect(),
-    close: () => pages.close(),
+    collect: async (request, context) => new Round(request, context, services, shared).collect(),
+    close: () => shared.pages.close(),
   };
 }

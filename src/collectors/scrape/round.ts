@@ -9,6 +9,7 @@ import { readEachPod } from '../each-pod.ts';
 import { addressOf, type Endpoint } from '../endpoint.ts';
 import { CounterWindow } from './counters.ts';
 import { histogramQuantile } from './quantile.ts';
+import { type CounterQuota, MOST_COUNTERS_PER_NAMESPACE } from './quota.ts';
 import type { Point, Query } from './selection.ts';
 import { compileMatcher, type SeriesSelector } from './series-selector.ts';
 import { LONGEST_REUSE_MS, type SharedPages } from './shared-pages.ts';
@@ -18,11 +19,19 @@ export const MOST_SERIES_PER_METRIC = 100_000;
 const REUSE_MS = 2000;
 
 export interface ScrapeRequest {
+  /** Whose quota it uses, and with whom it shares scrapes. */
+  namespace: string;
   endpoint: Endpoint;
   selector: SeriesSelector;
   windowMs: number | undefined;
   quantile: number | undefined;
   aggregator: Aggregator | undefined;
+}
+
+/** What all collections share. */
+export interface Shared {
+  pages: SharedPages;
+  quota: CounterQuota;
 }
 
 /** What a collection keeps between its rounds. */
@@ -43,21 +52,38 @@ export class Round {
   readonly #context: CollectContext;
   readonly #services: CollectorServices;
   readonly #pages: SharedPages;
+  readonly #quota: CounterQuota;
   readonly #state: State;
   readonly #source: string;
   readonly #seen = { named: 0, series: 0, firstScrapes: 0, provisional: false };
   #sampledAt: number | undefined;
 
-  constructor(request: ScrapeRequest, context: CollectContext, services: CollectorServices, pages: SharedPages) {
+  constructor(request: ScrapeRequest, context: CollectContext, services: CollectorServices, { pages, quota }: Shared) {
     this.#request = request;
     this.#context = context;
     this.#services = services;
     this.#pages = pages;
+    this.#quota = quota;
     this.#state = getOrCreate(context.memory, 'scrape', () => newState(request.selector)) as State;
-    this.#source = fingerprint([request.endpoint, context.backend?.fingerprint, context.pods[0]?.namespace]);
+    this.#source = fingerprint([request.endpoint, context.backend?.fingerprint, request.namespace]);
   }
 
-  async collect(): Promise<Reading> {
+  collect(): Promise<Reading> {
+    // A round that fails has still added to its windows.
+    return this.#read().finally(() => this.#checkQuota());
+  }
+
+  #checkQuota(): void {
+    const { namespace, windowMs } = this.#request;
+    if (windowMs === undefined) return;
+    const { windows } = this.#state;
+    const counters = windows.values().reduce((total, { size }) => total + size, 0);
+    if (this.#quota.admit(namespace, windows, counters, this.#services.clock.monotonic())) return;
+    const what = `the rates of namespace ${namespace} follow over ${MOST_COUNTERS_PER_NAMESPACE} series in all`;
+    throw new MetricError('LimitExceeded', what, 'add label matchers to series');
+  }
+
+  async #read(): Promise<Reading> {
     const { query, windows } = this.#state;
     const now = this.#services.clock.monotonic();
     for (const [pod, window] of windows) if (window.isStale(now)) windows.delete(pod);
