@@ -11,6 +11,8 @@ export interface Wording {
   owner: string;
   /** Annotations spell their keys in kebab-case. */
   kebab?: boolean;
+  /** None of the owner's keys was given. */
+  isBare?: boolean;
   /** Further keys that a misspelt one may have meant. */
   neighbours?: readonly string[];
 }
@@ -34,6 +36,13 @@ function unknownKey(error: ErrorObject, wording: Wording, spell: (name: string) 
   return invalidConfiguration(`${wording.owner} has no key "${key}"${where}`, didYouMean(key, known.map(spell)));
 }
 
+/** Annotations with none of the collector's own keys were probably meant to adjust a MetricDefinition. */
+function missingKeyFix({ instancePath }: ErrorObject, { kebab, isBare }: Wording): string {
+  return kebab && isBare && !instancePath
+    ? 'add it, as annotations replace a MetricDefinition and do not extend it'
+    : 'add it';
+}
+
 // A refused value is never quoted: it could be a password in the wrong place.
 function describe(error: ErrorObject, wording: Wording): MetricError {
   const spell = (name: string): string => (wording.kebab && !error.instancePath ? kebabCase(name) : name);
@@ -44,7 +53,10 @@ function describe(error: ErrorObject, wording: Wording): MetricError {
     case 'additionalProperties':
       return unknownKey(error, wording, spell);
     case 'required':
-      return invalidConfiguration(`${setting} lacks "${spell(String(error.params.missingProperty))}"`, 'add it');
+      return invalidConfiguration(
+        `${setting} lacks "${spell(String(error.params.missingProperty))}"`,
+        missingKeyFix(error, wording),
+      );
     case 'enum': {
       const choices = (error.params.allowedValues as unknown[]).join(', ');
       return invalidConfiguration(`${setting} has an unknown value`, `choose one of ${choices}`);

@@ -139,7 +139,12 @@ export class Definer {
     const { backends } = this.#options;
     const collector = this.#collectorFor(claim, subject);
     const kebab = claim.origin.kind === 'annotation';
-    const wording = { owner: `the ${collector.name} collector`, kebab, neighbours: kebab ? COMMON_KEYS : [] };
+    const wording = {
+      owner: `the ${collector.name} collector`,
+      kebab,
+      isBare: Object.keys(claim.config).length === 0,
+      neighbours: kebab ? COMMON_KEYS : [],
+    };
     const config = this.#validator.validate(collector.schema, claim.config, wording);
     const common = this.#validator.validate<CommonConfig>(commonSchema, claim.common, wording);
     const plan = collector.plan(config, {

@@ -85,7 +85,14 @@ export class Resolver {
   resolveStanding({ namespace, name, claim }: Standing): Resolution {
     if (!this.#options.admits(namespace)) return NOTHING;
     const subject: Subject = { namespace, type: 'External', name, selector: [] };
-    const outcome = this.#options.definer.define(claim, subject);
+    const { definer } = this.#options;
+    const outcome = definer.define(claim, subject);
+    if (outcome.problem && !('problem' in claim) && !definer.judge(claim, namespace)) {
+      outcome.problem = invalidConfiguration(
+        `being always active, it is collected as an External metric with no autoscaler, and then ${outcome.problem.what}`,
+        'remove alwaysActive',
+      );
+    }
     return {
       bindings: [{ autoscaler: undefined, subject, selectorText: '', targetValue: undefined, ...outcome }],
       warnings: [],

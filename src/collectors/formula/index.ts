@@ -10,6 +10,8 @@ import { compileExpression, createEnvironment, type Expression } from './express
 interface FormulaRequest {
   expression: string;
   variables: string[];
+  /** Those that are read for each pod. */
+  perPod: string[];
 }
 
 export interface FormulaPlan<Request = unknown> extends Plan<Request> {
@@ -27,12 +29,20 @@ function numberOf(input: Input, pod?: string): number {
   return input.values.get(pod ?? '') ?? Number.NaN;
 }
 
-function workOut({ required, evaluate }: Expression, variables: string[], inputs: ReadonlyMap<string, Input>): Reading {
+function workOut(
+  { required, evaluate }: Expression,
+  { variables, perPod }: FormulaRequest,
+  inputs: ReadonlyMap<string, Input>,
+): Reading {
   for (const variable of required) {
     const input = inputs.get(variable);
     if (input instanceof MetricError) {
+      const mayBeGlobal = input.reason === 'BadResponse' && perPod.includes(variable);
+      const fix = mayBeGlobal
+        ? `${input.fix}; if it is one number for all pods, list ${variable} under external`
+        : input.fix;
       // Not the input's own reason: its NotFound or its outage is not the formula's.
-      throw new MetricError('InvalidValue', `the formula's input ${variable} has failed: ${input.what}`, input.fix);
+      throw new MetricError('InvalidValue', `the formula's input ${variable} has failed: ${input.what}`, fix);
     }
   }
   const valueAt = (pod?: string): number => evaluate(variables.map((variable) => numberOf(inputs.get(variable), pod)));
@@ -71,8 +81,10 @@ export function createFormulaCollector(): Collector<FormulaConfig, FormulaReques
       { type: 'Object', name: 'formula' },
       { type: 'Pods', name: 'formula' },
     ],
-    plan({ expression, inputs, external = [] }): FormulaPlan<FormulaRequest> {
-      const request = { expression, variables: Object.keys(inputs).sort() };
+    plan({ expression, inputs, external = [] }, { subject }): FormulaPlan<FormulaRequest> {
+      const variables = Object.keys(inputs).sort();
+      const perPod = subject.type === 'Pods' ? variables.filter((variable) => !external.includes(variable)) : [];
+      const request = { expression, variables, perPod };
       compile(request);
       const stray = external.find((variable) => !request.variables.includes(variable));
       if (stray !== undefined) {
@@ -81,6 +93,6 @@ export function createFormulaCollector(): Collector<FormulaConfig, FormulaReques
       }
       return { request, description: expression, inputs: inputs as Record<string, string>, external };
     },
-    collect: (request, { inputs }) => Promise.try(() => workOut(compile(request), request.variables, inputs)),
+    collect: (request, { inputs }) => Promise.try(() => workOut(compile(request), request, inputs)),
   };
 }

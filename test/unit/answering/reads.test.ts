@@ -177,6 +177,29 @@ for (const [fault, behaviour] of Object.entries({ hung: 'hang', failing: failing
   });
 }
 
+t.test('likely misunderstandings are named', async (t) => {
+  const e = await scriptedEngine();
+  const annotations = { 'metric-config.external.load.prometheus/fallback-replicas': '3' };
+  e.replicas.set('web', 1);
+  e.dials.set('total', failing('BadResponse'));
+  e.apply(pod('web', 'a'), dial('load'), dial('total'), formula('rps', 'x', { x: 'total' }));
+  e.apply(hpa('shop', 'web', { metrics: [...load, ...rps], annotations }));
+  e.apply(metricDefinition('shop', 'pods', { jsonPath: { jsonKey: '$.a', port: 80 }, alwaysActive: true }));
+  await e.clock.advance(1000);
+  t.match(await e.external('load'), /annotations replace a MetricDefinition/);
+  t.match(await e.pods('rps', 'web'), /list x under external/);
+  t.match(e.catalog.index.named('shop', 'pods')[0]?.problem?.message, /External metric.*remove alwaysActive/);
+});
+
+t.test('a list of definitions that has not arrived is an error, and never falls through', async (t) => {
+  const args = ['--autogen-collector=prometheus', '--prometheus-server=http://prometheus.test'];
+  const e = await scriptedEngine({ args, unlisted: { MetricDefinition: { problem: 'grant list' } } });
+  e.apply(hpa('shop', 'web', { metrics: load }));
+  await e.clock.advance(1000);
+  t.match(await e.external('load'), /^NotReady.*grant list/);
+  t.equal(e.store.size, 0);
+});
+
 t.test('an autoscaler with an absurd target fails no other reader of its metric', async (t) => {
   const e = await scriptedEngine();
   e.apply(dial('load'), hpa('shop', 'web', { metrics: load }));
