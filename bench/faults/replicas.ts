@@ -1,6 +1,10 @@
 // Faults of the adapter's own process.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
 import { metricBackend } from '../../test/support/backends.ts';
 import { eventually } from '../../test/support/eventually.ts';
 import type { Replica, Scenario, Trial } from './trial.ts';
@@ -60,24 +64,36 @@ export const leaderFrozen: Scenario = {
   },
 };
 
+/** Stands in for a Service: new connections go to its endpoints in turn, and open ones stay where they are. */
+async function startService(trial: Trial, endpoints: Replica[]): Promise<void> {
+  const { plane } = trial.rig;
+  let turn = 0;
+  const server = createServer({ noDelay: true }, (socket) => {
+    const { port } = endpoints[turn++ % endpoints.length];
+    pipeline(socket, connect({ host: '127.0.0.1', port, noDelay: true }), socket, () => {});
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const api = { group: 'external.metrics.k8s.io', version: 'v1beta1' };
+  trial.cleanup.defer(async () => {
+    await plane.remove(`/apis/apiregistration.k8s.io/v1/apiservices/${api.version}.${api.group}`);
+    server.close();
+  });
+  await plane.registerApiService({ ...api, port: (server.address() as AddressInfo).port });
+}
+
 export const rollingRestart: Scenario = {
   name: 'rolling restart of two replicas',
   async run(trial) {
-    const { plane } = trial.rig;
-    const args = ['--shutdown-delay-duration=5s'];
-    const old = [await trial.startReplica({ args, register: true }), await trial.startReplica({ args })];
-    const throughApiServer = async (path: string) => {
-      const { status, text } = await plane.raw('GET', path);
-      return { status, body: text };
-    };
-    trial.cleanup.defer(async () => {
-      const selector = 'labelSelector=!kube-aggregator.kubernetes.io/automanaged';
-      await plane.request('DELETE', `/apis/apiregistration.k8s.io/v1/apiservices?${selector}`);
+    const start = () => trial.startReplica({ args: ['--shutdown-delay-duration=5s'] });
+    const endpoints = [await start(), await start()];
+    await startService(trial, endpoints);
+    await trial.load({
+      read: (path) => trial.rig.plane.raw('GET', path).then(({ status, text }) => ({ status, body: text })),
     });
-    await trial.load({ read: throughApiServer });
-    for (const replica of old) {
-      const successor = await trial.startReplica({ args });
-      const [status] = await Promise.all([replica.stop(), successor.register()]);
+    for (const old of endpoints.slice()) {
+      endpoints.push(await start());
+      // The Service hears of a pod's end a moment after the pod does.
+      const [status] = await Promise.all([old.stop(), delay(1000).then(() => endpoints.shift())]);
       assert.equal(status, 0);
     }
     const endedAt = Date.now();

@@ -6,7 +6,7 @@ import { annotationsFor } from '../../test/support/json-source.ts';
 import { type Prometheus, startPrometheus } from '../../test/support/prometheus.ts';
 import { externalMetric, hpa, metricDefinition } from '../../test/support/workloads.ts';
 import { memoryMiB } from '../measure.ts';
-import { openReader } from '../reader.ts';
+import { openReader, type Reader } from '../reader.ts';
 import { startApiProxy } from './proxy.ts';
 import { type Read, stampQuery, Tally, Witness } from './witness.ts';
 
@@ -99,8 +99,10 @@ export class Trial {
       register,
       args: [`--prometheus-server=${prometheus.url}`, '--allow-egress=127.0.0.0/8', ...args],
     });
-    const reader = openReader(plane, adapter.port);
-    this.cleanup.defer(() => adapter.stop('SIGKILL').then(reader.close));
+    // The adapter drops a connection on which nobody authenticates, so this one waits for its first read.
+    let connection: Reader | undefined;
+    const reader = { read: (path: string) => (connection ??= openReader(plane, adapter.port)).read(path) };
+    this.cleanup.defer(() => adapter.stop('SIGKILL').then(() => connection?.close()));
     this.#replicas.push(adapter);
     return { ...adapter, proxy, reader };
   }
