@@ -32,7 +32,7 @@ export async function runLoad(
   };
   async function read(which: number, index: number, isMeasured: boolean) {
     const { status, body, ms } = await servers[which].reader.read(pathOf(index));
-    if (status !== 200) results[which].failed++;
+    if (status !== 200 && results[which].failed++ === 0) console.log(`  the first failed read: ${status} ${body}`);
     if (status !== 200 || !isMeasured) return;
     results[which].latencies.push(ms);
     results[which].ages.push(ageOf(JSON.parse(body).items[0].value));

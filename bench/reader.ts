@@ -29,7 +29,7 @@ export function openReader({ pki }: ControlPlane, port: number) {
         const stream = session.request({ ':path': path, ...CONTROLLER }).setEncoding('utf8');
         stream.on('response', (headers) => (status = Number(headers[':status'])));
         stream.on('data', (chunk) => (body += chunk));
-        stream.on('error', () => (status = 0));
+        stream.on('error', (error) => ([status, body] = [0, error.message]));
         stream.on('close', () => resolve({ status, body, ms: performance.now() - startedAt }));
       }),
     close: () => session.destroy(),
