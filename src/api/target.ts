@@ -79,6 +79,8 @@ function describedIn(path: string[]): Pick<CustomRequest, 'namespace' | 'resourc
   if (first !== 'namespaces') {
     return path.length === 3 ? { namespace: undefined, resource: first, name: second } : undefined;
   }
+  // Access is granted for the first namespace, so the path must not describe another.
+  if (third === 'namespaces' && fourth !== second) return undefined;
   if (path.length === 5) return { namespace: checkNamespace(second), resource: third, name: fourth };
   if (path.length !== 4 || third !== 'metrics') return undefined;
   return { namespace: second === '*' ? undefined : checkNamespace(second), resource: first, name: second };

@@ -54,6 +54,8 @@ t.test('every refusal is a Status', async (t) => {
     [EXTERNAL, 404, /could not find/],
     ['/apis/custom.metrics.k8s.io/v1/nodes/n/m', 404, /could not find/],
     [`${CUSTOM}/nodes/n1`, 404, /names no metric/],
+    [`${CUSTOM}/namespaces/shop/namespaces/bank/m`, 404, /names no metric/],
+    [`${CUSTOM}/namespaces/shop/namespaces/*/m`, 404, /names no metric/],
     [`${CUSTOM}/namespaces/shop/pods/web`, 404, /names no metric/],
     [`${CUSTOM}/namespaces/shop/pods/web/m/more`, 404, /names no metric/],
     [`${CUSTOM}/namespaces/shop/pods/%2E%2E/m`, 404, /could not find/],
