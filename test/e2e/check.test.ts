@@ -101,7 +101,7 @@ const [pods] = await Promise.all([
 ]);
 prometheus.set('orders', {}, 70);
 pods.forEach((pod: any, index: number) =>
-  prometheus.set('sessions', { namespace: 'web', pod: pod.name ?? pod.metadata.name }, 20 + 20 * index),
+  prometheus.set('sessions', { namespace: 'web', pod: pod.metadata.name }, 20 + 20 * index),
 );
 await prometheus.scraped();
 const sessions = metricDefinition('web', 'sessions', {

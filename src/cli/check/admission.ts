@@ -16,6 +16,8 @@ import { misspeltFrom } from './spelling.ts';
 
 const REMOVED_IN: Record<string, string> = { 'autoscaling/v2beta1': '1.25', 'autoscaling/v2beta2': '1.26' };
 
+const CORE_KINDS = ['List', 'ConfigMap', 'Secret', 'Namespace'];
+
 export interface Admitted {
   /** Other kinds too, for what refers to them. An autoscaler that is past mending is left out. */
   entries: Entry[];
@@ -96,9 +98,23 @@ function admitOne(entry: Entry, resource: WatchedResource, checker: Checker): bo
   return true;
 }
 
+/** Under a kind that is nearly one of these, objects and rules would go unchecked in silence. */
+function checkKind(entry: Entry, findings: Findings): void {
+  const { kind, object } = entry;
+  if (kind === '' && object.apiVersion !== undefined && entry.name !== '')
+    findings.error(entry, ['kind'], 'the object has no kind', 'add one');
+  const letters = kind
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z]/g, '');
+  const meant = CORE_KINDS.find((known) => known !== kind && known.toLowerCase() === letters);
+  if (meant) findings.error(entry, ['kind'], `there is no kind "${kind}"`, `write ${meant}`);
+}
+
 function otherEntry(manifest: Manifest, namespace: string, findings: Findings): Entry[] {
   const kind = textOf(manifest.object.kind);
   const entry = entryOf(manifest, kind, kind === 'Namespace' ? '' : namespace);
+  checkKind(entry, findings);
   if (groupOf(textOf(manifest.object.apiVersion)) !== 'tidegauge.dev') return kind && entry.name ? [entry] : [];
   const kinds = CHECKED.filter(({ group }) => group === 'tidegauge.dev').map((known) => known.kind);
   findings.error(entry, ['kind'], `tidegauge.dev has no kind "${kind}"`, didYouMean(kind, kinds));

@@ -11,7 +11,7 @@ import { equalityLabels, fromLabelSelector } from '../../kube/selector.ts';
 import { asMetricError, MetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { own } from '../../support/records.ts';
-import { type Entry, fieldsAt } from './entry.ts';
+import { type Entry, fieldsAt, respell } from './entry.ts';
 import { storedObject } from './entry-watcher.ts';
 import type { Checker, Schema } from './shape.ts';
 import { misspeltFrom } from './spelling.ts';
@@ -72,8 +72,12 @@ function mendMetric(entry: Entry, metric: Configured, queryNames: Set<unknown>, 
       checker.validator.validate(schema, value, { owner: `"${key}" of ${owner}` });
     } catch (error) {
       checker.findings.report('error', entry, path, asMetricError(error));
-      delete written[name];
-      if (meant) written[name.slice(0, -key.length) + meant] = value;
+      // With none left, the metric would seem undefined.
+      if (meant || annotations.some((other) => other.name !== name && other.name in written)) delete written[name];
+      if (!meant) continue;
+      const mended = name.slice(0, -key.length) + meant;
+      written[mended] = value;
+      respell(entry, path, mended);
     }
   }
 }

@@ -40,7 +40,11 @@ const placeOf = (entry: Entry): Place => ({ entry, settings: specSettings(entry)
 export function reportProblem({ findings }: Stage, place: Place, problem: MetricError): void {
   const { entry, settings, path } = place;
   if (findings.hasErrors(entry) && FOLLOWS_FROM_MENDING.test(problem.what)) return;
-  findings.report('error', entry, blame(settings, problem.what) ?? path, problem);
+  const { what } = problem;
+  const fix = what.startsWith('there is no collector')
+    ? `if it is a plugin's, pass --plugin; else, ${problem.fix}`
+    : problem.fix;
+  findings.report('error', entry, blame(settings, what) ?? path, { what, fix });
 }
 
 /** A backend's own mistake is reported once, where it is written. */
@@ -73,9 +77,6 @@ export function reviewOutcome(review: Review, place: Place, outcome: Outcome): v
   if (standardPromql) reviewPromql(review, place, outcome);
   for (const advice of assumptions?.behind(outcome) ?? [])
     stage.findings.report('note', place.entry, place.path, advice);
-  for (const { origin, problem } of outcome.inputs?.values() ?? []) {
-    if (problem && !origin) reportProblem(stage, place, problem);
-  }
 }
 
 function claimOf({ assembled: { metricDefinitions } }: Stage, entry: Entry): Claim | Refusal | undefined {
@@ -84,18 +85,37 @@ function claimOf({ assembled: { metricDefinitions } }: Stage, entry: Entry): Cla
   return definition && !definition.generated ? metricDefinitions.claimOf(definition) : undefined;
 }
 
+/** The server names only the first invalid input of a formula. One that is invalid by itself is reported there. */
+function inputProblems({ assembled }: Stage, namespace: string, { inputs }: Outcome): MetricError[] | undefined {
+  const invalid = [...(inputs?.values() ?? [])].filter(({ problem }) => problem);
+  if (invalid.length === 0) return undefined;
+  return invalid.flatMap(({ origin, problem = [] }) =>
+    origin && assembled.definer.judge(assembled.metricDefinitions.input(namespace, origin.name), namespace)
+      ? []
+      : problem,
+  );
+}
+
 function reviewDefinition(review: Review, entry: Entry, claim: Claim | Refusal): void {
-  const { definer, catalog } = review.stage.assembled;
+  const { stage } = review;
+  const { definer, catalog } = stage.assembled;
   const { namespace, name } = entry;
   const usages = claim.origin ? catalog.index.usagesOf(namespace, claim.origin) : [];
   const working = usages.find(({ outcome }) => outcome.definition)?.outcome;
+  const sample: Subject = {
+    namespace,
+    type: 'External',
+    name,
+    selector: [],
+    target: SAMPLE_TARGET,
+    object: SAMPLE_TARGET,
+  };
+  const outcome = working ?? definer.define(claim, sample);
   const problem = working ? undefined : definer.judge(claim, namespace);
-  if (problem) {
-    if (!isBackendsOwn(review.stage, problem)) reportProblem(review.stage, placeOf(entry), problem);
-    return;
+  if (!problem) return reviewOutcome(review, placeOf(entry), outcome);
+  for (const each of inputProblems(stage, namespace, outcome) ?? [problem]) {
+    if (!isBackendsOwn(stage, each)) reportProblem(stage, placeOf(entry), each);
   }
-  const sample: Subject = { namespace, type: 'External', name, selector: [], target: SAMPLE_TARGET };
-  reviewOutcome(review, placeOf(entry), working ?? definer.define(claim, { ...sample, object: SAMPLE_TARGET }));
 }
 
 export function reviewDefinitions(review: Review, backends: BackendStore): void {

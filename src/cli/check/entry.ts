@@ -19,6 +19,20 @@ export interface Entry {
   object: Fields;
   /** Undefined for an object of a cluster. */
   source?: Pick<Manifest, 'file' | 'lineOf'>;
+  /** The misspelt keys that have been mended, by their paths. */
+  respelt?: Map<string, string | number>;
+}
+
+/** Notes that the last key of a path, as it is written, has been mended to `meant`. */
+export function respell(entry: Entry, written: FieldPath, meant: string): void {
+  (entry.respelt ??= new Map()).set(pathText(written.with(-1, meant)), written.at(-1) ?? meant);
+}
+
+/** The line of a field of the mended object. */
+export function lineOf({ source, respelt }: Entry, path: FieldPath): number | undefined {
+  const written: (string | number)[] = [];
+  for (const step of path) written.push(respelt?.get(pathText([...written, step])) ?? step);
+  return source?.lineOf(written);
 }
 
 /** The kinds that are checked. */
@@ -38,7 +52,7 @@ export const isChecked = (entry: Entry): boolean => CHECKED.some(({ kind }) => k
 
 /** "MetricBackend shop/main", as the server names it too. */
 export function titleOf({ kind, namespace, name }: Pick<Entry, 'kind' | 'namespace' | 'name'>): string {
-  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`.trim();
 }
 
 export function valueAt(root: unknown, path: FieldPath): unknown {

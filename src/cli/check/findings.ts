@@ -1,6 +1,6 @@
 import { compareText } from '../../support/records.ts';
 import type { FieldPath } from '../input/manifests.ts';
-import { type Entry, titleOf } from './entry.ts';
+import { type Entry, lineOf, titleOf } from './entry.ts';
 
 /** An error fails the check, a warning fails it under `--strict`, and a note says what was assumed. */
 export type Severity = 'error' | 'warning' | 'note';
@@ -35,11 +35,10 @@ export class Findings {
 
   report(severity: Severity, entry: Entry, path: FieldPath, { what, fix, replacement }: Advice): void {
     if (severity === 'error') this.#failed.add(entry.source ?? entry);
-    const { source } = entry;
     this.add({
       severity,
-      file: source?.file,
-      line: source?.lineOf(path),
+      file: entry.source?.file,
+      line: lineOf(entry, path),
       object: titleOf(entry),
       what,
       fix,

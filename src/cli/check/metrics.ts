@@ -4,7 +4,6 @@ import { outcomesOf } from '../../definitions/binding-index.ts';
 import type { Binding } from '../../definitions/definition.ts';
 import { HOLD_ANNOTATION, MODE_ANNOTATION } from '../../definitions/resolver.ts';
 import { formatDuration } from '../../support/duration.ts';
-import type { MetricError } from '../../support/errors.ts';
 import { type MetricPaths, metricPaths } from './autoscaler-fields.ts';
 import { annotationSettings, settingNamed, specSettings } from './blame.ts';
 import { isBackendsOwn, type Place, type Review, reportProblem, reviewOutcome } from './definitions.ts';
@@ -33,10 +32,14 @@ export function usesIn(stage: Stage): Use[] {
 }
 
 /** Whether the problem has been reported at another object, or as a selector that the controller refuses. */
-function isReported(stage: Stage, binding: Binding, problem: MetricError): boolean {
-  if (binding.selectorText === '(invalid)' || isBackendsOwn(stage, problem)) return true;
-  const others = [stage.definitionOf(binding.subject.namespace, binding.origin), stage.describedBy(binding)];
-  return others.some((entry) => stage.findings.hasErrors(entry));
+function isReported(stage: Stage, binding: Binding): boolean {
+  if (binding.selectorText === '(invalid)' || stage.findings.hasErrors(stage.describedBy(binding))) return true;
+  return [...outcomesOf(binding)].some(
+    ({ origin, problem }) =>
+      problem &&
+      (isBackendsOwn(stage, problem) ||
+        stage.findings.hasErrors(stage.definitionOf(binding.subject.namespace, origin))),
+  );
 }
 
 function reviewProblem(stage: Stage, { entry, binding, paths }: Use, place: Place): void {
@@ -47,7 +50,7 @@ function reviewProblem(stage: Stage, { entry, binding, paths }: Use, place: Plac
     return;
   }
   // Another adapter may answer the one, and the other is no fault of the object.
-  if (problem.reason === 'NotFound' || problem.reason === 'NotReady' || isReported(stage, binding, problem)) return;
+  if (problem.reason === 'NotFound' || problem.reason === 'NotReady' || isReported(stage, binding)) return;
   const { what } = problem;
   if (what.startsWith(MODE_ANNOTATION))
     return stage.findings.report('error', entry, ['metadata', 'annotations', MODE_ANNOTATION], problem);
@@ -80,16 +83,6 @@ function reviewUse(review: Review, use: Use): void {
   const place = { entry, settings, path: settings[0]?.path ?? paths.name };
   reviewProblem(stage, use, place);
   if (!stage.definitionOf(entry.namespace, binding.origin)) reviewOutcome(review, place, binding);
-  for (const { origin, problem } of [...outcomesOf(binding)].slice(1)) {
-    const input = stage.definitionOf(entry.namespace, origin);
-    if (!input || !problem || stage.findings.hasErrors(input) || isBackendsOwn(stage, problem)) continue;
-    stage.findings.error(
-      entry,
-      paths.name,
-      `the formula's input ${input.name} fails here: ${problem.what}`,
-      problem.fix,
-    );
-  }
   reviewInterval(stage, use);
   if (binding.hold === undefined) return;
   const advice = { what: `scaling is on hold: ${binding.hold}`, fix: `remove ${HOLD_ANNOTATION} to resume` };

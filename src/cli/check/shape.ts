@@ -3,7 +3,7 @@ import { asMetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { isRecord, own } from '../../support/records.ts';
 import type { FieldPath } from '../input/manifests.ts';
-import { type Entry, type Fields, pathText } from './entry.ts';
+import { type Entry, type Fields, pathText, respell } from './entry.ts';
 import type { Findings } from './findings.ts';
 import { misspeltFrom } from './spelling.ts';
 
@@ -42,6 +42,8 @@ export class ShapeCheck {
   readonly #findings: Findings;
   readonly #validator: Validator;
   readonly #typing: Typing;
+  /** Of the maps that are being walked, outermost first. */
+  readonly #enclosing: Schema[] = [];
 
   constructor(entry: Entry, { findings, validator }: Checker, typing: Typing = 'exact') {
     this.#entry = entry;
@@ -99,19 +101,29 @@ export class ShapeCheck {
     const meant = misspeltFrom(key, unused);
     if (meant === undefined && additionalProperties !== false) return key;
     const what = `${pathText(path) || 'the object'} has no key "${key}"`;
-    this.#findings.error(this.#entry, [...path, key], what, didYouMean(key, unused));
+    const fix = (meant === undefined && this.#indentationFix(key, record, schema)) || didYouMean(key, unused);
+    this.#findings.error(this.#entry, [...path, key], what, fix);
+    if (meant !== undefined) respell(this.#entry, [...path, key], meant);
     return meant;
+  }
+
+  #indentationFix(key: string, record: Fields, { properties }: Schema): string | undefined {
+    if (own(this.#enclosing.at(-2)?.properties, key)) return 'move it out by one level';
+    const home = Object.keys(record).find((name) => own(own(properties, name)?.properties, key));
+    return home && `move it under "${home}"`;
   }
 
   #record(record: Fields, schema: Schema, path: FieldPath): Fields {
     const { properties, additionalProperties: others, required = [] } = schema;
     const mended = new Map<string, unknown>();
+    this.#enclosing.push(schema);
     for (const [key, value] of Object.entries(record)) {
       const name = this.#meaning(key, record, schema, path);
       if (name === undefined || value === null) continue;
       const inner = own(properties, name) ?? (typeof others === 'object' ? others : {});
       mended.set(name, this.mend(value, inner, [...path, key]));
     }
+    this.#enclosing.pop();
     for (const name of required) {
       if (mended.get(name) !== undefined || own(properties, name)?.default !== undefined) continue;
       this.isWhole = false;

@@ -2,6 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { nearest } from '../../support/nearest.ts';
 
 const LONGEST_COMPARED = 256;
+const MOST_SLIPS = 2;
 
 const fold = (word: string): string => word.slice(0, LONGEST_COMPARED).toLowerCase().replace(/[-_]/g, '');
 
@@ -9,5 +10,5 @@ const fold = (word: string): string => word.slice(0, LONGEST_COMPARED).toLowerCa
 export function misspeltFrom(word: string, candidates: Iterable<string>): string | undefined {
   const best = nearest(word, candidates);
   if (best === undefined) return undefined;
-  return distance(fold(word), fold(best)) <= (word.length < 5 ? 1 : 2) ? best : undefined;
+  return distance(fold(word), fold(best)) <= Math.min(Math.floor((word.length - 1) / 2), MOST_SLIPS) ? best : undefined;
 }

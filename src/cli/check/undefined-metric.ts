@@ -1,5 +1,6 @@
 import type { Binding } from '../../definitions/definition.ts';
 import type { Rule } from '../../definitions/rules/rule.ts';
+import { equalityLabels } from '../../kube/selector.ts';
 import { nearest } from '../../support/nearest.ts';
 import type { Flags } from '../flags.ts';
 import type { Advice, Severity } from './findings.ts';
@@ -25,6 +26,10 @@ export function judgeUndefined(binding: Binding, stage: Stage, { flags, rules }:
   const { watch } = stage.assembled.metricDefinitions;
   const what = `nothing in namespace ${namespace} defines the ${type} metric "${name}"`;
   if (belongsToKeda(binding)) return ['warning', { what: `${what}, which is KEDA's`, fix: 'name KEDA in --delegate' }];
+
+  const { type: label = '' } = equalityLabels(selector);
+  const collector = type === 'External' && misspeltFrom(label, stage.assembled.factory.namesFor(binding.subject));
+  if (collector) return ['error', { what, fix: `its type label is "${label}"; did you mean "${collector}"?` }];
 
   const names = [...watch.inNamespace(namespace)].map(({ metricName }) => metricName);
   const closest = nearest(name, names);
