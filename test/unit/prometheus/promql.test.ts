@@ -65,6 +65,14 @@ t.test('every selector gets the matcher', async (t) => {
   for (const [text, expected] of Object.entries(cases)) t.equal(enforce(text), expected);
 });
 
+t.test("Prometheus 3's quoted names and durations as numbers", async (t) => {
+  t.equal(
+    enforceLabel('sum by ("k8s.pod") ({"commandes.prêtes", "a.b"="c"}) / 1m', 'namespace', 'shop'),
+    'sum by ("k8s.pod") ({namespace="shop","commandes.prêtes", "a.b"="c"}) / 1m',
+  );
+  t.same([isScalar(tokenize('{"a.b"}')), isScalar(tokenize('time() % 1h30m'))], [false, true]);
+});
+
 t.test('what cannot be confined is refused', async (t) => {
   t.match((await failure(() => enforce('info(a)'))).what, 'info()');
   t.match((await failure(() => enforce('info(a, {b="c"})'))).what, 'info()');
