@@ -51,16 +51,22 @@ for (const name of ['annotations', 'autoscalers', 'definitions', 'rules', 'assum
   });
 }
 
-t.test('every example, and the YAML of the README, passes', async (t) => {
+t.test('every example passes', async (t) => {
   const plugin = `--plugin=${join(ROOT, 'examples/plugin/nginx-status.mjs')}`;
   // Each file or folder in examples/ stands alone.
   const files = [...new Set(globSync('examples/**/*.yaml', { cwd: ROOT }).map((file) => file.split('/', 2).join('/')))];
   t.ok(files.length > 10);
   for (const file of files) t.same(problems(await check('', '--strict', plugin, join(ROOT, file))), [], file);
   t.match(await check('', plugin, '-f', join(ROOT, 'examples')), { code: 0 });
-  const readme = existsSync(join(ROOT, 'README.md')) ? readFileSync(join(ROOT, 'README.md'), 'utf8') : '';
-  const blocks = [...readme.matchAll(/^```ya?ml\n(.*?)^```/gms)].map(([, block]) => block);
-  t.same((await check(blocks.join('---\n'))).errors, 0);
+});
+
+const readme = join(ROOT, 'README.md');
+t.test('the YAML of the README passes', { skip: !existsSync(readme) && 'there is no README.md' }, async (t) => {
+  const blocks = [...readFileSync(readme, 'utf8').matchAll(/^```ya?ml\n(.*?)^```/gms)].map(([, block]) => block);
+  t.same(
+    problems(await check(blocks.join('---\n'))).filter(({ severity }) => severity === 'error'),
+    [],
+  );
 });
 
 t.test('the alpha annotation gets an equivalent that is itself valid', async (t) => {
