@@ -4,8 +4,7 @@ import { eventually } from '../../test/support/eventually.ts';
 import { isWatch, type Passage } from './proxy.ts';
 import type { Replica, Scenario, Trial } from './trial.ts';
 
-/** A verdict is cached for 10 s, so a brief outage outlasts it too. */
-const OUTAGE = { full: 60, brief: 11 };
+const OUTAGE = { full: 60, brief: 3 };
 const BINDINGS = '/apis/rbac.authorization.k8s.io/v1';
 
 const ofHpas = ({ url }: Passage) => url.includes('/horizontalpodautoscalers');
@@ -30,7 +29,8 @@ export const apiServerKilled: Scenario = {
   async run(trial) {
     const replica = await loadedReplica(trial);
     await trial.rig.plane.killApiServer();
-    await trial.hold(OUTAGE);
+    // Past the 10 s for which a verdict is cached.
+    await trial.hold({ ...OUTAGE, brief: 11 });
     assert.equal(await newcomerStatus(trial, replica), 503);
     await trial.rig.plane.restartApiServer();
     const endedAt = Date.now();

@@ -21,7 +21,7 @@ export interface Rig {
   prometheus: Prometheus;
   /** The script that Node runs. */
   entry: string;
-  /** False makes the outages as short as they can be while they still outlast what the adapter caches. */
+  /** False shortens the outages, for the tests. */
   full: boolean;
 }
 
