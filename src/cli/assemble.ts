@@ -11,6 +11,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { NAMESPACES, type Namespace, trimNamespace } from '../kube/namespaces.ts';
 import { matchesSelector } from '../kube/selector.ts';
 import type { Watch, Watcher } from '../kube/watch.ts';
+import type { EgressOptions } from '../net/egress.ts';
 import type { Clock } from '../support/clock.ts';
 import { messageOf } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
@@ -39,6 +40,7 @@ export interface AssembleOptions {
   /** The adapter's own. */
   namespace: string;
   allowLoopback?: boolean;
+  resolveName?: EgressOptions['resolveName'];
   /** Lets `check` stand in for sources that only the cluster knows. */
   wrapBackends?(this: void, real: BackendLookup): BackendLookup;
 }

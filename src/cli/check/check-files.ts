@@ -81,6 +81,7 @@ async function validate(
     flags: changeFlags(flags, [...DELEGATION_FLAGS, 'rules'], [...batch.switches, ...added]),
     io: { ...io, env },
     wrapBackends: (real) => assumptions.wrap(real),
+    resolveName: () => Promise.resolve([]),
   });
   mendSettings(stage, batch.entries, checker);
   const backends = new BackendStore({ watcher: stage.watcher, namespace, onChange() {} });

@@ -1,7 +1,7 @@
 // What the server makes of each autoscaler's metrics.
 import { compounds } from '../../answering/attachments.ts';
 import { outcomesOf } from '../../definitions/binding-index.ts';
-import type { Binding } from '../../definitions/definition.ts';
+import type { Binding, ValueOptions } from '../../definitions/definition.ts';
 import { HOLD_ANNOTATION, MODE_ANNOTATION } from '../../definitions/resolver.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { type MetricPaths, metricPaths } from './autoscaler-fields.ts';
@@ -59,20 +59,30 @@ function reviewProblem(stage: Stage, { entry, binding, paths }: Use, place: Plac
   reportProblem(stage, place, problem);
 }
 
-function reviewInterval(stage: Stage, { entry, binding }: Use): void {
+/** The keys that make a value lag behind the controller's reads, each with how it does. */
+function lagsOf({ intervalMs = 0, smoothing }: ValueOptions): [key: string, how: string][] {
+  const lags: [string, string][] = [];
+  if (intervalMs > SYNC_PERIOD_MS) lags.push(['interval', `collected only every ${formatDuration(intervalMs)}`]);
+  if (smoothing && smoothing.windowMs > SYNC_PERIOD_MS)
+    lags.push(['smoothing', `smoothed over ${formatDuration(smoothing.windowMs)}`]);
+  return lags;
+}
+
+function reviewLag(stage: Stage, { entry, binding }: Use): void {
   if (!compounds(binding) || binding.definition?.options.perReplica) return;
   const { name, type, namespace } = binding.subject;
+  const [use, alternative] =
+    type === 'Pods' ? ['a Pods metric', ''] : ['a Value target', ', or use an AverageValue target'];
   for (const { origin, definition } of outcomesOf(binding)) {
-    const intervalMs = definition?.options.intervalMs ?? 0;
-    if (intervalMs <= SYNC_PERIOD_MS) continue;
     const owner = stage.definitionOf(namespace, origin);
-    const setting = settingNamed(owner ? specSettings(owner) : annotationSettings(binding), 'interval');
-    if (!setting) continue;
-    const use = type === 'Pods' ? 'a Pods metric' : 'a Value target';
-    stage.findings.report('warning', owner ?? entry, setting.path, {
-      what: `"${name}" is collected only every ${formatDuration(intervalMs)}, and ${use} multiplies the replicas by the same old value at each read`,
-      fix: `remove interval${type === 'Pods' ? '' : ', or use an AverageValue target'}`,
-    });
+    for (const [key, how] of definition ? lagsOf(definition.options) : []) {
+      const setting = settingNamed(owner ? specSettings(owner) : annotationSettings(binding), key);
+      if (!setting) continue;
+      stage.findings.report('warning', owner ?? entry, setting.path, {
+        what: `"${name}" is ${how}, and ${use} multiplies the replicas by the old load again at each read`,
+        fix: `remove ${key}${alternative}`,
+      });
+    }
   }
 }
 
@@ -83,7 +93,7 @@ function reviewUse(review: Review, use: Use): void {
   const place = { entry, settings, path: settings[0]?.path ?? paths.name };
   reviewProblem(stage, use, place);
   if (!stage.definitionOf(entry.namespace, binding.origin)) reviewOutcome(review, place, binding);
-  reviewInterval(stage, use);
+  reviewLag(stage, use);
   if (binding.hold === undefined) return;
   const advice = { what: `scaling is on hold: ${binding.hold}`, fix: `remove ${HOLD_ANNOTATION} to resume` };
   stage.findings.report('warning', entry, ['metadata', 'annotations', HOLD_ANNOTATION], advice);
