@@ -10,7 +10,7 @@ import { expandPlaceholders } from '../placeholders.ts';
 import { plainName } from '../plain-name.ts';
 import { queryByName } from '../query-name.ts';
 import { plannedBackend, sourceBackend } from '../source-backend.ts';
-import { readFluxValues } from './annotated-csv.ts';
+import { LARGEST_ANSWER, readFluxValues } from './annotated-csv.ts';
 
 export interface InfluxdbRequest {
   query: string;
@@ -74,6 +74,7 @@ export function createInfluxdbCollector(
         headers: { 'content-type': 'application/json', accept: 'application/csv' },
         body: JSON.stringify({ query, type: 'flux', dialect: { header: true, annotations: ['datatype'] } }),
         signal: context.signal,
+        maxBytes: LARGEST_ANSWER,
       });
       expectOk(response, backend.name);
       const values = await readFluxValues(response.body);

@@ -44,6 +44,15 @@ t.test('what is not one number is never read as one', async (t) => {
   t.match(await failure(read({ query: table(1), org: 'other' })), { reason: 'QueryRejected' });
 });
 
+t.test('a long result is read in slices, up to a limit', async (t) => {
+  const numbers = Array.from({ length: 5000 }, (_, index) => index);
+  t.same(await readFluxValues(table(...numbers)), numbers);
+  t.match(await failure(readFluxValues(`,_value${'\n'.repeat(2e6)}`)), {
+    reason: 'LimitExceeded',
+    what: /10000 lines/,
+  });
+});
+
 t.test("another address never gets the operator's token", async (t) => {
   const own = await startInfluxdb(t, { token: 'mine', org: 'team' }, () => table(8));
   const config = { query: 'q', address: own.url, org: 'team' };
