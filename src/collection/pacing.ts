@@ -66,6 +66,12 @@ function ownPace(collection: Collection, startedAt: number, now: number): number
   return Math.min(slowest, steady, beforeNextRead(collection, startedAt, now));
 }
 
+/** Whatever its interval, a formula is worked out again before the inputs that it used expire. */
+function renewal({ feeds, result }: Collection, startedAt: number): number {
+  if (!feeds || !result) return Infinity;
+  return roundUp(Math.max(result.expiresAt - LEAST_GAP_MS, startedAt + LEAST_GAP_MS), FINE_GRID_MS);
+}
+
 /** When a collection should next start. */
 export function dueTime(collection: Collection, now: number): number {
   const { lastStartedAt: startedAt, retryAt, definition, collector } = collection;
@@ -74,7 +80,10 @@ export function dueTime(collection: Collection, now: number): number {
     return retryAt === undefined ? first : roundUp(retryAt, FINE_GRID_MS);
   }
   if (definition.options.intervalMs !== undefined)
-    return afterInterval(collection, startedAt, definition.options.intervalMs);
+    return Math.min(
+      afterInterval(collection, startedAt, definition.options.intervalMs),
+      renewal(collection, startedAt),
+    );
   // Working a formula out costs the sources nothing.
   if (collection.outdated && collection.feeds && collection.windowMs === undefined) return NOW;
   const grid = gridOf(collection);

@@ -5,6 +5,7 @@ export class Smoother {
   readonly #smoothing: Smoothing;
   readonly #samples: { at: number; value: number }[] = [];
   #since: number | undefined;
+  #interrupted = false;
 
   constructor(smoothing: Smoothing) {
     this.#smoothing = smoothing;
@@ -14,6 +15,9 @@ export class Smoother {
   add(at: number, value: number): { value: number; covered: boolean } {
     const { kind, windowMs } = this.#smoothing;
     const start = at - windowMs;
+    // A pause or a breaker reports its first miss and none after it.
+    if (this.#interrupted) this.miss(at);
+    this.#interrupted = false;
     this.#since ??= at;
     const firstKept = this.#samples.findIndex((sample) => sample.at > start);
     this.#samples.splice(0, firstKept < 0 ? this.#samples.length : firstKept);
@@ -28,6 +32,7 @@ export class Smoother {
 
   /** A sample was missed. Once the outage has emptied half the window, it must fill again to count as covered. */
   miss(at: number): void {
+    this.#interrupted = true;
     if (at - (this.#samples.at(-1)?.at ?? at) > this.#smoothing.windowMs / 2) this.#since = undefined;
   }
 

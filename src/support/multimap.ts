@@ -15,7 +15,10 @@ export class MultiMap<Value> {
   }
 
   remove(key: string, value: Value): void {
-    const rest = this.get(key).filter((other) => other !== value);
+    const index = this.get(key).indexOf(value);
+    if (index < 0) return;
+    // A copy, so that whoever holds the list sees it change only by growing.
+    const rest = this.get(key).toSpliced(index, 1);
     if (rest.length > 0) this.#lists.set(key, rest);
     else this.#lists.delete(key);
   }

@@ -60,9 +60,15 @@ function condition(type: string, field: string): string {
   return `.status.conditions[?(@.type=="${type}")].${field}`;
 }
 
+/** People write it inside the block, where a client without strict validation would have it dropped without a word. */
+function withPerReplica(schema: Schema): Schema {
+  const perReplica = { description: 'The same as spec.perReplica.', type: 'boolean' };
+  return { ...schema, properties: { perReplica, ...schema.properties } };
+}
+
 function definitionKind(): Kind {
   const blocks = {
-    ...Object.fromEntries(readCollectors().map(({ name, schema }) => [blockName(name), schema])),
+    ...Object.fromEntries(readCollectors().map(({ name, schema }) => [blockName(name), withPerReplica(schema)])),
     plugin: PLUGIN_BLOCK,
   };
   const names = Object.keys(blocks);

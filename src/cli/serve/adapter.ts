@@ -116,8 +116,7 @@ export async function startAdapter(options: AdapterOptions, running: AsyncDispos
     certificates,
     version: manifest.version,
     readiness: () => (sync.unsynced() ? ['caches'] : []),
-    // Answering at all shows that the event loop, and with it every timer, still turns.
-    liveness: () => [],
+    liveness: engine.liveness,
     onRead: (...read) => telemetry.read(...read),
   });
   running.defer(() => api.close());

@@ -267,3 +267,12 @@ t.test('namespaces are done without only where they are forbidden and no selecto
   t.ok(await isReady({ problem: 'refused', forbidden: true }));
   t.notOk(await isReady({ problem: 'refused', forbidden: true }, '--namespace-selector=a'));
 });
+
+t.test("a formula's interval does not outlast its inputs", async (t) => {
+  const e = await scriptedEngine();
+  e.apply(dial('x', 'x', { maxAge: '30s' }), dial('slow', 'slow', { interval: '1h' }));
+  const spec = { formula: { expression: 'x * slow', inputs: { x: 'x', slow: 'slow' } }, interval: '100s' };
+  e.apply(metricDefinition('shop', 'load', spec), hpa('shop', 'web', { metrics: load }));
+  await e.clock.advance(50_000);
+  t.equal(await e.external('load'), '1');
+});

@@ -175,3 +175,15 @@ t.test('a 429 pauses the backend for its Retry-After, and splits no batch', asyn
   );
   t.same([...new Set(metrics.map(({ collection }) => collection.error?.reason))], ['RateLimited']);
 });
+
+t.test('a window that a Retry-After has emptied is not covered', async (t) => {
+  const { clock, script, define } = scriptedStore();
+  const { peek } = define('q', { smoothing: 'max 1m' });
+  script.set('q', { gives: 90 });
+  await clock.advance(70_000);
+  script.set('q', { gives: failing('RateLimited', 90_000) });
+  await clock.advance(10_000);
+  script.set('q', { gives: 1 });
+  await clock.advance(90_000);
+  t.match(peek().sample, { value: 1, provisional: true });
+});

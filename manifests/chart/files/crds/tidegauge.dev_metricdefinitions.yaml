@@ -144,6 +144,9 @@ spec:
                   required:
                     - query
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     query:
                       description: One query, such as `avg:queue.depth{env:prod}.rollup(30)`. It takes the placeholders, and the `%%env_NAME%%` and `%%tag_kube_cluster_name%%` templates that the operator has listed.
                       minLength: 1
@@ -160,6 +163,9 @@ spec:
                     - inputs
                     - expression
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     inputs:
                       description: "Maps each variable to the name of a MetricDefinition. In an annotation: `{backlog: orders-waiting, rate: orders-done}`."
                       minProperties: 1
@@ -188,6 +194,9 @@ spec:
                   required:
                     - query
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     query:
                       description: Flux whose result has a `metricvalue` column, or else a `_value` column. It takes the placeholders.
                       minLength: 1
@@ -213,6 +222,9 @@ spec:
                   description: "Reads a number from a JSON document: each ready pod's own for a Pods metric, or the one at a URL for an External metric. A document may have 2 MiB, 100 levels and 100,000 names and values."
                   type: object
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     jsonKey:
                       description: A JSONPath to a number or to several, such as `$.http.rps` or `$.queues[?(@.name == 'orders')].depth`. Set this or `json-eval`.
                       maxLength: 2048
@@ -259,6 +271,9 @@ spec:
                   required:
                     - group
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     address:
                       description: The bootstrap brokers with commas between them, as `host:9092`, or `kafkas://host:9093` for TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
                       minLength: 1
@@ -296,6 +311,9 @@ spec:
                   required:
                     - metricType
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     metricType:
                       description: "The sum of unconsumed events over all partitions, or the greatest lag of any. One of: unconsumed-events, consumer-lag-seconds."
                       type: string
@@ -327,6 +345,9 @@ spec:
                     - stream
                     - consumer
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     address:
                       description: The server's client port, as `nats://host:4222`, or `tls://` for TLS; several with commas between them. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
                       minLength: 1
@@ -357,6 +378,9 @@ spec:
                   required:
                     - query
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     address:
                       description: The server, as `postgres://user@host:5432/database`, with `?sslmode=verify-full` for TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
                       minLength: 1
@@ -378,6 +402,9 @@ spec:
                   required:
                     - query
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     query:
                       description: PromQL that gives a scalar or an instant vector. It may hold `${namespace}`, `${target}` and `${object}`.
                       minLength: 1
@@ -409,6 +436,9 @@ spec:
                   description: The messages in a RabbitMQ queue, or the rate at which they arrive, from the management plugin's HTTP API. A missing queue is an error, and so is one whose statistics are missing.
                   type: object
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     address:
                       description: The management API, as `http://host:15672`; not the AMQP port. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
                       minLength: 1
@@ -441,6 +471,9 @@ spec:
                   description: The length of lists, sets, sorted sets or streams in Redis or Valkey, or the backlog of a consumer group. Several keys are summed, and a missing key is an empty queue. Cluster redirects are followed.
                   type: object
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     address:
                       description: The server, as `redis://host:6379/0`, or `rediss://` for TLS. For Sentinel, list the sentinels with commas and add `?sentinel=<master name>`. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
                       minLength: 1
@@ -475,6 +508,9 @@ spec:
                   required:
                     - hostnames
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     hostnames:
                       description: The hosts whose requests are summed. `*.example.org` stands for any one label in that place.
                       minItems: 1
@@ -498,6 +534,9 @@ spec:
                   required:
                     - timeZone
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     timeZone:
                       description: An IANA time zone, such as `Europe/Berlin` or `UTC`.
                       minLength: 1
@@ -591,6 +630,9 @@ spec:
                   required:
                     - series
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     series:
                       description: 'A metric name with optional label matchers, as in PromQL: `hits_total{code=~"2.."}`.'
                       minLength: 1
@@ -638,6 +680,9 @@ spec:
                   description: Requests per second that skipper serves for the hosts of an Ingress or a RouteGroup, read from Prometheus. It is an Object metric whose name begins with `requests-per-second`, and needs `--skipper-ingress-metrics` or `--skipper-routegroup-metrics`. A Value target gets the rate per replica.
                   type: object
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     backend:
                       description: The traffic backend whose share of the requests counts. It is required once the object splits its traffic. The metric name `requests-per-second,<backend>` means the same.
                       maxLength: 253
@@ -655,6 +700,9 @@ spec:
                   description: The approximate number of messages in an Amazon SQS queue. It signs with a backend's `sigv4` keys or, in the regions of `--aws-region`, with the adapter's own AWS identity. kube-metrics-adapter's `sqs-queue-length` selects it too.
                   type: object
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     address:
                       description: The endpoint of an SQS-compatible server that needs no login. Requests to it are not signed.
                       minLength: 1
@@ -687,6 +735,9 @@ spec:
                   required:
                     - checkId
                   properties:
+                    perReplica:
+                      description: The same as spec.perReplica.
+                      type: boolean
                     checkId:
                       description: The check's ID. A whole number.
                       minimum: 0
