@@ -1,30 +1,48 @@
-// For the one program that conda-forge lacks. It unpacks the system's own package into the cache, and needs no root.
-import { execFileSync } from 'node:child_process';
+// For the programs that conda-forge lacks. It unpacks the system's own package into the cache, and needs no root.
+import { spawnSync } from 'node:child_process';
 import { existsSync, globSync, mkdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { cacheDirectory, which } from './programs.ts';
 
-/** A PATH on which the program is found. */
-export function pathWithDebianProgram(name: string, env = process.env): string {
-  const root = join(cacheDirectory(env), `debian-${name}`);
-  const path = [env.PATH, '/usr/sbin', join(root, 'usr/sbin'), join(root, 'usr/bin')].join(delimiter);
-  if (which(name, path)) return path;
-  if (!existsSync('/usr/bin/apt-get'))
-    throw new Error(`${name} is not on the PATH; install it, as with "brew install ${name}".`);
-  console.error(`Unpacking the system's ${name} package into ${root}`);
+export interface DebianProgram {
+  binary: string;
+  /** The first that the release has is used. */
+  packages: readonly string[];
+}
+
+export const NATS_SERVER = { binary: 'nats-server', packages: ['nats-server'] };
+export const PROMTOOL = { binary: 'promtool', packages: ['promtool', 'prometheus'] };
+
+function unpack(root: string, packages: readonly string[]): void {
   mkdirSync(join(root, 'lists/partial'), { recursive: true });
-  const apt = [
-    '-q',
-    '-o',
-    `Dir::State::Lists=${join(root, 'lists')}`,
-    '-o',
-    `Dir::Cache=${root}`,
-    '-o',
-    'APT::Sandbox::User=root',
-  ];
-  const run = (file: string, args: string[]) => execFileSync(file, args, { cwd: root, stdio: ['ignore', 2, 2] });
-  run('apt-get', [...apt, 'update']);
-  run('apt-get', [...apt, 'download', name]);
-  for (const archive of globSync(`${name}_*.deb`, { cwd: root })) run('dpkg-deb', ['--extract', archive, '.']);
-  return path;
+  const run = (file: string, ...args: string[]) =>
+    spawnSync(file, args, { cwd: root, stdio: ['ignore', 2, 2] }).status === 0;
+  const apt = (...args: string[]) =>
+    run(
+      'apt-get',
+      '-q',
+      `-oDir::State::Lists=${root}/lists`,
+      `-oDir::Cache=${root}`,
+      '-oAPT::Sandbox::User=root',
+      ...args,
+    );
+  apt('update');
+  packages.some((name) => apt('download', name));
+  for (const archive of globSync('*.deb', { cwd: root })) run('dpkg-deb', '--extract', archive, '.');
+}
+
+/** The program's path: on the PATH, or else in the cache. */
+export function debianProgram({ binary, packages }: DebianProgram): string {
+  const root = join(cacheDirectory(process.env), `debian-${binary}`);
+  const path = [process.env.PATH, '/usr/sbin', join(root, 'usr/sbin'), join(root, 'usr/bin')].join(delimiter);
+  if (!which(binary, path) && existsSync('/usr/bin/apt-get')) {
+    console.error(`Unpacking ${binary} from the system's packages into ${root}`);
+    unpack(root, packages);
+  }
+  const file = which(binary, path);
+  if (!file)
+    throw new Error(
+      `${binary} is not on the PATH, and apt could not fetch it; install the package ${packages.at(-1)}.`,
+    );
+  return file;
 }

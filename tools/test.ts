@@ -4,19 +4,18 @@ import { globSync } from 'node:fs';
 import { join } from 'node:path';
 import { HELM, KUSTOMIZE } from '../test/support/chart.ts';
 import { QUEUE_PROGRAMS } from '../test/support/queues/programs.ts';
-import { pathWithDebianProgram } from './debian-package.ts';
+import { debianProgram, NATS_SERVER, PROMTOOL } from './debian-package.ts';
 import { ETCD, KUBERNETES, KUBERNETES_1_21, PROMETHEUS, programs } from './programs.ts';
 
 const ROOT = join(import.meta.dirname, '..');
 const named = process.argv.slice(2);
-const env = { ...process.env };
 
 // Named tests install what they need as they go. A whole run does it first, so that no test's clock is running.
 if (named.length === 0) {
   try {
     for (const group of [ETCD, KUBERNETES, KUBERNETES_1_21, PROMETHEUS, HELM, KUSTOMIZE, ...QUEUE_PROGRAMS])
       await programs(group);
-    env.PATH = pathWithDebianProgram('nats-server');
+    for (const program of [NATS_SERVER, PROMTOOL]) debianProgram(program);
   } catch (error) {
     console.error((error as Error).message);
     process.exit(1);
@@ -25,7 +24,7 @@ if (named.length === 0) {
 
 function tap(...args: string[]): number {
   return (
-    spawnSync(process.execPath, [join(ROOT, 'node_modules/.bin/tap'), ...args], { cwd: ROOT, env, stdio: 'inherit' })
+    spawnSync(process.execPath, [join(ROOT, 'node_modules/.bin/tap'), ...args], { cwd: ROOT, stdio: 'inherit' })
       .status ?? 1
   );
 }

@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import t from 'tap';
+import { debianProgram, PROMTOOL } from '../../tools/debian-package.ts';
 import { EXTERNAL, ROOT, startAdapter } from '../support/adapter.ts';
 import { conditionOf } from '../support/admin.ts';
 import { createAuthority } from '../support/certificates.ts';
@@ -23,7 +24,6 @@ import {
 import { startJsonSource } from '../support/json-source.ts';
 import { startKubelet } from '../support/kubelet.ts';
 import { freePort, runProcess } from '../support/processes.ts';
-import { findPromtool } from '../support/promtool.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { deployment, externalMetric, hpa, metricDefinition } from '../support/workloads.ts';
 
@@ -146,7 +146,7 @@ t.test('the dashboard and the alerts use metrics and labels that exist', async (
     .split('\n')
     .filter((line) => line.includes('tidegauge_'))
     .join('\n')}\n`;
-  t.has(await runProcess(await findPromtool(), ['check', 'metrics'], { input }), { code: 0, stderr: '' });
+  t.has(await runProcess(debianProgram(PROMTOOL), ['check', 'metrics'], { input }), { code: 0, stderr: '' });
 });
 
 t.test('the bundle loads each library that waits for its first use', async (t) => {

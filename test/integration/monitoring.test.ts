@@ -1,9 +1,9 @@
 import t from 'tap';
+import { debianProgram, PROMTOOL } from '../../tools/debian-package.ts';
 import { ALERTS, alertRules, monitoringQueries } from '../support/chart.ts';
 import { runProcess, scratchDirectory } from '../support/processes.ts';
-import { findPromtool } from '../support/promtool.ts';
 
-const promtool = await findPromtool();
+const promtool = debianProgram(PROMTOOL);
 const scratch = scratchDirectory('monitoring');
 t.teardown(scratch.remove);
 

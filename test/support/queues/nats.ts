@@ -1,18 +1,8 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { connect, type NodeConnectionOptions } from '@nats-io/transport-node';
+import { debianProgram, NATS_SERVER } from '../../../tools/debian-package.ts';
 import { freePort, scratchDirectory } from '../processes.ts';
 import { type Scope, startServer } from './server.ts';
-
-function natsServer(): string {
-  const directories = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
-  const file = directories.map((directory) => join(directory, 'nats-server')).find((path) => existsSync(path));
-  if (file) return file;
-  throw new Error(
-    'nats-server is not on the PATH; install it with "apt-get install nats-server" or "brew install nats-server".',
-  );
-}
 
 interface NatsOptions {
   /** Added to its configuration file. */
@@ -31,7 +21,7 @@ export async function startNats(t: Scope, { config = '', files = {}, login }: Na
     'nats.conf',
     `listen: 127.0.0.1:${port}\njetstream { store_dir: ".", domain: hub }\n${config}`,
   );
-  const server = await startServer(t, natsServer(), ['-c', file], {
+  const server = await startServer(t, debianProgram(NATS_SERVER), ['-c', file], {
     cwd: directory.path,
     ready: (child) => child.log().includes('Server is ready'),
   });
