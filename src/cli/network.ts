@@ -7,7 +7,7 @@ import type { Namespace } from '../kube/namespaces.ts';
 import type { Watch, Watcher } from '../kube/watch.ts';
 import type { Backend } from '../net/backend.ts';
 import { createHttpClient } from '../net/client.ts';
-import { createEgress, type GuardedServer } from '../net/egress.ts';
+import { createEgress, type EgressOptions, type GuardedServer } from '../net/egress.ts';
 import { type Cidr, parseCidr } from '../net/egress-policy.ts';
 import type { Egress, HttpClient } from '../net/http.ts';
 import { proxyChooser } from '../net/proxy.ts';
@@ -45,6 +45,7 @@ export interface NetworkOptions {
   namespace: string;
   kubeServer?: URL;
   allowLoopback?: boolean;
+  resolveName?: EgressOptions['resolveName'];
   invalidate(this: void, namespace?: string): void;
 }
 
@@ -90,7 +91,7 @@ export function assembleNetwork(options: NetworkOptions): Network {
   checkProxies(env);
   const flagSelector = flags.selector('source-namespace-selector') ?? [];
   const [allow, deny] = [cidrs(flags, 'allow-egress'), cidrs(flags, 'deny-egress')];
-  const egress = createEgress({ clock, allow, deny, allowLoopback });
+  const egress = createEgress({ clock, allow, deny, allowLoopback, resolveName: options.resolveName });
   const http = createHttpClient({ clock, egress, env, maxBytes: responseLimit(flags) });
   const store = new BackendStore({
     watcher,

@@ -90,6 +90,7 @@ export class Backends implements BackendLookup {
       ({ name, urls }) =>
         urls
           .flatMap((text) => URL.parse(text) ?? [])
+          .filter(({ hostname }) => hostname !== '')
           .map((url) => ({ description: `the address of ${name}, which restricts its tenants`, url })),
     );
   }
