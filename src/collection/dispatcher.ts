@@ -7,7 +7,7 @@ import { contextOf, withDeadline } from './attempt.ts';
 import { Breakers, isOutage } from './breakers.ts';
 import { Budgets } from './budgets.ts';
 import type { Attempt, Collection } from './collection.ts';
-import { Lanes } from './lanes.ts';
+import { type LaneName, Lanes } from './lanes.ts';
 import { retryTime } from './pacing.ts';
 
 export interface DispatcherOptions {
@@ -32,9 +32,11 @@ function batchKeyOf({ collector, definition: { plan }, proven }: Collection): st
     : undefined;
 }
 
-/** A tenant's new and failing collections queue apart from its healthy ones. */
-function laneOf({ namespace, error, result }: Collection): string {
-  return `${namespace}/${error ? 'failing' : result ? 'healthy' : 'new'}`;
+/** A tenant's untried and failing collections queue apart from its healthy ones. */
+function laneOf({ namespace, error, result, proven, definition }: Collection): LaneName {
+  const isUntried = !result || (definition.plan.batchKey !== undefined && !proven);
+  const kind = error ? 'failing' : isUntried ? 'untried' : 'healthy';
+  return { key: `${namespace}/${kind}`, surges: kind !== 'healthy' };
 }
 
 /** Runs the collections that are due: in batches where it can, and within budgets, breakers and fair shares. */
@@ -63,7 +65,8 @@ export class Dispatcher {
     for (const [key, members] of batches) {
       const count = Math.ceil(members.length / (members[0]?.collector.batching?.maxSize ?? 1));
       const size = Math.ceil(members.length / count);
-      for (let start = 0; start < members.length; start += size) this.#submit(members.slice(start, start + size), key);
+      for (let start = 0; start < members.length; start += size)
+        this.#submit(members.slice(start, start + size), { key, surges: false });
     }
   }
 
@@ -81,7 +84,7 @@ export class Dispatcher {
     return true;
   }
 
-  #submit(members: Collection[], lane: string): void {
+  #submit(members: Collection[], lane: LaneName): void {
     const [first] = members;
     if (!first) return;
     const start = (): boolean => {

@@ -1,5 +1,4 @@
 import { backoffMs } from '../support/backoff.ts';
-import { isOutage } from './breakers.ts';
 import type { Collection } from './collection.ts';
 import { NOW } from './timetable.ts';
 
@@ -10,8 +9,16 @@ const BATCH_GRID_MS = 500;
 const MARGIN_MS = 200;
 const LEAST_GAP_MS = 500;
 const LEAST_ERRATIC_PACE_MS = 3000;
-const OUTAGE_BACKOFF = { firstMs: 1000, longestMs: 8000 };
+const FAULT_BACKOFF = { firstMs: 1000, longestMs: 8000 };
 const REFUSAL_BACKOFF = { firstMs: 1000, longestMs: 30_000 };
+/** Asking again soon will not change these answers. */
+const REFUSALS = new Set([
+  'QueryRejected',
+  'SourceUnauthorized',
+  'EgressDenied',
+  'InvalidConfiguration',
+  'RateLimited',
+]);
 
 function roundUp(time: number, grid: number): number {
   return Math.ceil(time / grid) * grid;
@@ -32,7 +39,7 @@ export function isBeingRead({ reads }: Collection, now: number): boolean {
 
 /** When to try again after a failure: counted from the attempt's start, so that a timeout is its own wait. */
 export function retryTime({ error, failures }: Collection, startedAt: number): number {
-  const policy = error && (isOutage(error) || error.reason === 'NotReady') ? OUTAGE_BACKOFF : REFUSAL_BACKOFF;
+  const policy = error && REFUSALS.has(error.reason) ? REFUSAL_BACKOFF : FAULT_BACKOFF;
   return startedAt + backoffMs(failures, policy);
 }
 

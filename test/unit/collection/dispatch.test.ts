@@ -99,6 +99,17 @@ t.test("a tenant with 500 hung sources delays neither another's values nor its o
   t.equal(names(500).filter((name) => callsFor(name).length > 0).length, 128, 'and its open requests are bounded');
 });
 
+t.test('a cold start over many namespaces reaches the source a few at a time, in turns', async (t) => {
+  const { define, clock, calls } = scriptedStore({ batching: true });
+  for (const namespace of names(20, 'team')) for (const name of names(30, `${namespace}-`)) define(name, {}, namespace);
+  await clock.advance(5);
+  t.equal(calls.length, 48);
+  await clock.advance(10);
+  t.equal(new Set(calls.map(({ queries }) => queries[0].split('-')[0])).size, 20);
+  await clock.advance(200);
+  t.equal(calls.length, 600);
+});
+
 t.test("a backend's budget is kept, with tenants taking turns", async (t) => {
   const { define, clock, calls, callsFor } = scriptedStore({ backend: { requestsPerMinute: 120 } });
   for (const name of names(100)) define(name, { interval: '1s' }, 'noisy');
