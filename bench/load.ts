@@ -12,7 +12,7 @@ export interface LoadOptions {
   /** Reads in this time are made, and not measured. */
   warmUpMs: number;
   /** The gap before each metric's next read. */
-  gapMs?(): number;
+  gapMs?(this: void): number;
 }
 
 const MEASURED_MS = 60_000;

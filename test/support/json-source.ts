@@ -1,8 +1,5 @@
 import { listen } from './services.ts';
 
-/** A number or any JSON for `value`, a status code, or no answer at all. */
-export type Behaviour = unknown | { status: number } | 'hang';
-
 /** A source for the json-path collector, with one controllable value at each path. */
 export async function startJsonSource(t: { teardown(action: () => unknown): void }) {
   const behaviours = new Map<string, any>();
@@ -17,7 +14,8 @@ export async function startJsonSource(t: { teardown(action: () => unknown): void
   });
   return {
     url,
-    set: (name: string, behaviour: Behaviour) => void behaviours.set(name, behaviour),
+    /** Any JSON for `value`; `{ status }` to fail; "hang" for no answer at all. */
+    set: (name: string, behaviour: unknown) => void behaviours.set(name, behaviour),
     /** How often a path has been asked for. */
     count: (name: string) => counts.get(name) ?? 0,
     /** The block of a MetricDefinition that reads a path. */
