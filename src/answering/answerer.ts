@@ -8,7 +8,7 @@ import { MissingTarget } from '../kube/scale.ts';
 import { type Clock, within } from '../support/clock.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
 import { type Attachment, type Attachments, compounds } from './attachments.ts';
-import { type Group, refusalOf } from './groups.ts';
+import { type Group, groupRefusal } from './groups.ts';
 import { type Entry, eligiblePods, isRequested, plainEntries, podEntries, toItems } from './items.ts';
 import { isOutageOverdue, podsReadAt } from './outages.ts';
 import {
@@ -44,7 +44,7 @@ const MOST_SCALES_READ = 8;
 /** Makes the answer for one group of Bindings. Failures are MetricErrors, thrown or rejected. */
 export class Answerer {
   readonly #options: AnswererOptions;
-  readonly #refusalOf = perList(refusalOf);
+  readonly #groupRefusal = perList(groupRefusal);
   readonly #distinctReaders = perList(distinctReaders);
   readonly #compounding = perList((group: Group) => group.filter(compounds));
 
@@ -55,7 +55,7 @@ export class Answerer {
   /** Undefined when nothing here claims the group. */
   answer(group: Group, request: MetricRequest): Answer | Promise<Answer> | undefined {
     const { attachments, store, clock } = this.#options;
-    const refusal = this.#refusalOf(group);
+    const refusal = this.#groupRefusal(group);
     if (refusal) throw refusal;
     const [binding] = group;
     const attachment = binding && attachments.of(binding);

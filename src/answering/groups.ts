@@ -14,7 +14,7 @@ export function heldError(reason: string, where: string): MetricError {
   );
 }
 
-export function refusalOf(group: Group): MetricError | undefined {
+export function groupRefusal(group: Group): MetricError | undefined {
   const held = group.find(({ hold }) => hold !== undefined);
   if (held?.hold !== undefined) return heldError(held.hold, `${ownerOf(held)} or its namespace`);
   return conflictAmong(group) ?? group[0]?.problem;

@@ -8,11 +8,6 @@ import type { RestMapping } from '../kube/client.ts';
 import type { Attachments } from './attachments.ts';
 import type { Group } from './groups.ts';
 
-/** As paths and discovery name it: "pods", "ingresses.networking.k8s.io". */
-export function resourceName({ plural, group }: RestMapping): string {
-  return group ? `${plural}.${group}` : plural;
-}
-
 export function isResource(mapping: RestMapping | undefined, resource: string): boolean {
   if (!mapping) return false;
   const [name, ...groupParts] = resource.toLowerCase().split('.');

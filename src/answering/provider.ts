@@ -13,14 +13,14 @@ import type { Binding, Mode } from '../definitions/definition.ts';
 import { perList } from '../definitions/per-list.ts';
 import type { Controls } from '../definitions/resolver.ts';
 import type { ValueView } from '../definitions/value-view.ts';
-import type { KubeClient } from '../kube/client.ts';
+import { type KubeClient, qualifiedName } from '../kube/client.ts';
 import { listLiveNames } from '../kube/live-objects.ts';
 import { within } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import { Answerer, type AnswererOptions } from './answerer.ts';
 import { detailOf } from './details.ts';
 import { agreedMode, type Group, heldError } from './groups.ts';
-import { Matcher, resourceName } from './matcher.ts';
+import { Matcher } from './matcher.ts';
 
 export interface ProviderOptions extends AnswererOptions {
   catalog: Catalog;
@@ -192,7 +192,7 @@ export class CatalogProvider implements MetricsProvider {
       const mapping = this.#options.attachments.of(binding)?.mapping;
       if (binding.definition && type === 'Pods') yield { resource: 'pods', metric, namespaced: true };
       if (binding.definition && mapping)
-        yield { resource: resourceName(mapping), metric, namespaced: mapping.namespaced };
+        yield { resource: qualifiedName(mapping), metric, namespaced: mapping.namespaced };
     }
   }
 }

@@ -3,6 +3,7 @@ import { toMilli } from '../collection/guard.ts';
 import type { Binding } from '../definitions/definition.ts';
 import type { Pod } from '../kube/pods.ts';
 import type { TargetScale } from '../kube/scale.ts';
+import { sum } from '../support/numbers.ts';
 
 export interface TargetState {
   scale: TargetScale;
@@ -10,7 +11,7 @@ export interface TargetState {
 }
 
 /** The pods that the controller multiplies a Value target's ratio by. It counts terminating ones too. */
-export function countReady(pods: readonly Pod[]): number {
+function countReady(pods: readonly Pod[]): number {
   return pods.filter(({ readySince }) => readySince !== undefined).length;
 }
 
@@ -63,7 +64,7 @@ export function mayScaleDownByStatus(values: readonly number[], binding: Binding
   const current = reported < minReplicas ? maxReplicas : reported;
   if (current <= minReplicas) return false;
   if (!targetValue || subject.type === 'Pods') return true;
-  const ratio = values.reduce((sum, value) => sum + value, 0) / targetValue;
+  const ratio = sum(values) / targetValue;
   return subject.targetType === 'Value' ? ratio < 1 : Math.ceil(ratio) < current;
 }
 
@@ -73,7 +74,7 @@ export function mayScaleDown(values: readonly number[], binding: Binding, state:
   const current = state.scale.specReplicas;
   if (!autoscaler || current <= autoscaler.minReplicas) return false;
   if (!targetValue) return true;
-  const ratio = values.reduce((sum, value) => sum + value, 0) / targetValue;
+  const ratio = sum(values) / targetValue;
   // Pods without an item count as being on target.
   if (subject.type === 'Pods')
     return Math.ceil(ratio + Math.max(measurablePods(state.pods).length - values.length, 0)) < current;

@@ -3,17 +3,18 @@ import { requestPath } from '../api/request-path.ts';
 import { guardValue, refusalOf } from '../collection/guard.ts';
 import type { CollectorServices, Reading } from '../collectors/collector.ts';
 import { createQueryRunner, type QueryRunner } from '../collectors/prometheus/runner.ts';
+import { DEFAULT_MAX_AGE_MS } from '../definitions/options.ts';
 import { planRuleQuery, RULE_COLLECTOR } from '../definitions/rules/collector.ts';
 import { isRootScoped, type Offer } from '../definitions/rules/offers.ts';
 import { renderQuery, shapeOf, valuesByObject } from '../definitions/rules/query.ts';
 import type { RuleIndex } from '../definitions/rules/rule-index.ts';
-import type { KubeClient, RestMapping } from '../kube/client.ts';
+import { apiVersionOf, type KubeClient, qualifiedName, type RestMapping } from '../kube/client.ts';
 import { listLiveNames } from '../kube/live-objects.ts';
 import type { Backend } from '../net/backend.ts';
 import { formatDuration } from '../support/duration.ts';
 import { MetricError } from '../support/errors.ts';
 import { LiveReads } from '../support/live-reads.ts';
-import { isResource, resourceName } from './matcher.ts';
+import { isResource } from './matcher.ts';
 
 export interface RuleReadsOptions extends Pick<CollectorServices, 'http' | 'clock'> {
   client: KubeClient;
@@ -26,9 +27,6 @@ export interface RuleReadsOptions extends Pick<CollectorServices, 'http' | 'cloc
 }
 
 type SeriesReading = Extract<Reading, { kind: 'series' }> & { timestamp: number };
-
-/** The default `max-age`, which applies where the backend has a freshness query. */
-const MAX_AGE_MS = 120_000;
 
 function noValue(what: string): MetricError {
   return new MetricError('EmptyResult', what, 'check the names and the selectors');
@@ -85,7 +83,7 @@ export class RuleReads implements MetricsProvider {
     yield* this.#inner.customMetrics();
     for (const { metric, described } of this.#options.index().offers('custom')) {
       if (!described) continue;
-      yield { resource: resourceName(described.mapping), metric, namespaced: !isRootScoped(described.mapping) };
+      yield { resource: qualifiedName(described.mapping), metric, namespaced: !isRootScoped(described.mapping) };
     }
   }
 
@@ -118,11 +116,7 @@ export class RuleReads implements MetricsProvider {
     if (usable.length === 0)
       throw refusalOf(found[0]?.[1] ?? 0) ?? noValue(`no series has the ${label} that was asked for`);
     const ceiling = ceilingOf(usable.length);
-    const type = {
-      apiVersion: [mapping.group, mapping.version].filter(Boolean).join('/'),
-      kind: mapping.kind,
-      namespace,
-    };
+    const type = { apiVersion: apiVersionOf(mapping), kind: mapping.kind, namespace };
     return {
       items: usable.map(([name, value]) => ({
         object: { ...type, name },
@@ -134,7 +128,7 @@ export class RuleReads implements MetricsProvider {
 
   async #namesOf(mapping: RestMapping, { namespace, objectSelectorText }: CustomRequest): Promise<string[]> {
     const names = await listLiveNames(this.#options.client, mapping, namespace, objectSelectorText);
-    if (names.size === 0) throw noValue(`no ${resourceName(mapping)} match the request`);
+    if (names.size === 0) throw noValue(`no ${qualifiedName(mapping)} match the request`);
     return [...names];
   }
 
@@ -151,7 +145,8 @@ export class RuleReads implements MetricsProvider {
     const reading = await this.#runner.collect(plan.request, { backend, signal });
     if (reading.kind !== 'series') throw noValue(`the query of ${offer.rule.name} returned no series`);
     const timestamp = reading.sampledAt ?? clock.now();
-    if (clock.now() - timestamp <= MAX_AGE_MS) return { ...reading, timestamp };
+    // Only a backend with a freshness query dates its samples.
+    if (clock.now() - timestamp <= DEFAULT_MAX_AGE_MS) return { ...reading, timestamp };
     const what = `the newest samples are ${formatDuration(clock.now() - timestamp)} old`;
     throw new MetricError('Stale', what, `check that ${backend.name} still ingests them`);
   }

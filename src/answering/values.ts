@@ -6,6 +6,7 @@ import type { Binding, Outcome } from '../definitions/definition.ts';
 import type { MetricState, ValueView } from '../definitions/value-view.ts';
 import type { Cancel, Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
+import { Listeners } from '../support/listeners.ts';
 import type { Attachments } from './attachments.ts';
 import { isOutageOverdue } from './outages.ts';
 
@@ -26,7 +27,7 @@ export class Values implements ValueView {
   readonly #store: Store;
   readonly #attachments: Attachments;
   readonly #clock: Clock;
-  readonly #listeners = new Set<(bindings: readonly Binding[]) => void>();
+  readonly #listeners = new Listeners<[bindings: readonly Binding[]]>();
 
   constructor(store: Store, attachments: Attachments, clock: Clock) {
     this.#store = store;
@@ -37,13 +38,12 @@ export class Values implements ValueView {
       if (collection.announced === condition) return;
       collection.announced = condition;
       const bindings = attachments.bindingsReading(collection);
-      for (const listener of this.#listeners) listener(bindings);
+      this.#listeners.notify(bindings);
     });
   }
 
   subscribe(listener: (bindings: readonly Binding[]) => void): Cancel {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return this.#listeners.add(listener);
   }
 
   stateOf(outcome: Outcome): MetricState {

@@ -1,5 +1,6 @@
 import { resourcePath } from '../kube/client.ts';
 import type { Hpa, MetricSpec } from '../kube/hpa.ts';
+import { PODS } from '../kube/resources.ts';
 import { parseSelector } from '../kube/selector.ts';
 import { messageOf } from '../support/errors.ts';
 import { own } from '../support/records.ts';
@@ -36,8 +37,6 @@ interface Scale {
   spec?: { replicas?: number };
   status?: { replicas?: number; selector?: string };
 }
-
-const PODS = { group: '', version: 'v1', plural: 'pods' };
 
 async function readScale({ metadata, spec }: Hpa, { kube, mapper, signal }: GatherOptions): Promise<Scale> {
   const { apiVersion, kind, name } = spec.scaleTargetRef;

@@ -1,4 +1,4 @@
-import { type KubeClient, type RestMapper, resourcePath } from '../kube/client.ts';
+import { type KubeClient, qualifiedName, resourcePath, type RestMapper } from '../kube/client.ts';
 import type { MetricSpec } from '../kube/hpa.ts';
 import { groupOf, type ObjectRef } from '../kube/objects.ts';
 import { formatSelector, fromLabelSelector } from '../kube/selector.ts';
@@ -31,7 +31,7 @@ async function objectSegments({ apiVersion, kind, name }: ObjectRef, { mapper }:
   if (kind === 'Namespace' && groupOf(apiVersion || 'v1') === '') return ['metrics'];
   const mapping = await mapper.forKind(apiVersion || 'v1', kind);
   if (!mapping) throw new Error(`the cluster has no kind ${kind} in "${apiVersion}"; correct describedObject`);
-  return [mapping.group ? `${mapping.plural}.${mapping.group}` : mapping.plural, name];
+  return [qualifiedName(mapping), name];
 }
 
 /** The request that the controller makes for a metric. Rejects for a selector that the controller would refuse. */

@@ -1,4 +1,5 @@
-import { hasCode, type KubeClient, resourcePath } from '../kube/client.ts';
+import { hasCode, type KubeClient, resourcePath, unlessAbsent } from '../kube/client.ts';
+import type { ReportedCondition } from '../kube/conditions.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { backoffMs } from '../support/backoff.ts';
 import type { Clock } from '../support/clock.ts';
@@ -22,7 +23,7 @@ export const API_SERVICE_NAMES = [
 
 export interface ApiService extends KubeObject {
   spec: { service?: ServiceAddress & { port?: number }; caBundle?: string; insecureSkipTLSVerify?: boolean };
-  status?: { conditions?: { type: string; status: string; reason?: string; message?: string }[] };
+  status?: { conditions?: ReportedCondition[] };
 }
 
 const REPATCH_BACKOFF = { firstMs: 1000, longestMs: 60_000 };
@@ -36,14 +37,9 @@ export function pointsAt({ spec }: ApiService, service: ServiceAddress): boolean
 /** The metrics APIServices that exist, whoever they belong to. */
 export async function readApiServices(client: KubeClient, signal?: AbortSignal): Promise<ApiService[]> {
   const found = API_SERVICE_NAMES.map((name) =>
-    client
-      .request<ApiService>({ path: resourcePath(API_SERVICES, undefined, name), signal })
-      .catch((error: unknown) => {
-        if (hasCode(error, 404)) return [];
-        throw error;
-      }),
+    unlessAbsent(client.request<ApiService>({ path: resourcePath(API_SERVICES, undefined, name), signal })),
   );
-  return (await Promise.all(found)).flat();
+  return (await Promise.all(found)).filter((apiService) => apiService !== undefined);
 }
 
 interface LastPatch {

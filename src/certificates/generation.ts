@@ -1,4 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { parseCertificates } from '../support/pem.ts';
 
 /** A serving certificate, its key, and the CA that signed it and nothing else. PEM text. */
 export interface Generation {
@@ -17,14 +18,8 @@ export function hostOf({ name, namespace }: ServiceAddress): string {
   return `${name}.${namespace}.svc`;
 }
 
-export function expiryOf({ cert }: Generation): number {
+export function expiryOf({ cert }: { cert: string }): number {
   return new X509Certificate(cert).validToDate.getTime();
-}
-
-/** The certificates in PEM text. Throws when one of them is damaged. */
-export function parseBundle(pem: string): X509Certificate[] {
-  const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g) ?? [];
-  return blocks.map((block) => new X509Certificate(block));
 }
 
 /** Whether it names the Service and holds its own key. Expiry is judged apart. */
@@ -40,8 +35,8 @@ export function canServe({ cert, key }: Generation, service: ServiceAddress): bo
 /** Whether a CA in `bundle` signed a certificate of `chain`. */
 export function isSignedBy(chain: string, bundle: string): boolean {
   try {
-    const certificates = parseBundle(chain);
-    return parseBundle(bundle).some((ca) => certificates.some((certificate) => certificate.verify(ca.publicKey)));
+    const certificates = parseCertificates(chain);
+    return parseCertificates(bundle).some((ca) => certificates.some((certificate) => certificate.verify(ca.publicKey)));
   } catch {
     return false;
   }

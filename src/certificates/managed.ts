@@ -1,8 +1,10 @@
 import { hasCode, type KubeClient } from '../kube/client.ts';
+import { SECRETS } from '../kube/resources.ts';
 import type { Watch, Watcher } from '../kube/watch.ts';
 import { backoffMs } from '../support/backoff.ts';
 import { type Cancel, type Clock, sleep } from '../support/clock.ts';
 import { messageOf } from '../support/errors.ts';
+import { Listeners } from '../support/listeners.ts';
 import type { Logger } from '../support/logger.ts';
 import {
   API_SERVICE_NAMES,
@@ -14,7 +16,7 @@ import {
 } from './api-services.ts';
 import { expiryOf, type Generation, hostOf, type ServiceAddress } from './generation.ts';
 import { bundleOf, isManaged, type Keyring, readKeyring, rotate, type Secret, secretNameOf } from './keyring.ts';
-import { SECRETS, SecretStore } from './secret-store.ts';
+import { SecretStore } from './secret-store.ts';
 
 const RETRY = { firstMs: 500, longestMs: 8000 };
 const FORBIDDEN_RETRY = { firstMs: 1000, longestMs: 60_000 };
@@ -43,7 +45,7 @@ export class ManagedCertificates {
   readonly #stopping = new AbortController();
   readonly #store: SecretStore;
   readonly #publisher: BundlePublisher;
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners = new Listeners();
   #watches: Watch<unknown>[] = [];
   #wake = new AbortController();
   #serving: Generation | undefined;
@@ -77,8 +79,7 @@ export class ManagedCertificates {
   }
 
   subscribe(listener: () => void): Cancel {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return this.#listeners.add(listener);
   }
 
   stop(): void {
@@ -186,7 +187,7 @@ export class ManagedCertificates {
     if (generation.cert === this.#serving?.cert) return;
     this.#serving = generation;
     this.#options.logger.info({ expires: new Date(expiryOf(generation)).toISOString() }, 'serving a new certificate');
-    for (const listener of this.#listeners) listener();
+    this.#listeners.notify();
   }
 
   #watch(): void {

@@ -1,17 +1,8 @@
-import { hasCode, type KubeClient, resourcePath } from '../kube/client.ts';
+import { type KubeClient, resourcePath, unlessAbsent } from '../kube/client.ts';
 import type { KubeObject } from '../kube/objects.ts';
+import { SECRETS, SERVICES } from '../kube/resources.ts';
 import type { ServiceAddress } from './generation.ts';
 import { FORMAT, FORMAT_ANNOTATION, type Keyring, type Secret, secretDataOf, secretNameOf } from './keyring.ts';
-
-export const SECRETS = {
-  group: '',
-  version: 'v1',
-  versions: ['v1'],
-  plural: 'secrets',
-  kind: 'Secret',
-  namespaced: true,
-};
-const SERVICES = { group: '', version: 'v1', plural: 'services' };
 
 /** The Secret that the replicas share. Each write is conditional, so of several that race, one wins. */
 export class SecretStore {
@@ -64,12 +55,7 @@ export class SecretStore {
     return owner && [{ apiVersion: 'v1', kind: 'Service', name, uid: owner.metadata.uid }];
   }
 
-  async #find<T>(path: string, absentCodes: number[]): Promise<T | undefined> {
-    try {
-      return await this.#client.request<T>({ path, signal: this.#signal });
-    } catch (error) {
-      if (absentCodes.some((code) => hasCode(error, code))) return undefined;
-      throw error;
-    }
+  #find<T>(path: string, absentCodes: number[]): Promise<T | undefined> {
+    return unlessAbsent(this.#client.request<T>({ path, signal: this.#signal }), absentCodes);
   }
 }

@@ -99,6 +99,13 @@ export class Flags {
     return this.#read(name, parseDuration, DURATION_FIX);
   }
 
+  /** A duration that has a default and cannot be 0, in milliseconds. */
+  deadline(name: string): number {
+    const ms = this.duration(name);
+    if (!ms) throw new UsageError(`--${name} cannot be 0; write a duration such as 2s`);
+    return ms;
+  }
+
   choice<T extends string>(name: string, choices: readonly T[]): T | undefined {
     const find = (text: string): T | undefined => choices.find((choice) => choice.toLowerCase() === text.toLowerCase());
     return this.#read(name, find, `choose one of ${choices.join(', ')}`);

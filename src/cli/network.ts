@@ -2,6 +2,7 @@ import { Backends } from '../definitions/backends/lookup.ts';
 import { reportBackends, type StatusServices } from '../definitions/backends/status.ts';
 import { BackendStore } from '../definitions/backends/store.ts';
 import type { BackendLookup } from '../definitions/definition.ts';
+import { inClusterServer } from '../kube/connect.ts';
 import { parseQuantity } from '../kube/quantity.ts';
 import type { Namespace } from '../kube/namespaces.ts';
 import type { Watch, Watcher } from '../kube/watch.ts';
@@ -22,15 +23,15 @@ export const networkFlags: readonly Flag[] = [
   {
     name: 'allow-egress',
     value: 'CIDR',
-    help: 'Lets tenants use addresses that are denied by default; repeatable. The Kubernetes API and a restricted backend need their exact address',
+    help: 'let tenants use addresses that are denied by default (the Kubernetes API and a restricted backend need their exact address); repeatable',
   },
-  { name: 'deny-egress', value: 'CIDR', help: 'Addresses that tenants may never use, whatever is allowed; repeatable' },
+  { name: 'deny-egress', value: 'CIDR', help: 'addresses that tenants may never use, whatever is allowed; repeatable' },
   {
     name: 'source-namespace-selector',
     value: 'SELECTOR',
-    help: 'Only namespaces with these labels may use the sources that flags set, such as --prometheus-server',
+    help: 'only namespaces with these labels may use the sources that flags set, such as --prometheus-server',
   },
-  { name: 'max-response-size', value: 'SIZE', default: '8Mi', help: "The limit on a source's response, decompressed" },
+  { name: 'max-response-size', value: 'SIZE', default: '8Mi', help: "the limit on a source's response, decompressed" },
 ];
 
 export interface NetworkOptions {
@@ -80,8 +81,7 @@ function checkProxies(env: Environment): void {
 
 /** A pod reaches the API through its Service too, whatever a kubeconfig says. */
 function kubernetesApi({ kubeServer, env }: NetworkOptions): GuardedServer[] {
-  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
-  const service = host ? URL.parse(`https://${host.includes(':') ? `[${host}]` : host}:${port}`) : undefined;
+  const service = URL.parse(inClusterServer(env) ?? '');
   return [kubeServer, service].flatMap((url) => (url ? [{ description: 'the Kubernetes API', url }] : []));
 }
 

@@ -1,4 +1,5 @@
 import type { OptionPolicy } from '../definitions/options.ts';
+import { isDnsLabel } from '../kube/names.ts';
 import type { Selector } from '../kube/selector.ts';
 import { type Flag, type Flags, UsageError } from './flags.ts';
 
@@ -47,8 +48,6 @@ export interface ResolutionOptions {
   policy: OptionPolicy;
 }
 
-const NAMESPACE_NAME = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
-
 function readPolicy(flags: Flags): OptionPolicy {
   const leastIntervalMs = flags.duration('min-interval') ?? 0;
   const [defaultIntervalMs, defaultMaxAgeMs] = ['default-collection-interval', 'default-max-age'].map((name) => {
@@ -61,7 +60,7 @@ function readPolicy(flags: Flags): OptionPolicy {
 
 export function readResolutionOptions(flags: Flags): ResolutionOptions {
   const namespaces = [...new Set(flags.list('watch-namespaces').map((name) => name.toLowerCase()))];
-  const misnamed = namespaces.find((name) => !NAMESPACE_NAME.test(name));
+  const misnamed = namespaces.find((name) => !isDnsLabel(name));
   if (misnamed)
     throw new UsageError(`--watch-namespaces cannot hold "${misnamed}"; list namespaces' names, like shop,billing`);
   return {
@@ -72,4 +71,9 @@ export function readResolutionOptions(flags: Flags): ResolutionOptions {
     mostDefinitionsPerNamespace: flags.number('max-definitions-per-namespace', 1) ?? 0,
     policy: readPolicy(flags),
   };
+}
+
+/** The mode of a metric whose autoscaler and namespace set none. */
+export function defaultModeOf(flags: Flags): 'serve' | 'shadow' {
+  return flags.boolean('shadow') ? 'shadow' : 'serve';
 }

@@ -1,4 +1,4 @@
-import type { Watch } from '../kube/watch.ts';
+import { notListedYet, type Watch } from '../kube/watch.ts';
 import { MetricError } from '../support/errors.ts';
 import type { Assembled, AutoscalerWatches } from './assemble.ts';
 
@@ -27,12 +27,7 @@ export class SyncState {
     if (this.#hasSynced) return undefined;
     const { hpas, wpas } = this.#autoscalers;
     const { watches, namespaces, catalog, selectsNamespaces } = this.#assembled;
-    if (!this.hpasSynced)
-      return new MetricError(
-        'NotReady',
-        'HorizontalPodAutoscalers have not been listed yet',
-        hpas?.problem ?? 'try again shortly',
-      );
+    if (!this.hpasSynced) return notListedYet('HorizontalPodAutoscalers', hpas);
     // Namespaces carry holds, so only a role that plainly lacks them, such as another adapter's, does without.
     const awaitsNamespaces = namespaces.state === 'syncing' && (selectsNamespaces || !namespaces.forbidden);
     if (awaitsNamespaces || [wpas, ...watches].some(isLoading) || !catalog.settled) {

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { foldKey } from '../support/letter-case.ts';
 import { parseBoolean, parseNumber } from '../support/numbers.ts';
 import { isRecord, own } from '../support/records.ts';
 
@@ -12,10 +13,6 @@ export interface Shape {
 }
 
 const MOST_YAML_ALIASES = 20;
-
-function foldKey(key: string): string {
-  return key.toLowerCase().replace(/[-_]/g, '');
-}
 
 /** The property that a key means, in whatever case and with whatever separators it was typed. */
 export function propertyFor(shape: Shape, key: string): string | undefined {

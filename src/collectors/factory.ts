@@ -9,15 +9,6 @@ function fold(name: string): string {
   return name.toLowerCase();
 }
 
-/** "json-path" to "jsonPath". */
-export function camelCase(name: string): string {
-  return name.replace(/-([a-z0-9])/g, (_match, letter: string) => letter.toUpperCase());
-}
-
-export function kebabCase(name: string): string {
-  return name.replace(/[A-Z]/g, (letter) => `-${fold(letter)}`);
-}
-
 /** Whether a definition that names the collector outright may be used for this metric. */
 export function canServe({ registrations }: Collector, { type, object }: Pick<Subject, 'type' | 'object'>): boolean {
   return registrations.some(

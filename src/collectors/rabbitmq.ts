@@ -3,14 +3,16 @@ import schema from '../../schemas/collectors/rabbitmq.json' with { type: 'json' 
 import type { RabbitmqConfig } from '../generated/rabbitmq.ts';
 import { abortError, jsonOf } from '../net/failures.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import { sum } from '../support/numbers.ts';
 import { isRecord } from '../support/records.ts';
 import { compileRegex } from '../support/regex.ts';
 import { aggregate } from './aggregate.ts';
 import type { CollectContext, Collector, CollectorServices, Subject } from './collector.ts';
 import { chooseBackend, type Dialect } from './connections/address.ts';
-import { countOf, sum } from './connections/counts.ts';
+import { countOf } from './connections/counts.ts';
 import { nameOf } from './connections/names.ts';
 import { expandPlaceholders } from './placeholders.ts';
+import { plannedBackend } from './source-backend.ts';
 
 type RabbitmqRequest = Omit<RabbitmqConfig, 'address'>;
 type Queue = Record<string, unknown>;
@@ -87,8 +89,8 @@ async function matching(queues: readonly Queue[], pattern: string, signal: Abort
 
 export function createRabbitmqCollector({ http }: CollectorServices): Collector<RabbitmqConfig, RabbitmqRequest> {
   async function get(path: string[], columns: string, wanted: string, context: CollectContext): Promise<unknown> {
-    const { backend, signal } = context;
-    if (!backend) throw invalidConfiguration('no server is named', 'set a backend or an address');
+    const { signal } = context;
+    const backend = plannedBackend(context);
     const query = new URLSearchParams({ columns });
     const response = await http.request({
       backend,

@@ -6,13 +6,14 @@ import type { HttpResponse } from '../net/http.ts';
 import { makeBackend, parseUrl } from '../net/make-backend.ts';
 import { withSigV4 } from '../net/sigv4.ts';
 import { invalidConfiguration, MetricError, type Reason } from '../support/errors.ts';
-import { parseNumber } from '../support/numbers.ts';
+import { parseNumber, sum } from '../support/numbers.ts';
 import { isRecord } from '../support/records.ts';
 import type { CollectContext, Collector, CollectorServices, PlanContext, Subject } from './collector.ts';
 import { chooseBackend, type Dialect } from './connections/address.ts';
-import { countOf, sum } from './connections/counts.ts';
+import { countOf } from './connections/counts.ts';
 import { nameOf } from './connections/names.ts';
 import { expandPlaceholders } from './placeholders.ts';
+import { plannedBackend } from './source-backend.ts';
 
 interface Queue {
   name: string;
@@ -112,8 +113,8 @@ function refusal(response: HttpResponse, source: string): MetricError {
 
 export function createSqsCollector({ http }: CollectorServices): Collector<SqsConfig, SqsRequest> {
   async function call(action: string, input: object, context: CollectContext): Promise<Record<string, unknown>> {
-    const { backend, signal } = context;
-    if (!backend) throw invalidConfiguration('no server is named', 'set a backend or a region');
+    const { signal } = context;
+    const backend = plannedBackend(context);
     const headers = { 'content-type': 'application/x-amz-json-1.0', 'x-amz-target': `AmazonSQS.${action}` };
     const response = await http.request({ backend, method: 'POST', headers, body: JSON.stringify(input), signal });
     if (response.status >= 400) throw refusal(response, backend.name);

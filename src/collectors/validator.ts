@@ -1,10 +1,10 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { DURATION_FIX, parseDuration } from '../support/duration.ts';
 import { invalidConfiguration, type MetricError } from '../support/errors.ts';
+import { kebabCase } from '../support/letter-case.ts';
 import { didYouMean } from '../support/nearest.ts';
 import { getOrCreate } from '../support/records.ts';
 import { coerce, propertyFor, type Shape } from './coerce.ts';
-import { kebabCase } from './factory.ts';
 
 export interface Wording {
   /** Whose keys they are: "the prometheus collector". */

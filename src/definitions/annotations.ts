@@ -8,7 +8,7 @@ import { asMetricError, invalidConfiguration, type MetricError } from '../suppor
 import { didYouMean } from '../support/nearest.ts';
 import type { Autoscaler, Claim, MetricUse, Refusal, Step } from './definition.ts';
 
-export const ANNOTATION_PREFIX = 'metric-config.';
+const ANNOTATION_PREFIX = 'metric-config.';
 
 const KEY = /^metric-config\.(?<type>[^./]+)\.(?<metric>[^/]+)\.(?<collector>[^./]+)\/(?<key>[^/]+)$/i;
 

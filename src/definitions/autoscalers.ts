@@ -44,6 +44,10 @@ interface RawWpa extends KubeObject {
 
 const NO_LABELS: Labels = Object.freeze({});
 
+export function belongsToKeda(autoscaler: Autoscaler | undefined): boolean {
+  return autoscaler?.labels['app.kubernetes.io/managed-by'] === 'keda-operator';
+}
+
 function refOf({ apiVersion = '', kind = '', name = '' }: Partial<ObjectRef> = {}): ObjectRef {
   return { apiVersion, kind, name };
 }

@@ -1,5 +1,6 @@
 import type { Cancel, Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
+import { Listeners } from '../support/listeners.ts';
 import type { Logger } from '../support/logger.ts';
 import { MultiMap } from '../support/multimap.ts';
 import type { AnnotationWarning } from './annotations.ts';
@@ -71,7 +72,7 @@ export class Catalog {
   readonly index = new BindingIndex();
   readonly #options: CatalogOptions;
   readonly #entries = new Map<string, Entry>();
-  readonly #listeners = new Set<(change: CatalogChange) => void>();
+  readonly #listeners = new Listeners<[change: CatalogChange]>();
   readonly #waiting = new Map<string, Source>();
   readonly #definedByNamespace = new Map<string, number>();
   readonly #awaiting = new MultiMap<Entry>();
@@ -100,8 +101,7 @@ export class Catalog {
   }
 
   subscribe(listener: (change: CatalogChange) => void): Cancel {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return this.#listeners.add(listener);
   }
 
   *bindings(): Iterable<Binding> {
@@ -234,13 +234,11 @@ export class Catalog {
   #announce(source: Source, next: Resolution, previous: Resolution): void {
     const autoscaler = isAutoscaler(source) ? source : undefined;
     const change = { autoscaler, added: next.bindings, removed: previous.bindings, warnings: next.warnings };
-    for (const listener of this.#listeners) {
-      try {
-        listener(change);
-      } catch (error) {
-        this.#options.logger.error({ object: keyOf(source), err: error }, 'following a change failed');
-      }
-    }
+    const { logger } = this.#options;
+    this.#listeners.notifyEach(
+      (err) => logger.error({ object: keyOf(source), err }, 'following a change failed'),
+      change,
+    );
     const refused = this.#awaiting.get(nameKey(source.namespace, ROOM));
     if (refused.length > 0 && countDefined(previous) > countDefined(next)) this.invalidate(source.namespace, ROOM);
   }

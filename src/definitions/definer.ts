@@ -1,7 +1,7 @@
 import commonSchema from '../../schemas/common.json' with { type: 'json' };
 import type { Collector, Plan, Subject } from '../collectors/collector.ts';
 import { type CollectorFactory, canServe } from '../collectors/factory.ts';
-import type { FormulaPlan } from '../collectors/formula/index.ts';
+import type { FormulaPlan } from '../collectors/formula/collector.ts';
 import { Validator } from '../collectors/validator.ts';
 import type { CommonConfig } from '../generated/common.ts';
 import { refKey } from '../kube/objects.ts';

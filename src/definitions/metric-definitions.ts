@@ -1,10 +1,13 @@
 import commonSchema from '../../schemas/common.json' with { type: 'json' };
 import { propertyFor } from '../collectors/coerce.ts';
 import type { Subject } from '../collectors/collector.ts';
-import { type CollectorFactory, camelCase, kebabCase } from '../collectors/factory.ts';
+import type { CollectorFactory } from '../collectors/factory.ts';
+import type { ResourceAddress } from '../kube/client.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import type { Watch, WatchedResource, Watcher } from '../kube/watch.ts';
+import { notListedYet, type Watch, type WatchedResource, type Watcher } from '../kube/watch.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import { camelCase, kebabCase } from '../support/letter-case.ts';
+import { Listeners } from '../support/listeners.ts';
 import { MultiMap } from '../support/multimap.ts';
 import { didYouMean } from '../support/nearest.ts';
 import { parseBoolean } from '../support/numbers.ts';
@@ -13,8 +16,9 @@ import { nameKey } from './binding-index.ts';
 import type { Claim, Origin, Refusal, Standing, Step } from './definition.ts';
 import { perList } from './per-list.ts';
 
-export const METRIC_DEFINITIONS: WatchedResource = {
+export const METRIC_DEFINITIONS: WatchedResource & ResourceAddress = {
   group: 'tidegauge.dev',
+  version: 'v1alpha1',
   versions: ['v1alpha1'],
   plural: 'metricdefinitions',
   kind: 'MetricDefinition',
@@ -144,7 +148,7 @@ export class MetricDefinitions implements Step {
   readonly #firstNames = perList((names: readonly string[]) => names.toSorted(compareText).slice(0, MOST_RIVALS));
   readonly #alwaysActive = new Map<string, MetricDefinition>();
   readonly #ownClaims = new WeakMap<MetricDefinition, Claim | Refusal>();
-  readonly #listeners = new Set<(next?: MetricDefinition, previous?: MetricDefinition) => void>();
+  readonly #listeners = new Listeners<[next?: MetricDefinition, previous?: MetricDefinition]>();
 
   constructor(options: MetricDefinitionsOptions) {
     this.#options = options;
@@ -152,8 +156,8 @@ export class MetricDefinitions implements Step {
       resource: METRIC_DEFINITIONS,
       trim: trimMetricDefinition,
       onChange: (next, previous) => {
-        if (!next || !previous || changesResolution(next, previous)) this.#reindex(next, previous);
-        for (const listener of this.#listeners) listener(next, previous);
+        if (!next || !previous || !hasSameSpec(next, previous)) this.#reindex(next, previous);
+        this.#listeners.notify(next, previous);
       },
       onState: () => options.invalidate(),
     });
@@ -202,9 +206,7 @@ export class MetricDefinitions implements Step {
   }
 
   #unlisted(): Refusal | undefined {
-    if (this.watch.state !== 'syncing') return undefined;
-    const fix = this.watch.problem ?? 'try again shortly';
-    return { problem: new MetricError('NotReady', 'MetricDefinitions have not been listed yet', fix) };
+    return this.watch.state === 'syncing' ? { problem: notListedYet('MetricDefinitions', this.watch) } : undefined;
   }
 
   claim({ namespace, name, type }: Subject): Claim | Refusal | undefined {
@@ -243,6 +245,7 @@ export class MetricDefinitions implements Step {
   }
 }
 
-function changesResolution(next: MetricDefinition, previous: MetricDefinition): boolean {
-  return next.uid !== previous.uid || next.generation !== previous.generation || next.generated !== previous.generated;
+/** False once anything but its status, or metadata that means nothing here, has changed. */
+export function hasSameSpec(a: MetricDefinition, b: MetricDefinition): boolean {
+  return a.uid === b.uid && a.generation === b.generation && a.generated === b.generated;
 }

@@ -1,4 +1,5 @@
 import type { Plan } from '../collectors/collector.ts';
+import { LONGEST_TIMEOUT_MS } from '../collectors/timeouts.ts';
 import type { CommonConfig } from '../generated/common.ts';
 import { durationOr, formatDuration, parseDuration } from '../support/duration.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
@@ -13,9 +14,8 @@ export interface OptionPolicy {
 
 export const DEFAULT_POLICY: OptionPolicy = { leastIntervalMs: 1000 };
 
-const DEFAULT_MAX_AGE_MS = 120_000;
+export const DEFAULT_MAX_AGE_MS = 120_000;
 const DEFAULT_TIMEOUT_MS = 8000;
-const LONGEST_TIMEOUT_MS = 120_000;
 const LONGEST_WINDOW_MS = 3_600_000;
 const SMOOTHING = /^(?:(?<word>avg|average|mean|max|maximum)\b[\s:(=,]*(?:over\s+)?)?(?<window>[^)]+)\)?$/;
 

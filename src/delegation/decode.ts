@@ -4,19 +4,15 @@ import { formatMilli, parseMilli } from '../kube/quantity.ts';
 import { statusError } from '../net/failures.ts';
 import type { HttpResponse } from '../net/http.ts';
 import { MetricError } from '../support/errors.ts';
-import { isRecord } from '../support/records.ts';
+import { isRecord, jsonOrUndefined } from '../support/records.ts';
 
 const LONGEST_MESSAGE = 1000;
 const LATEST_TIME = Date.parse('9999-01-01T00:00:00Z');
 
 function statusMessage(body: string): string | undefined {
-  try {
-    const status: unknown = JSON.parse(body);
-    if (!isRecord(status) || status.kind !== 'Status' || typeof status.message !== 'string') return undefined;
-    return status.message.slice(0, LONGEST_MESSAGE);
-  } catch {
-    return undefined;
-  }
+  const status = jsonOrUndefined(body);
+  if (!isRecord(status) || status.kind !== 'Status' || typeof status.message !== 'string') return undefined;
+  return status.message.slice(0, LONGEST_MESSAGE);
 }
 
 /** A Status message is passed on: it is what the autoscaler would have been told by the delegate itself. */

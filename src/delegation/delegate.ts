@@ -9,6 +9,7 @@ import { type Clock, sleep } from '../support/clock.ts';
 import { asMetricError, invalidConfiguration, MetricError } from '../support/errors.ts';
 import { LiveReads } from '../support/live-reads.ts';
 import type { Logger } from '../support/logger.ts';
+import { timeLimit } from '../support/time-limit.ts';
 import { decodeAnswer, decodeResources, type Listed, refusalFrom } from './decode.ts';
 
 export interface DelegateOptions {
@@ -122,11 +123,8 @@ export class Delegate {
   }
 
   async #discover(): Promise<void> {
-    const timeout = new AbortController();
-    const cancel = this.#options.clock.after(DISCOVERY_TIMEOUT_MS, () => timeout.abort());
-    const signal = AbortSignal.any([timeout.signal, this.#stop.signal]);
-    const outcomes = await Promise.allSettled(APIS.map((api) => this.#learn(api, signal)));
-    cancel();
+    using limit = timeLimit(this.#options.clock, DISCOVERY_TIMEOUT_MS, this.#stop.signal);
+    const outcomes = await Promise.allSettled(APIS.map((api) => this.#learn(api, limit.signal)));
     if (this.#stop.signal.aborted) return;
     const failure = outcomes.find((outcome) => outcome.status === 'rejected');
     const problem = failure && asMetricError(failure.reason);

@@ -4,7 +4,7 @@ import type { Answer, MetricRequest } from '../api/provider.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
 import type { Delegate } from './delegate.ts';
 
-export const MOST_HOPS = 8;
+const MOST_HOPS = 8;
 
 function listedName(request: MetricRequest): string {
   return request.api === 'external' ? request.metric : `${request.resource}/${request.metric}`;

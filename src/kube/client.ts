@@ -46,6 +46,29 @@ export function hasCode(error: unknown, code: number): boolean {
   return error instanceof KubeError && error.code === code;
 }
 
+/** What a request gives, or undefined where the API server answers with one of these codes. */
+export async function unlessAbsent<T>(request: Promise<T>, codes: readonly number[] = [404]): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (codes.some((code) => hasCode(error, code))) return undefined;
+    throw error;
+  }
+}
+
+/** A request's path and query, without the parameters that are undefined. */
+export function pathWithQuery({ path, query = {} }: Pick<KubeRequest, 'path' | 'query'>): string {
+  const given = Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined);
+  return given.length === 0 ? path : `${path}?${new URLSearchParams(given).toString()}`;
+}
+
+export type MetadataKind = 'PartialObjectMetadata' | 'PartialObjectMetadataList';
+
+/** The `accept` that asks for objects' metadata alone. */
+export function metadataOnlyAs(kind: MetadataKind): string {
+  return `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
+}
+
 export interface ResourceAddress {
   group: string;
   version: string;
@@ -57,6 +80,15 @@ export function resourcePath(resource: ResourceAddress, namespace?: string, ...r
   const root = resource.group === '' ? ['api'] : ['apis', resource.group];
   const scope = namespace ? ['namespaces', namespace] : [];
   return `/${[...root, resource.version, ...scope, resource.plural, ...rest].map(encodeURIComponent).join('/')}`;
+}
+
+/** As paths, discovery and RBAC name it: "pods", "ingresses.networking.k8s.io". */
+export function qualifiedName({ plural, group }: Pick<ResourceAddress, 'plural' | 'group'>): string {
+  return group ? `${plural}.${group}` : plural;
+}
+
+export function apiVersionOf({ group, version }: Pick<ResourceAddress, 'group' | 'version'>): string {
+  return group ? `${group}/${version}` : version;
 }
 
 export interface RestMapping extends ResourceAddress {

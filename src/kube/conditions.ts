@@ -9,6 +9,16 @@ export interface Verdict {
   message: string;
 }
 
+/** A condition as any controller may have written it. */
+export interface ReportedCondition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  observedGeneration?: number;
+  lastTransitionTime?: string;
+}
+
 export interface Condition extends Verdict {
   observedGeneration?: number;
   lastTransitionTime: string;
@@ -37,4 +47,11 @@ export function mergeConditions(
     merged = old ? merged.with(merged.indexOf(old), next) : [...merged, next];
   }
   return merged;
+}
+
+export function conditionIn<Found extends { type: string }>(
+  status: { conditions?: readonly Found[] } | undefined,
+  type: string,
+): Found | undefined {
+  return status?.conditions?.find((condition) => condition.type === type);
 }

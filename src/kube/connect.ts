@@ -8,6 +8,8 @@ import { credentialSource } from './credentials.ts';
 import { HttpKubeClient } from './http-client.ts';
 import { type ClusterAccess, readKubeconfigs } from './kubeconfig.ts';
 
+export const SERVICE_ACCOUNT_DIRECTORY = '/var/run/secrets/kubernetes.io/serviceaccount';
+
 export interface ConnectOptions {
   kubeconfig?: string;
   context?: string;
@@ -24,24 +26,26 @@ function kubeconfigFiles({ kubeconfig, env }: ConnectOptions): string[] {
   return (env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : usual).filter((file) => existsSync(file));
 }
 
-function inCluster({ env, serviceAccountDirectory }: ConnectOptions): ClusterAccess {
+/** The API server's address as a pod is told it. Undefined outside a pod. */
+export function inClusterServer(env: ConnectOptions['env']): string | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
-  if (!host) {
+  return host ? `https://${isIPv6(host) ? `[${host}]` : host}:${port}` : undefined;
+}
+
+function inCluster({ env, serviceAccountDirectory = SERVICE_ACCOUNT_DIRECTORY }: ConnectOptions): ClusterAccess {
+  const server = inClusterServer(env);
+  if (!server) {
     const tried = env.KUBECONFIG
       ? `KUBECONFIG (${env.KUBECONFIG}) names no file that exists`
       : 'there is no kubeconfig';
     throw new Error(`${tried}, and this is not a pod; pass --kubeconfig, or set KUBECONFIG`);
   }
-  const file = (name: string): string =>
-    join(serviceAccountDirectory ?? '/var/run/secrets/kubernetes.io/serviceaccount', name);
+  const file = (name: string): string => join(serviceAccountDirectory, name);
   if (!existsSync(file('token'))) {
     throw new Error(`the pod has no token at ${file('token')}; set automountServiceAccountToken: true`);
   }
   return {
-    cluster: {
-      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
-      'certificate-authority': file('ca.crt'),
-    },
+    cluster: { server, 'certificate-authority': file('ca.crt') },
     user: { tokenFile: file('token') },
     namespace: existsSync(file('namespace')) ? readFileSync(file('namespace'), 'utf8').trim() : 'default',
   };

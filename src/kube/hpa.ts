@@ -1,4 +1,5 @@
 import { isRecord } from '../support/records.ts';
+import type { ReportedCondition } from './conditions.ts';
 import type { KubeObject, ObjectRef } from './objects.ts';
 import type { LabelSelector } from './selector.ts';
 
@@ -53,13 +54,7 @@ export interface HpaSpec {
   behavior?: Behavior;
 }
 
-export interface HpaCondition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-}
+export type HpaCondition = Omit<ReportedCondition, 'observedGeneration'>;
 
 export interface HpaStatus {
   currentReplicas?: number;

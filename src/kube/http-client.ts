@@ -3,8 +3,8 @@ import { request as httpsRequest } from 'node:https';
 import type { Clock } from '../support/clock.ts';
 import { formatDuration } from '../support/duration.ts';
 import { messageOf } from '../support/errors.ts';
-import { isRecord } from '../support/records.ts';
-import { type KubeClient, KubeError, type KubeRequest } from './client.ts';
+import { isRecord, jsonOrUndefined } from '../support/records.ts';
+import { type KubeClient, KubeError, type KubeRequest, pathWithQuery } from './client.ts';
 import type { Connections, Route } from './connections.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
@@ -29,16 +29,8 @@ export function statusError(status: unknown, httpCode = 0, retryAfter?: string):
   );
 }
 
-function parseOrUndefined(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 function parse(text: string): unknown {
-  const value = parseOrUndefined(text);
+  const value = jsonOrUndefined(text);
   if (value === undefined) throw new KubeError(0, 'BadResponse', "the API server's answer is not JSON");
   return value;
 }
@@ -75,7 +67,7 @@ export class HttpKubeClient implements KubeClient {
     return this.#exchange(request, async (response) => {
       const text = await readText(response);
       const isText = response.headers['content-type']?.startsWith('text/plain');
-      if (isText) return (parseOrUndefined(text) ?? text) as T;
+      if (isText) return (jsonOrUndefined(text) ?? text) as T;
       return (text === '' ? undefined : parse(text)) as T;
     });
   }
@@ -152,15 +144,14 @@ export class HttpKubeClient implements KubeClient {
     const code = response.statusCode ?? 0;
     if (code >= 200 && code < 300) return response;
     if (code === 401) this.#connections.refused();
-    throw statusError(parseOrUndefined(await readText(response)), code, response.headers['retry-after']);
+    throw statusError(jsonOrUndefined(await readText(response)), code, response.headers['retry-after']);
   }
 
   #send(request: KubeRequest, route: Route, signal: AbortSignal): Promise<IncomingMessage> {
-    const { method = 'GET', query = {}, accept = 'application/json' } = request;
-    const given = Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined);
-    const search = given.length > 0 ? `?${new URLSearchParams(given).toString()}` : '';
+    const { method = 'GET', accept = 'application/json' } = request;
+
     // Some gateways serve a cluster under a path.
-    const path = this.server.pathname.replace(/\/$/, '') + request.path + search;
+    const path = this.server.pathname.replace(/\/$/, '') + pathWithQuery(request);
     const body = request.body === undefined ? undefined : JSON.stringify(request.body);
     const type = request.contentType ?? (method === 'PATCH' ? 'application/merge-patch+json' : 'application/json');
     const headers = {

@@ -1,12 +1,13 @@
 import { type Cancel, type Clock, sleep } from '../support/clock.ts';
 import { messageOf } from '../support/errors.ts';
+import { Listeners } from '../support/listeners.ts';
 import type { Logger } from '../support/logger.ts';
-import { hasCode, type KubeClient, type KubeRequest, resourcePath } from './client.ts';
+import { hasCode, type KubeClient, type KubeRequest, resourcePath, unlessAbsent } from './client.ts';
 import type { KubeObject } from './objects.ts';
+import { LEASES } from './resources.ts';
 import { microTime } from './timestamps.ts';
 import type { Leadership } from './writers.ts';
 
-const LEASES = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases' };
 const DURATION_MS = 12_000;
 const PERIOD_MS = 2000;
 const FORBIDDEN_PERIOD_MS = 10_000;
@@ -43,7 +44,7 @@ interface Lease extends KubeObject {
 /** Every deadline is on this process's monotonic clock, so replicas' wall clocks need not agree. */
 class Election implements Leadership {
   readonly #options: ElectionOptions;
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners = new Listeners();
   readonly #stopping = new AbortController();
   readonly #running: Promise<void>;
   #lease: Lease | undefined;
@@ -67,8 +68,7 @@ class Election implements Leadership {
   }
 
   subscribe(listener: () => void): Cancel {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return this.#listeners.add(listener);
   }
 
   /** Releases the Lease, so that another replica need not wait for it to run out. */
@@ -115,9 +115,7 @@ class Election implements Leadership {
   async #attempt(): Promise<void> {
     const { client, clock, namespace, name } = this.#options;
     const path = resourcePath(LEASES, namespace, name);
-    const lease = await client.request<Lease>({ path, timeoutMs: WRITE_TIMEOUT_MS }).catch((error: unknown) => {
-      if (!hasCode(error, 404)) throw error;
-    });
+    const lease = await unlessAbsent(client.request<Lease>({ path, timeoutMs: WRITE_TIMEOUT_MS }));
     // A Lease that was deleted is still its holder's, who may not have noticed.
     if (lease) this.#observe(lease);
     if (this.hasOtherLeader() || this.#stopping.signal.aborted) return;
@@ -166,13 +164,7 @@ class Election implements Leadership {
     if (leader === this.#announced.leader && other === this.#announced.other) return;
     if (leader !== this.#announced.leader) logger.info({ identity }, leader ? 'started leading' : 'stopped leading');
     this.#announced = { leader, other };
-    for (const listener of this.#listeners) {
-      try {
-        listener();
-      } catch (error) {
-        logger.error({ err: error }, 'leadership listener failed');
-      }
-    }
+    this.#listeners.notifyEach((err) => logger.error({ err }, 'leadership listener failed'));
   }
 }
 

@@ -2,7 +2,17 @@ import { type BackoffPolicy, backoffMs } from '../support/backoff.ts';
 import { type Cancel, type Clock, sleep } from '../support/clock.ts';
 import { messageOf } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
-import { hasCode, type KubeClient, KubeError, type KubeRequest, resourcePath } from './client.ts';
+import {
+  apiVersionOf,
+  hasCode,
+  type KubeClient,
+  KubeError,
+  type KubeRequest,
+  type MetadataKind,
+  metadataOnlyAs,
+  qualifiedName,
+  resourcePath,
+} from './client.ts';
 import { type StreamRequest, statusError } from './http-client.ts';
 import type { KubeObject } from './objects.ts';
 import type { WatchedResource, WatchState } from './watch.ts';
@@ -49,10 +59,6 @@ type Verb = 'list' | 'watch';
 interface Page {
   metadata: { resourceVersion: string; continue?: string };
   items: KubeObject[] | null;
-}
-
-export function qualifiedName({ plural, group }: WatchedResource): string {
-  return group ? `${plural}.${group}` : plural;
 }
 
 /** Lists one resource and then follows it, through any failure, until it is stopped. */
@@ -130,12 +136,12 @@ export class ListWatch {
     return backoffMs(++this.#refusals, withdrawn ? RETRY : FORBIDDEN_RETRY);
   }
 
-  #request(version: string, query: Record<string, string | undefined>, metadataKind: string): KubeRequest {
+  #request(version: string, query: Record<string, string | undefined>, metadataKind: MetadataKind): KubeRequest {
     const { resource, namespace, labelSelector, fieldSelector, metadataOnly } = this.#scope;
     return {
       path: resourcePath({ ...resource, version }, namespace),
       query: { labelSelector, fieldSelector, ...query },
-      accept: metadataOnly ? `application/json;as=${metadataKind};g=meta.k8s.io;v=v1,application/json` : undefined,
+      accept: metadataOnly ? metadataOnlyAs(metadataKind) : undefined,
       signal: this.#stopping.signal,
     };
   }
@@ -143,7 +149,7 @@ export class ListWatch {
   /** Items of a list lack their type, and metadata-only ones have another. */
   #typed(object: KubeObject, version: string): KubeObject {
     const { group, kind } = this.#scope.resource;
-    return Object.assign(object, { apiVersion: group ? `${group}/${version}` : version, kind });
+    return Object.assign(object, { apiVersion: apiVersionOf({ group, version }), kind });
   }
 
   async #list(): Promise<number> {

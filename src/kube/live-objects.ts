@@ -1,12 +1,12 @@
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
-import { hasCode, type KubeClient, type RestMapping, resourcePath } from './client.ts';
+import { hasCode, type KubeClient, metadataOnlyAs, resourcePath, type RestMapping } from './client.ts';
 import type { KubeObject } from './objects.ts';
+import { PODS } from './resources.ts';
 
 type Resource = Omit<RestMapping, 'kind' | 'singular'>;
 
-export const POD_RESOURCE: Resource = { group: '', version: 'v1', plural: 'pods', namespaced: true };
+export const POD_RESOURCE: Resource = PODS;
 
-const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 const TIMEOUT_MS = 2000;
 
 /**
@@ -19,7 +19,7 @@ export async function listLiveNames(
   namespace: string | undefined,
   labelSelector: string,
 ): Promise<Set<string>> {
-  const isPods = resource.group === POD_RESOURCE.group && resource.plural === POD_RESOURCE.plural;
+  const isPods = resource.group === PODS.group && resource.plural === PODS.plural;
   try {
     const { items } = await client.request<{ items?: KubeObject[] | null }>({
       path: resourcePath(resource, resource.namespaced ? namespace : undefined),
@@ -29,7 +29,7 @@ export async function listLiveNames(
         // From the API server's cache, which spares etcd.
         resourceVersion: '0',
       },
-      accept: METADATA_ONLY,
+      accept: metadataOnlyAs('PartialObjectMetadataList'),
       timeoutMs: TIMEOUT_MS,
     });
     return new Set(items?.filter(({ metadata }) => !metadata.deletionTimestamp).map(({ metadata }) => metadata.name));

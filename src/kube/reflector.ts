@@ -2,8 +2,8 @@ import { type Clock, every } from '../support/clock.ts';
 import { messageOf } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import { getOrCreate } from '../support/records.ts';
-import type { KubeClient } from './client.ts';
-import { ListWatch, qualifiedName, type Sink } from './list-watch.ts';
+import { type KubeClient, qualifiedName } from './client.ts';
+import { ListWatch, type Sink } from './list-watch.ts';
 import type { KubeObject } from './objects.ts';
 import type { Watch, Watcher, WatchOptions, WatchState } from './watch.ts';
 

@@ -1,5 +1,5 @@
 import type { Clock } from '../support/clock.ts';
-import { hasCode, type KubeClient, type RestMapper, type RestMapping } from './client.ts';
+import { type KubeClient, type RestMapper, type RestMapping, unlessAbsent } from './client.ts';
 import { groupOf } from './objects.ts';
 
 const MISS_REFRESH_MS = 5000;
@@ -45,11 +45,8 @@ function known(group: string, version: string, resources: AggregatedResource[]):
 function onDemand(client: KubeClient, group: string, version: string): GroupVersion {
   async function load(): Promise<RestMapping[]> {
     const request = group ? { path: `/apis/${group}/${version}`, timeoutMs: GROUP_TIMEOUT_MS } : { path: '/api/v1' };
-    const { resources } = await client.request<ResourceList>(request).catch((error: unknown): ResourceList => {
-      if (hasCode(error, 404)) return {};
-      throw error;
-    });
-    return (resources ?? [])
+    const list = await unlessAbsent(client.request<ResourceList>(request));
+    return (list?.resources ?? [])
       .filter(({ name }) => !name.includes('/'))
       .map(({ name, singularName, kind, namespaced }) => {
         return { group, version, plural: name, kind, singular: singularName || kind.toLowerCase(), namespaced };

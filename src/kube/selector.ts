@@ -1,5 +1,6 @@
 import { invalidConfiguration, type MetricError } from '../support/errors.ts';
 import { compareText, own } from '../support/records.ts';
+import { isDnsSubdomain } from './names.ts';
 import type { Labels } from './objects.ts';
 
 export type Operator = '=' | '!=' | 'in' | 'notin' | 'exists' | '!exists' | '>' | '<';
@@ -19,10 +20,9 @@ export interface LabelSelector {
   matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 
-export const LONGEST_SELECTOR = 8192;
+const LONGEST_SELECTOR = 8192;
 
 const NAME = /^[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$/;
-const PREFIX = /^[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*$/;
 const REQUIREMENT =
   /\s*(?:!\s*(?<absent>[^\s,()=!<>]+)|(?<key>[^\s,()=!<>]+)(?:\s*(?<sign>==|=|!=|<|>)\s*(?<value>[^\s,()=!<>]*)|\s+(?<word>in|notin)\s*\((?<list>[^()]*)\))?)\s*(?<end>,|$)/y;
 const OPERATORS = new Map<string, Operator>([
@@ -40,7 +40,7 @@ export function isLabelValue(value: string): boolean {
 export function isQualifiedName(key: string): boolean {
   const slash = key.indexOf('/');
   if (slash < 0) return NAME.test(key);
-  return slash <= 253 && PREFIX.test(key.slice(0, slash)) && NAME.test(key.slice(slash + 1));
+  return isDnsSubdomain(key.slice(0, slash)) && NAME.test(key.slice(slash + 1));
 }
 
 function refuse(what: string, fix: string): MetricError {

@@ -1,3 +1,4 @@
+import { MetricError } from '../support/errors.ts';
 import type { KubeObject } from './objects.ts';
 
 export interface WatchedResource {
@@ -43,4 +44,9 @@ export interface Watch<Item> {
 /** The source of every cached object: a live cluster for `serve`, files for `check`. */
 export interface Watcher {
   watch<Raw extends KubeObject, Item>(options: WatchOptions<Raw, Item>): Watch<Item>;
+}
+
+/** Why nothing that depends on a watch's `objects`, such as "MetricBackends", can be decided before its first list. */
+export function notListedYet(objects: string, watch: Pick<Watch<unknown>, 'problem'> | undefined): MetricError {
+  return new MetricError('NotReady', `${objects} have not been listed yet`, watch?.problem ?? 'try again shortly');
 }

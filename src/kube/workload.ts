@@ -3,8 +3,9 @@ import type { Cancel, Clock } from '../support/clock.ts';
 import { asMetricError, MetricError } from '../support/errors.ts';
 import type { ObjectRef } from './objects.ts';
 import { isReadyFor, type Pod, trimPod } from './pods.ts';
+import { PODS } from './resources.ts';
 import { readScale, type ScaleSource, type TargetScale } from './scale.ts';
-import type { Watch, WatchedResource, Watcher } from './watch.ts';
+import type { Watch, Watcher } from './watch.ts';
 
 export interface WorkloadServices extends ScaleSource {
   watcher: Watcher;
@@ -18,7 +19,6 @@ export interface WorkloadUser {
   onChange?(): void;
 }
 
-const PODS: WatchedResource = { group: '', versions: ['v1'], plural: 'pods', kind: 'Pod', namespaced: true };
 // A selector changes only when its workload is recreated, and a read that finds no match asks sooner.
 const REREAD_MS = 60_000;
 const RETRY = { firstMs: 250, longestMs: 30_000 };

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import pLimit from 'p-limit';
 import type { Clock } from '../support/clock.ts';
 import { asMetricError, MetricError } from '../support/errors.ts';
+import { untilAborted } from '../support/time-limit.ts';
 import { Authenticator } from './auth.ts';
 import { readBody } from './body.ts';
 import { Buffers } from './buffers.ts';
@@ -14,7 +15,7 @@ import type { Variables } from './proxy.ts';
 import { type AwsIdentity, podAwsIdentity } from './sigv4.ts';
 import { redirectTarget, type Target, targetsOf } from './targets.ts';
 import { Tokens } from './tokens.ts';
-import { type Exchange, Transport, untilAborted } from './transport.ts';
+import { type Exchange, Transport } from './transport.ts';
 
 type Content<Body> = Pick<HttpResponse<Body>, 'body' | 'parsed'>;
 
@@ -27,7 +28,7 @@ export interface HttpClientOptions {
   awsIdentity?: AwsIdentity;
 }
 
-export const DEFAULT_MAX_BYTES = 8 * 2 ** 20;
+const DEFAULT_MAX_BYTES = 8 * 2 ** 20;
 /** All the bodies that are being received may hold as much as this many of the largest. */
 const LARGEST_BODIES_AT_ONCE = 3;
 const MAX_REDIRECTS = 5;

@@ -3,6 +3,7 @@ import type { Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import { fingerprint } from '../support/fingerprint.ts';
 import { isRecord } from '../support/records.ts';
+import { timeLimit } from '../support/time-limit.ts';
 import type { Backend, BackendAuth } from './backend.ts';
 import { readBody, textOf } from './body.ts';
 import { jsonOf } from './failures.ts';
@@ -107,15 +108,10 @@ export class Tokens {
 
   /** Follows no redirect, and has its own deadline because several collections share the answer. */
   async #ask(request: TokenRequest): Promise<HttpResponse> {
-    const deadline = new AbortController();
-    const cancel = this.#clock.after(TIMEOUT_MS, () => deadline.abort());
-    try {
-      const { signal } = deadline;
-      const response = await this.#transport.send({ ...request, signal });
-      const body = await textOf(readBody(response, { source: request.backend.name, maxBytes: MAX_BYTES, signal }));
-      return { status: response.statusCode ?? 0, headers: response.headers, body };
-    } finally {
-      cancel();
-    }
+    using limit = timeLimit(this.#clock, TIMEOUT_MS);
+    const { signal } = limit;
+    const response = await this.#transport.send({ ...request, signal });
+    const body = await textOf(readBody(response, { source: request.backend.name, maxBytes: MAX_BYTES, signal }));
+    return { status: response.statusCode ?? 0, headers: response.headers, body };
   }
 }

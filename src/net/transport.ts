@@ -5,6 +5,7 @@ import { unescape as percentDecode } from 'node:querystring';
 import { checkServerIdentity } from 'node:tls';
 import type { Clock } from '../support/clock.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import { untilAborted } from '../support/time-limit.ts';
 import { bareHost, portOf } from './address.ts';
 import type { Backend } from './backend.ts';
 import type { EgressGuard } from './egress.ts';
@@ -149,14 +150,4 @@ function proxyLogin({ username, password }: URL): Record<string, string> {
 
 function serverNameIndication(host: string): string {
   return isIP(host) ? '' : host;
-}
-
-/** Stops waiting for work that cannot itself be cancelled. */
-export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    work.finally(() => signal.removeEventListener('abort', abort)).then(resolve, reject);
-  });
 }

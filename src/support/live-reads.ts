@@ -12,7 +12,7 @@ export interface LiveReadsOptions {
   fix: string;
 }
 
-export const TIMEOUTS_TO_TRIP = 3;
+const TIMEOUTS_TO_TRIP = 3;
 export const RETRY_PATIENCE_MS = 200;
 export const MOST_UNDER_WAY = 256;
 

@@ -17,3 +17,7 @@ export function parseBoolean(text: string): boolean | undefined {
   if (TRUTHS.has(word)) return true;
   return FALSEHOODS.has(word) ? false : undefined;
 }
+
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}

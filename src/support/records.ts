@@ -19,3 +19,12 @@ export function getOrCreate<K, V>(map: Map<K, V>, key: K, create: () => V): V {
 export function compareText(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }
+
+/** Undefined for text that is not JSON. */
+export function jsonOrUndefined(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

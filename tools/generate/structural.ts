@@ -1,5 +1,6 @@
 // Turns a JSON Schema into the structural schema of a CRD. The adapter coerces numbers and letter case, so the API
 // server is told to let those through. Defaults are only described: a stored object stays as its author wrote it.
+import { NUMERIC_TEXT } from '../../src/cli/input/schema.ts';
 import type { Schema } from './schemas.ts';
 
 const LIMITS = [
@@ -15,8 +16,6 @@ const LIMITS = [
 const DURATION = String.raw`(?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$`;
 const INTEGER = String.raw`^\s*[+-]?[0-9]+\s*$`;
 const DECIMAL = String.raw`^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$`;
-/** Text that people write as a bare number: `port: 8080`, `checkId: 1234`. */
-const NUMERIC_TEXT = /(^port|Port|^id|Id)$/;
 /** Lookarounds, backreferences and \u escapes, which the API server's regular expressions lack. */
 const BEYOND_RE2 = /\(\?<?[=!]|\\[1-9u]/;
 

@@ -31,7 +31,7 @@ export interface Score {
 const ROUNDING_SLACK = 1e-9;
 
 /** The load that one replica carries at the target. */
-export function capacityOf({ spec, requestMilli = 0n }: Yardstick): number {
+function capacityOf({ spec, requestMilli = 0n }: Yardstick): number {
   const target = targetOf(spec);
   return Number(target?.amount) * (target?.type === 'Utilization' ? Number(requestMilli) / 100_000 : 0.001);
 }

@@ -44,7 +44,7 @@ export interface Run {
 
 const LEGACY_PAUSE_MS = { up: 180_000, down: 300_000 };
 
-export function isPerPod({ type }: MetricSpec): boolean {
+function isPerPod({ type }: MetricSpec): boolean {
   return type !== 'Object' && type !== 'External';
 }
 

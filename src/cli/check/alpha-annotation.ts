@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { HPA_KIND, toV2 } from '../../kube/hpa.ts';
 import { parseQuantity } from '../../kube/quantity.ts';
+import { jsonOrUndefined } from '../../support/records.ts';
 import { type Entry, type Fields, fieldsAt, listAt } from './entry.ts';
 import type { Findings } from './findings.ts';
 
@@ -8,13 +9,7 @@ const ALPHA_TARGET = 'alpha/target.custom-metrics.podautoscaler.kubernetes.io';
 
 /** Each item was a target for the average over the pods. Undefined unless all of them can be read. */
 function podsMetrics(written: unknown): Fields[] | undefined {
-  let parsed = written;
-  try {
-    if (typeof written === 'string') parsed = JSON.parse(written);
-  } catch {
-    return undefined;
-  }
-  const items = listAt(parsed, 'items');
+  const items = listAt(typeof written === 'string' ? jsonOrUndefined(written) : written, 'items');
   const metrics = items.flatMap((item) => {
     const { name, value } = fieldsAt(item);
     const averageValue = typeof value === 'string' || typeof value === 'number' ? String(value).trim() : '';

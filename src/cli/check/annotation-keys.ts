@@ -2,18 +2,20 @@
 import commonSchema from '../../../schemas/common.json' with { type: 'json' };
 import { propertyFor } from '../../collectors/coerce.ts';
 import type { Collector, Subject } from '../../collectors/collector.ts';
-import { type CollectorFactory, kebabCase } from '../../collectors/factory.ts';
+import type { CollectorFactory } from '../../collectors/factory.ts';
 import { annotationsFor, type MetricAnnotation, splitAnnotations } from '../../definitions/annotations.ts';
 import { trimHpa, trimWpa } from '../../definitions/autoscalers.ts';
 import type { Autoscaler, MetricUse } from '../../definitions/definition.ts';
 import { HPA_KIND } from '../../kube/hpa.ts';
 import { equalityLabels, fromLabelSelector } from '../../kube/selector.ts';
 import { asMetricError, MetricError } from '../../support/errors.ts';
+import { kebabCase } from '../../support/letter-case.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { own } from '../../support/records.ts';
+import type { Schema } from '../input/schema.ts';
 import { type Entry, fieldsAt, respell } from './entry.ts';
 import { storedObject } from './entry-watcher.ts';
-import type { Checker, Schema } from './shape.ts';
+import type { Checker } from './shape.ts';
 import { misspeltFrom } from './spelling.ts';
 
 interface Configured {

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { annotationSpelling, isMetricAnnotation } from '../../definitions/annotations.ts';
+import { titleOf } from '../../kube/names.ts';
 import { autoscalerOf } from './annotation-keys.ts';
 import { SKIPPER_FLAGS } from './assumptions.ts';
-import { type Entry, fieldsAt, isAutoscaler, isChecked, titleOf } from './entry.ts';
+import { type Entry, fieldsAt, isAutoscaler, isChecked } from './entry.ts';
 import type { Findings } from './findings.ts';
 
 /** Objects that could be in one cluster together, and the flags that its adapter would need. */

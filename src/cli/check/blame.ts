@@ -1,7 +1,7 @@
 // The server's errors carry no path, but they name the key or quote the value that they are about.
-import { kebabCase } from '../../collectors/factory.ts';
 import { annotationsFor } from '../../definitions/annotations.ts';
 import type { Binding } from '../../definitions/definition.ts';
+import { kebabCase } from '../../support/letter-case.ts';
 import type { FieldPath } from '../input/manifests.ts';
 import { descendants, type Entry, pathText } from './entry.ts';
 

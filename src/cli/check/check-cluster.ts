@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { titleOf } from '../../kube/names.ts';
 import { messageOf } from '../../support/errors.ts';
 import { compareText } from '../../support/records.ts';
 import { scopeOf } from '../kubectl-options.ts';
@@ -9,7 +10,7 @@ import type { Workplace } from './collect/imagined-cluster.ts';
 import { type Measurements, type MeasureOptions, measure } from './collect/measure.ts';
 import { Sampler } from './collect/sampler.ts';
 import { connectWorkplace } from './collect/workplace.ts';
-import { type Entry, isAutoscaler, titleOf } from './entry.ts';
+import { type Entry, isAutoscaler } from './entry.ts';
 import { reviewMetrics, type Use, usesIn } from './metrics.ts';
 import { metricResult, type ObjectResult, type Result, readingOf, VERDICTS, type Verdict } from './result.ts';
 import { takeSnapshot } from './snapshot.ts';

@@ -1,7 +1,8 @@
 import { CREDENTIALS_LABEL } from '../../definitions/backends/credentials.ts';
+import { titleOf } from '../../kube/names.ts';
 import { getOrCreate } from '../../support/records.ts';
 import type { FieldPath } from '../input/manifests.ts';
-import { descendants, type Entry, fieldsAt, isBackend, titleOf } from './entry.ts';
+import { descendants, type Entry, fieldsAt, isBackend } from './entry.ts';
 import type { Findings } from './findings.ts';
 
 interface Reference {

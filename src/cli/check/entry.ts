@@ -50,11 +50,6 @@ export const isAutoscaler = ({ kind }: Entry): boolean => kind === HPAS.kind || 
 export const isBackend = ({ kind }: Entry): boolean => kind.endsWith(METRIC_BACKENDS.kind);
 export const isChecked = (entry: Entry): boolean => CHECKED.some(({ kind }) => kind === entry.kind);
 
-/** "MetricBackend shop/main", as the server names it too. */
-export function titleOf({ kind, namespace, name }: Pick<Entry, 'kind' | 'namespace' | 'name'>): string {
-  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`.trim();
-}
-
 export function valueAt(root: unknown, path: FieldPath): unknown {
   return path.reduce<unknown>((value, step) => {
     if (Array.isArray(value)) return value[Number(step)];

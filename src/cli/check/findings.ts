@@ -1,6 +1,7 @@
+import { titleOf } from '../../kube/names.ts';
 import { compareText } from '../../support/records.ts';
 import type { FieldPath } from '../input/manifests.ts';
-import { type Entry, lineOf, titleOf } from './entry.ts';
+import { type Entry, lineOf } from './entry.ts';
 
 /** An error fails the check, a warning fails it under `--strict`, and a note says what was assumed. */
 export type Severity = 'error' | 'warning' | 'note';

@@ -9,7 +9,6 @@ import { type RulesText, rulesIn } from './rule-files.ts';
 export interface Inputs {
   manifests: Manifest[];
   rules: RulesText[];
-  fileCount: number;
 }
 
 /** A repository holds more than manifests: a chart's templates, and tools' settings in JSON with comments. */
@@ -38,7 +37,7 @@ export async function readInputs(paths: readonly string[], stdin: Readable, find
   const found = (await Promise.all(paths.map(manifestPaths))).flat();
   const files = new Map(found.map((path) => [resolve(path), path]));
   const named = new Set(paths.map((path) => resolve(path)));
-  const inputs: Inputs = { manifests: [], rules: [], fileCount: files.size };
+  const inputs: Inputs = { manifests: [], rules: [] };
   for (const [absolute, path] of files) {
     const file = await readText(path, stdin);
     if (!named.has(absolute) && isNoManifest(file)) {

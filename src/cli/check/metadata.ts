@@ -1,20 +1,19 @@
 import { annotationSpelling, isMetricAnnotation } from '../../definitions/annotations.ts';
+import { isDnsLabel, isDnsSubdomain, LONGEST_NAME } from '../../kube/names.ts';
 import { isLabelValue, isQualifiedName } from '../../kube/selector.ts';
 import { isRecord } from '../../support/records.ts';
 import { type Entry, fieldsAt } from './entry.ts';
 import type { Findings } from './findings.ts';
 
-const LONGEST_NAME = 253;
-const NAME_PART = /^[a-z0-9](?:[a-z0-9-]*[a-z0-9])?$/;
 const KEY_RULE = 'at most 63 letters, digits, "-", "_" and "." after the "/", and no "_" before it';
 
 function checkName(entry: Entry, findings: Findings): void {
   const { kind, name, namespace } = entry;
-  if (namespace && !(NAME_PART.test(namespace) && isLabelValue(namespace))) {
+  if (namespace && !isDnsLabel(namespace)) {
     const fix = 'use at most 63 small letters, digits and "-"';
     findings.error(entry, ['metadata', 'namespace'], `the API server refuses the namespace "${namespace}"`, fix);
   }
-  if (name.length <= LONGEST_NAME && name.split('.').every((part) => NAME_PART.test(part))) return;
+  if (isDnsSubdomain(name)) return;
   const words = name.toLowerCase().match(/[a-z0-9]+/g) ?? ['example'];
   const keep = kind === 'MetricDefinition' ? `, and set spec.metricName to "${name}"` : '';
   const fix = `name it "${words.join('-').slice(0, LONGEST_NAME)}"${keep}`;

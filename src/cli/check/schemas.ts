@@ -2,29 +2,26 @@
 import backendSchema from '../../../schemas/backend.json' with { type: 'json' };
 import clusterBackendSchema from '../../../schemas/cluster-backend.json' with { type: 'json' };
 import commonSchema from '../../../schemas/common.json' with { type: 'json' };
-import { type CollectorFactory, camelCase } from '../../collectors/factory.ts';
+import type { CollectorFactory } from '../../collectors/factory.ts';
 import { CRD_FIELDS } from '../../generated/crd-fields.ts';
+import { camelCase } from '../../support/letter-case.ts';
 import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
+import { choice, list, object, type Schema, text } from '../input/schema.ts';
 import { fieldsAt } from './entry.ts';
-import type { Schema } from './shape.ts';
 
 type Properties = Record<string, Schema>;
 
-const object = (properties: Properties, ...required: string[]): Schema => ({
-  type: 'object',
-  additionalProperties: false,
-  properties,
-  required,
-});
-const list = (items: Schema): Schema => ({ type: 'array', items });
-const choice = (...choices: string[]): Schema => ({ type: 'string', enum: choices });
 const anything = (...keys: string[]): Properties => Object.fromEntries(keys.map((key) => [key, {}]));
-const text: Schema = { type: 'string' };
+
 const integer: Schema = { type: 'integer' };
 const map: Schema = { type: 'object' };
 
-const V2: Schema = HPA_SPEC_SCHEMA;
-const { scaleTargetRef = {}, minReplicas = {}, maxReplicas = {}, metrics: v2Metrics } = V2.properties ?? {};
+const {
+  scaleTargetRef = {},
+  minReplicas = {},
+  maxReplicas = {},
+  metrics: v2Metrics,
+} = HPA_SPEC_SCHEMA.properties ?? {};
 const v2Metric = v2Metrics?.items?.properties ?? {};
 const { metric, target } = v2Metric.pods?.properties ?? {};
 const { name = {}, selector = {} } = metric?.properties ?? {};
@@ -109,7 +106,7 @@ const METADATA = object({
 });
 
 export function objectSchema(kind: string, apiVersion: string): Schema {
-  const spec = SPECS[kind] ?? HPA_SPECS[apiVersion] ?? V2;
+  const spec = SPECS[kind] ?? HPA_SPECS[apiVersion] ?? HPA_SPEC_SCHEMA;
   return object({ ...anything('apiVersion', 'kind', 'status'), metadata: METADATA, spec }, 'spec');
 }
 

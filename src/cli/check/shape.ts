@@ -3,28 +3,13 @@ import { asMetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { isRecord, own } from '../../support/records.ts';
 import type { FieldPath } from '../input/manifests.ts';
+import { NUMERIC_TEXT, type Schema } from '../input/schema.ts';
 import { type Entry, type Fields, pathText, respell } from './entry.ts';
 import type { Findings } from './findings.ts';
 import { misspeltFrom } from './spelling.ts';
 
-/** The part of JSON Schema that is walked here. The server's validator judges the leaves. */
-export interface Schema {
-  type?: string;
-  enum?: unknown[];
-  pattern?: string;
-  default?: unknown;
-  items?: Schema;
-  properties?: Record<string, Schema>;
-  required?: string[];
-  /** Unless it is false, only a near miss of a property is refused. */
-  additionalProperties?: Schema | boolean;
-}
-
 /** Tidegauge's CRDs let quoted numbers, and any letter case of a choice, through the API server. No other kind does. */
 export type Typing = 'exact' | 'lenient';
-
-/** Text that Tidegauge's CRDs also take as a bare number. */
-const NUMERIC_TEXT = /(^port|Port|^id|Id)$/;
 
 function takesAsTyped(value: unknown, { type, pattern }: Schema, path: FieldPath, typing: Typing): boolean {
   if (type === 'boolean') return typeof value === 'boolean';

@@ -1,13 +1,15 @@
 import { CREDENTIALS_LABEL } from '../../definitions/backends/credentials.ts';
 import { HPAS } from '../../definitions/autoscalers.ts';
-import { hasCode, resourcePath } from '../../kube/client.ts';
+import { apiVersionOf, hasCode, resourcePath } from '../../kube/client.ts';
+import { titleOf } from '../../kube/names.ts';
 import { NAMESPACES } from '../../kube/namespaces.ts';
 import type { KubeObject } from '../../kube/objects.ts';
+import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
 import { listAutoscalers } from '../autoscalers.ts';
 import type { Workplace } from './collect/imagined-cluster.ts';
 import { referencesOf } from './credentials.ts';
-import { CHECKED, type Entry, isBackend, titleOf } from './entry.ts';
+import { CHECKED, type Entry, isBackend } from './entry.ts';
 import type { Findings } from './findings.ts';
 
 export interface Snapshot {
@@ -30,7 +32,7 @@ function entryOf(kind: string, object: KubeObject): Entry {
 
 async function list({ cluster, scope }: SnapshotOptions, resource: WatchedResource): Promise<Entry[]> {
   const { group, versions, kind, namespaced } = resource;
-  const apiVersion = `${group ? `${group}/` : ''}${versions[0]}`;
+  const apiVersion = apiVersionOf({ group, version: versions[0] ?? '' });
   const mapping = await cluster.mapper.forKind(apiVersion, kind);
   if (!mapping) return [];
   if (resource === NAMESPACES && scope !== undefined)
@@ -46,7 +48,7 @@ async function readHolder(
   { kind, namespace, name }: Omit<Entry, 'object'>,
 ): Promise<Entry[]> {
   const { items } = await cluster.client.request<{ items: KubeObject[] }>({
-    path: resourcePath({ group: '', version: 'v1', plural: `${kind.toLowerCase()}s` }, namespace),
+    path: resourcePath(kind === 'Secret' ? SECRETS : CONFIG_MAPS, namespace),
     query: { labelSelector: `${CREDENTIALS_LABEL}=true`, fieldSelector: `metadata.name=${name}` },
   });
   return items.map((item) => entryOf(kind, item));

@@ -1,10 +1,11 @@
 import { distance } from 'fastest-levenshtein';
+import { foldKey } from '../../support/letter-case.ts';
 import { nearest } from '../../support/nearest.ts';
 
 const LONGEST_COMPARED = 256;
 const MOST_SLIPS = 2;
 
-const fold = (word: string): string => word.slice(0, LONGEST_COMPARED).toLowerCase().replace(/[-_]/g, '');
+const fold = (word: string): string => foldKey(word.slice(0, LONGEST_COMPARED));
 
 /** The candidate that a word is a slip of the keyboard away from, if any is. */
 export function misspeltFrom(word: string, candidates: Iterable<string>): string | undefined {

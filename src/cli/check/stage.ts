@@ -1,10 +1,11 @@
 import { HPAS, WPAS } from '../../definitions/autoscalers.ts';
 import { outcomesOf } from '../../definitions/binding-index.ts';
 import type { Autoscaler, Binding, Origin } from '../../definitions/definition.ts';
+import { titleOf } from '../../kube/names.ts';
 import { silentLogger } from '../../support/logger.ts';
 import { type Assembled, type AssembleOptions, assemble } from '../assemble.ts';
 import type { Io } from '../command.ts';
-import { type Entry, titleOf } from './entry.ts';
+import type { Entry } from './entry.ts';
 import { EntryWatcher } from './entry-watcher.ts';
 import type { Findings } from './findings.ts';
 

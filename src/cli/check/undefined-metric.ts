@@ -1,3 +1,4 @@
+import { belongsToKeda } from '../../definitions/autoscalers.ts';
 import type { Binding } from '../../definitions/definition.ts';
 import type { Rule } from '../../definitions/rules/rule.ts';
 import { equalityLabels } from '../../kube/selector.ts';
@@ -16,16 +17,13 @@ export interface Surroundings {
 /** Series of Prometheus, Datadog and the clouds have these in their names, and Kubernetes objects seldom do. */
 const SERIES_NAME = /[_.:|]/;
 
-export function belongsToKeda({ autoscaler }: Binding): boolean {
-  return autoscaler?.labels['app.kubernetes.io/managed-by'] === 'keda-operator';
-}
-
 /** Judges a metric that no annotation and no object among the files defines. */
 export function judgeUndefined(binding: Binding, stage: Stage, { flags, rules }: Surroundings): [Severity, Advice] {
   const { namespace, name, type, selector } = binding.subject;
   const { watch } = stage.assembled.metricDefinitions;
   const what = `nothing in namespace ${namespace} defines the ${type} metric "${name}"`;
-  if (belongsToKeda(binding)) return ['warning', { what: `${what}, which is KEDA's`, fix: 'name KEDA in --delegate' }];
+  if (belongsToKeda(binding.autoscaler))
+    return ['warning', { what: `${what}, which is KEDA's`, fix: 'name KEDA in --delegate' }];
 
   const { type: label = '' } = equalityLabels(selector);
   const collector = type === 'External' && misspeltFrom(label, stage.assembled.factory.namesFor(binding.subject));

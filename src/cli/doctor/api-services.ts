@@ -1,8 +1,9 @@
 import { API_SERVICE_NAMES, type ApiService } from '../../certificates/api-services.ts';
 import { hasCode } from '../../kube/client.ts';
+import { conditionIn } from '../../kube/conditions.ts';
 import { messageOf } from '../../support/errors.ts';
 import { type Finding, ok, problem, REAPPLY } from './finding.ts';
-import { conditionOf, type Installation, logsOf, switchOf } from './installation.ts';
+import { type Installation, logsOf, switchOf } from './installation.ts';
 
 const READ_TIMEOUT_MS = 10_000;
 
@@ -23,7 +24,7 @@ function unavailableFix(reason: string | undefined, installation: Installation):
 }
 
 function unavailability(apiService: ApiService): string | undefined {
-  const available = conditionOf(apiService, 'Available');
+  const available = conditionIn(apiService.status, 'Available');
   if (available?.status === 'True') return undefined;
   return `is not Available, which blocks the deletion of namespaces (${available?.message ?? 'not judged yet'})`;
 }
@@ -31,7 +32,7 @@ function unavailability(apiService: ApiService): string | undefined {
 async function checkOwn(apiService: ApiService, installation: Installation): Promise<Finding> {
   const { name } = apiService.metadata;
   const unavailable = unavailability(apiService);
-  const reason = conditionOf(apiService, 'Available')?.reason;
+  const reason = conditionIn(apiService.status, 'Available')?.reason;
   if (unavailable) return problem(`${name} ${unavailable}`, unavailableFix(reason, installation));
   // Kubernetes' own check of availability does not verify the certificate. A real request does.
   const [version, ...group] = name.split('.');

@@ -1,11 +1,12 @@
 import pLimit from 'p-limit';
 import { gather } from '../../autoscaling/index.ts';
+import { conditionIn } from '../../kube/conditions.ts';
 import type { Hpa } from '../../kube/hpa.ts';
 import { messageOf } from '../../support/errors.ts';
 import { listAutoscalers } from '../autoscalers.ts';
 import { counted } from '../terminal/text.ts';
 import { type Finding, ok, problemFrom, warning } from './finding.ts';
-import { conditionOf, type Installation } from './installation.ts';
+import type { Installation } from './installation.ts';
 
 const CONCURRENT_READS = 8;
 const ADAPTER_TYPES = new Set(['Pods', 'Object', 'External']);
@@ -14,7 +15,7 @@ function withoutResourceMetrics(hpa: Hpa): Hpa {
   return { ...hpa, spec: { ...hpa.spec, metrics: hpa.spec.metrics.filter(({ type }) => ADAPTER_TYPES.has(type)) } };
 }
 
-const isInactive = (hpa: Hpa): boolean => conditionOf(hpa, 'ScalingActive')?.status === 'False';
+const isInactive = (hpa: Hpa): boolean => conditionIn(hpa.status, 'ScalingActive')?.status === 'False';
 
 async function readMetrics(hpa: Hpa, installation: Installation): Promise<Finding[]> {
   const { namespace, name } = hpa.metadata;

@@ -1,13 +1,15 @@
+import { METRIC_DEFINITIONS } from '../../definitions/metric-definitions.ts';
 import { resourcePath } from '../../kube/client.ts';
+import { type ReportedCondition, conditionIn } from '../../kube/conditions.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { Reason } from '../../support/errors.ts';
 import { counted } from '../terminal/text.ts';
 import { type Finding, ok, problemFrom, warning } from './finding.ts';
-import { type Condition, conditionOf, find, type Installation, logsOf } from './installation.ts';
+import { find, type Installation, logsOf } from './installation.ts';
 
 interface Reported extends KubeObject {
   spec?: { backend?: string };
-  status?: { conditions?: Condition[] };
+  status?: { conditions?: ReportedCondition[] };
 }
 
 /** Failures that are the backend's, and not one query's. */
@@ -17,16 +19,16 @@ const keyOf = (namespace: string | undefined, name: string | undefined): string 
   namespace ? `MetricBackend ${namespace}/${name}` : `ClusterMetricBackend ${name}`;
 
 async function list(installation: Installation, plural: string): Promise<Reported[]> {
-  const path = resourcePath({ group: 'tidegauge.dev', version: 'v1alpha1', plural });
+  const path = resourcePath({ ...METRIC_DEFINITIONS, plural });
   return (await find<{ items: Reported[] }>(installation, path))?.items ?? [];
 }
 
 /** A backend's own status says nothing of its server. That shows on the definitions that use it. */
-function failuresOf(definitions: Reported[], backends: ReadonlyMap<string, Reported>): Map<string, Condition> {
-  const failures = new Map<string, Condition>();
+function failuresOf(definitions: Reported[], backends: ReadonlyMap<string, Reported>): Map<string, ReportedCondition> {
+  const failures = new Map<string, ReportedCondition>();
   for (const definition of definitions) {
     const name = definition.spec?.backend;
-    const valid = conditionOf(definition, 'Valid');
+    const valid = conditionIn(definition.status, 'Valid');
     if (!name || !valid || !BACKEND_REASONS.has(valid.reason ?? '')) continue;
     const local = keyOf(definition.metadata.namespace, name);
     failures.set(backends.has(local) ? local : keyOf(undefined, name), valid);
@@ -42,7 +44,7 @@ export async function checkBackends(installation: Installation): Promise<Finding
   const failures = failuresOf(await list(installation, 'metricdefinitions'), backends);
   const logs = logsOf(installation);
   const findings = [...backends].flatMap(([key, backend]) => {
-    const conditions = ['Valid', 'Ready'].map((type) => conditionOf(backend, type));
+    const conditions = ['Valid', 'Ready'].map((type) => conditionIn(backend.status, type));
     if (conditions[0]?.observedGeneration !== backend.metadata.generation) {
       return warning(`${key} has not been judged since it last changed`, `if this lasts, ${logs}`);
     }

@@ -1,13 +1,15 @@
 import type { X509Certificate } from 'node:crypto';
 import type { ApiService } from '../../certificates/api-services.ts';
-import { hostOf, isSignedBy, parseBundle } from '../../certificates/generation.ts';
+import { hostOf, isSignedBy } from '../../certificates/generation.ts';
 import { type Secret, secretNameOf } from '../../certificates/keyring.ts';
-import { SECRETS } from '../../certificates/secret-store.ts';
 import { hasCode, resourcePath } from '../../kube/client.ts';
+import { SECRETS } from '../../kube/resources.ts';
+import { DAY_MS } from '../../support/duration.ts';
+import { parseCertificates } from '../../support/pem.ts';
 import { type Finding, ok, problem, REAPPLY, warning } from './finding.ts';
 import { find, flagOf, type Installation, logsOf } from './installation.ts';
 
-const SOON_MS = 7 * 86_400_000;
+const SOON_MS = 7 * DAY_MS;
 
 interface Served {
   /** For messages. */
@@ -22,7 +24,7 @@ const decode = (base64 = ''): string => Buffer.from(base64, 'base64').toString()
 
 function certificatesIn(pem: string): X509Certificate[] {
   try {
-    return parseBundle(pem);
+    return parseCertificates(pem);
   } catch {
     return [];
   }

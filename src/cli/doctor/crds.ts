@@ -1,11 +1,13 @@
+import { METRIC_DEFINITIONS } from '../../definitions/metric-definitions.ts';
 import { CRD_FIELDS } from '../../generated/crd-fields.ts';
 import { resourcePath } from '../../kube/client.ts';
+import { type ReportedCondition, conditionIn } from '../../kube/conditions.ts';
 import { own } from '../../support/records.ts';
 import { type Finding, ok, problem } from './finding.ts';
-import { type Condition, conditionOf, find, type Installation } from './installation.ts';
+import { find, type Installation } from './installation.ts';
 
 const CRDS = { group: 'apiextensions.k8s.io', version: 'v1', plural: 'customresourcedefinitions' };
-const VERSION = 'v1alpha1';
+const VERSION = METRIC_DEFINITIONS.version;
 const FIELDS_NAMED = 5;
 
 interface Schema {
@@ -14,7 +16,7 @@ interface Schema {
 
 interface Crd {
   spec: { versions: { name: string; served: boolean; schema?: { openAPIV3Schema?: Schema } }[] };
-  status?: { conditions?: Condition[] };
+  status?: { conditions?: ReportedCondition[] };
 }
 
 function missingFields(spec: Schema | undefined, fields: Record<string, string[]>): string[] {
@@ -29,7 +31,7 @@ function judge(name: string, crd: Crd | undefined, fields: Record<string, string
   const [plural] = name.split('.');
   const fix = `upgrade the chart, or run "kubectl apply --server-side -f manifests/crds/tidegauge.dev_${plural}.yaml"`;
   if (!crd) return problem(`${name} is not installed`, fix);
-  if (conditionOf(crd, 'Established')?.status !== 'True') {
+  if (conditionIn(crd.status, 'Established')?.status !== 'True') {
     return problem(`${name} is not established`, `see why with "kubectl describe crd ${name}"`);
   }
   const version = crd.spec.versions.find(({ name, served }) => name === VERSION && served);

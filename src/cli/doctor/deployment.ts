@@ -1,6 +1,7 @@
+import { conditionIn } from '../../kube/conditions.ts';
 import { counted } from '../terminal/text.ts';
 import { type Finding, ok, problem, warning } from './finding.ts';
-import { conditionOf, type Installation, logsOf } from './installation.ts';
+import { type Installation, logsOf } from './installation.ts';
 
 export function checkDeployment(installation: Installation): Finding[] {
   const { deployment, service, runsOutside } = installation;
@@ -14,7 +15,7 @@ export function checkDeployment(installation: Installation): Finding[] {
   const wanted = deployment.spec.replicas ?? 1;
   const available = deployment.status?.availableReplicas ?? 0;
   if (wanted === 0) return [problem(`${name} is scaled to 0`, 'scale it to 2 replicas')];
-  const failure = conditionOf(deployment, 'ReplicaFailure')?.message;
+  const failure = conditionIn(deployment.status, 'ReplicaFailure')?.message;
   const what = `${name} has ${available} of ${counted(wanted, 'replica')} available${failure ? `: ${failure}` : ''}`;
   const fix = `see why with "kubectl -n ${service.namespace} describe pods", and ${logsOf(installation)}`;
   if (available < wanted) return [(available === 0 ? problem : warning)(what, fix)];

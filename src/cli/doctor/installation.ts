@@ -1,7 +1,9 @@
 import { type ApiService, pointsAt, readApiServices } from '../../certificates/api-services.ts';
 import type { ServiceAddress } from '../../certificates/generation.ts';
-import { hasCode, type KubeClient, type RestMapper, resourcePath } from '../../kube/client.ts';
+import { type KubeClient, resourcePath, type RestMapper, unlessAbsent } from '../../kube/client.ts';
+import type { ReportedCondition } from '../../kube/conditions.ts';
 import type { KubeObject, Labels } from '../../kube/objects.ts';
+import { SERVICES } from '../../kube/resources.ts';
 import type { Clock } from '../../support/clock.ts';
 import { parseBoolean } from '../../support/numbers.ts';
 import { own } from '../../support/records.ts';
@@ -25,15 +27,7 @@ export interface Deployment extends KubeObject {
       };
     };
   };
-  status?: { availableReplicas?: number; conditions?: Condition[] };
-}
-
-export interface Condition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  observedGeneration?: number;
+  status?: { availableReplicas?: number; conditions?: ReportedCondition[] };
 }
 
 /** The cluster, and what every check needs to know of the adapter in it. */
@@ -47,21 +41,11 @@ export interface Installation extends Cluster {
   runsOutside: boolean;
 }
 
-const SERVICES = { group: '', version: 'v1', plural: 'services' };
 const DEPLOYMENTS = { group: 'apps', version: 'v1', plural: 'deployments' };
 
 /** Undefined for a 404. */
-export async function find<T>({ kube, signal }: Cluster, path: string): Promise<T | undefined> {
-  try {
-    return await kube.request<T>({ path, signal });
-  } catch (error) {
-    if (hasCode(error, 404)) return undefined;
-    throw error;
-  }
-}
-
-export function conditionOf(object: { status?: { conditions?: Condition[] } }, type: string): Condition | undefined {
-  return object.status?.conditions?.find((condition) => condition.type === type);
+export function find<T>({ kube, signal }: Cluster, path: string): Promise<T | undefined> {
+  return unlessAbsent(kube.request<T>({ path, signal }));
 }
 
 /** The value of a flag in the Deployment's arguments; "true" for a bare switch. */

@@ -1,9 +1,9 @@
 import { resourcePath } from '../../kube/client.ts';
+import { LEASES } from '../../kube/resources.ts';
 import { sleep } from '../../support/clock.ts';
 import { type Finding, ok, problem } from './finding.ts';
 import { find, type Installation, leaseNameOf, logsOf } from './installation.ts';
 
-const LEASES = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases' };
 const RENEWAL_WAIT_MS = 6000;
 
 interface Lease {

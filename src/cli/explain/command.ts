@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { DEFAULT_READINESS, type ReadinessPeriods } from '../../autoscaling/index.ts';
+import { timestamp } from '../../kube/timestamps.ts';
 import { sleep } from '../../support/clock.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { messageOf } from '../../support/errors.ts';
@@ -118,7 +119,7 @@ export const command: Command = {
     const options = { ...cluster, ...model, clock: io.clock };
     const read = (): Promise<Report> => report(scopeOf(flags, cluster.kube), name, options);
     if (watch) {
-      const heading = (): string => `--- ${new Date(io.clock.now()).toISOString().replace(/\.\d+/, '')}\n`;
+      const heading = (): string => `--- ${timestamp(io.clock.now())}\n`;
       const format = (found: Report): string => (json ? jsonText(found, 0) : heading() + asText(found, io));
       await follow({ read, format, intervalMs }, io);
       return 0;

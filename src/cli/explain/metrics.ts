@@ -7,7 +7,7 @@ import {
   targetOf,
 } from '../../autoscaling/index.ts';
 import { identifierOf, metricName } from '../../autoscaling/metric.ts';
-import { hasCode } from '../../kube/client.ts';
+import { hasCode, pathWithQuery } from '../../kube/client.ts';
 import type { MetricExplanation } from './explanation.ts';
 
 /** Another adapter ignores the parameter, and answers with values or an error. */
@@ -17,12 +17,6 @@ export async function readDetails({ spec, request }: GatheredMetric, { kube }: C
     .request<{ kind?: string; items?: MetricDetail[] }>({ ...request, query: { ...request.query, explain: 'true' } })
     .catch(() => undefined);
   return answer?.kind === 'MetricDetailList' ? (answer.items ?? []) : [];
-}
-
-function requestText({ request }: GatheredMetric): string | undefined {
-  if (!request) return undefined;
-  const given = Object.entries(request.query).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  return given.length === 0 ? request.path : `${request.path}?${new URLSearchParams(given).toString()}`;
 }
 
 function observed(observation: Observation, now: number): Partial<MetricExplanation> {
@@ -55,7 +49,7 @@ export function explainMetric(
     type: spec.type,
     name: metricName(spec),
     label,
-    request: requestText(metric),
+    request: metric.request && pathWithQuery(metric.request),
     definitions,
     target: target && { type: target.type, value: targetValue },
     ...(observation && observed(observation, now)),

@@ -13,6 +13,7 @@ import { own } from '../../support/records.ts';
 import type { Environment } from '../command.ts';
 import type { Assembly, AssemblyContext, Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
+import { defaultModeOf } from '../resolution-flags.ts';
 
 const FLAGS: readonly Flag[] = [
   {
@@ -94,7 +95,7 @@ function assembleDatadogMetrics(context: AssemblyContext, hasKeys: boolean): Ass
   });
   const serves = (metric: DatadogMetric): boolean => isServed(metric, hasKeys) && admits(metric.namespace);
   const modeIn = (namespace: string): Mode =>
-    readControls(namespaces.get('', namespace)?.annotations).mode ?? (flags.boolean('shadow') ? 'shadow' : 'serve');
+    readControls(namespaces.get('', namespace)?.annotations).mode ?? defaultModeOf(flags);
   return {
     steps: [datadogMetricStep(metrics, hasKeys)],
     watches: [metrics],

@@ -10,18 +10,19 @@ import { makeBackend, parseUrl } from '../../net/make-backend.ts';
 import { readMaterial } from '../../net/material.ts';
 import type { AssemblyContext, Feature, Runtime, Serving } from '../feature.ts';
 import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
+import { defaultModeOf } from '../resolution-flags.ts';
 
 const flags: Flag[] = [
-  { name: 'delegate', value: 'URL', help: 'Another adapter, asked for what Tidegauge does not define; repeatable' },
-  { name: 'delegate-ca-file', value: 'FILE', help: 'The CA of the delegates: one for all, or one for each, in order' },
+  { name: 'delegate', value: 'URL', help: 'another adapter, asked for what Tidegauge does not define; repeatable' },
+  { name: 'delegate-ca-file', value: 'FILE', help: 'the CA of the delegates: one for all, or one for each, in order' },
   {
     name: 'delegate-server-name',
     value: 'NAME',
-    help: "The name on the delegates' certificates, if not the URL's: one for all, or one for each, in order",
+    help: "the name on the delegates' certificates, if not the URL's: one for all, or one for each, in order",
   },
-  { name: 'delegate-timeout', value: 'DURATION', default: '2s', help: 'How long a read waits for a delegate' },
-  { name: 'shadow', help: "Make shadow the default mode: serve the delegates' answers, and compare Tidegauge's" },
-  { name: 'shadow-tolerance', value: 'SHARE', default: '0.05', help: 'The largest difference that counts as a match' },
+  { name: 'delegate-timeout', value: 'DURATION', default: '2s', help: 'how long a read waits for a delegate' },
+  { name: 'shadow', help: "make shadow the default mode: serve the delegates' answers, and compare Tidegauge's" },
+  { name: 'shadow-tolerance', value: 'SHARE', default: '0.05', help: 'the largest difference that counts as a match' },
 ];
 
 /** An empty value holds the place of a delegate that needs none. */
@@ -54,7 +55,7 @@ function readBackends(flags: Flags): Backend[] {
 function serving(delegates: Delegates, { flags, services }: AssemblyContext, runtime: Runtime): Serving {
   const comparisons = new Counter({
     name: 'tidegauge_shadow_comparisons_total',
-    help: "Reads in shadow mode, by how Tidegauge's answer compared with the delegate's",
+    help: "Reads in shadow mode, by how Tidegauge's answer compared with the delegate's.",
     labelNames: ['namespace', 'result'],
     registers: [runtime.registry],
   });
@@ -63,7 +64,7 @@ function serving(delegates: Delegates, { flags, services }: AssemblyContext, run
     tolerance: flags.number('shadow-tolerance', 0, 1) ?? 0,
     onResult: (namespace, result) => comparisons.inc({ namespace, result }),
   });
-  const usualMode = flags.boolean('shadow') ? 'shadow' : 'serve';
+  const usualMode = defaultModeOf(flags);
   return {
     wrapProvider: (inner) =>
       new DelegatingProvider(inner, {
@@ -85,8 +86,7 @@ export const delegation: Feature = {
       if (flags.boolean('shadow')) throw new UsageError('--shadow has nothing to compare with; add --delegate');
       return {};
     }
-    const deadlineMs = flags.duration('delegate-timeout');
-    if (!deadlineMs) throw new UsageError('--delegate-timeout cannot be 0; write a duration such as 2s');
+    const deadlineMs = flags.deadline('delegate-timeout');
     const token = async (): Promise<string | undefined> => services.kube?.bearerToken();
     const onChange = (): void => context.invalidate();
     const all = backends.map((backend) => new Delegate({ ...services, backend, deadlineMs, token, onChange }));

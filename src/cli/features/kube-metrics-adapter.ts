@@ -7,6 +7,7 @@ import { createRequestsPerSecondCollector } from '../../collectors/skipper/reque
 import { createZmonCollector } from '../../collectors/zmon.ts';
 import type { BackendAuth } from '../../net/backend.ts';
 import { makeBackend } from '../../net/make-backend.ts';
+import { isPlainMetricName } from '../../support/prometheus-names.ts';
 import type { Assembly, AssemblyContext, Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
 import { ignoredFlags, logIgnoredFlags } from '../ignored-flags.ts';
@@ -26,7 +27,11 @@ const FLAGS: readonly Flag[] = [
     help: 'the Prometheus counter behind requests-per-second metrics',
   },
   { name: 'influxdb-address', value: 'URL', help: 'the default InfluxDB 2' },
-  { name: 'influxdb-token', value: 'TOKEN', help: 'its token, which every namespace can then use; make it read-only' },
+  {
+    name: 'influxdb-token',
+    value: 'TOKEN',
+    help: 'the token of --influxdb-address, which every namespace can then use; make it read-only',
+  },
   { name: 'influxdb-org', value: 'NAME', help: 'the default InfluxDB organization' },
   { name: 'zmon-kariosdb-endpoint', aliases: ['zmon-kairosdb-endpoint'], value: 'URL', help: "ZMON's KairosDB" },
   { name: 'zmon-token-name', value: 'NAME', default: 'zmon', help: "ZMON's token in --credentials-dir" },
@@ -89,7 +94,7 @@ function assemble(context: AssemblyContext): Assembly {
   logIgnoredFlags(IGNORED, flags, services.logger);
   offerBackends(context);
   const counter = flags.text('external-rps-metric-name') ?? SKIPPER_COUNTER;
-  if (!/^[a-z_:][\w:]*$/i.test(counter)) {
+  if (!isPlainMetricName(counter)) {
     throw new UsageError(`--external-rps-metric-name cannot be "${counter}"; write the name of a Prometheus metric`);
   }
   const kinds = (['Ingress', 'RouteGroup'] satisfies RoutingKind[]).filter((kind) =>

@@ -31,7 +31,7 @@ export const plugins: Feature = {
     {
       name: 'plugin',
       value: 'MODULE',
-      help: "A file or an installed package that adds collectors. It runs with all of the adapter's rights. Repeatable.",
+      help: "a file or an installed package that adds collectors; it runs with all of the adapter's rights; repeatable",
     },
   ],
   async assemble({ flags, services }) {

@@ -1,51 +1,55 @@
 import { createPrometheusCollector } from '../../collectors/prometheus/collector.ts';
+import { SERVICE_ACCOUNT_DIRECTORY } from '../../kube/connect.ts';
 import { readKubeconfigs } from '../../kube/kubeconfig.ts';
 import type { Backend, Material, PrometheusOptions } from '../../net/backend.ts';
 import { checkedHeaders } from '../../net/headers.ts';
 import { type BackendFields, makeBackend, parseUrl } from '../../net/make-backend.ts';
 import { messageOf } from '../../support/errors.ts';
+import { isPlainLabelName } from '../../support/prometheus-names.ts';
 import type { Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
 
 type Login = Pick<BackendFields, 'auth' | 'tls'>;
 
-const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
-
 const flags: Flag[] = [
-  { name: 'prometheus-server', aliases: ['prometheus-url'], value: 'URL', help: 'The default Prometheus' },
+  { name: 'prometheus-server', aliases: ['prometheus-url'], value: 'URL', help: 'the default Prometheus' },
   {
     name: 'prometheus-server-token-file',
     aliases: ['prometheus-token-file'],
     value: 'FILE',
-    help: 'A bearer token for the default Prometheus, read again when it changes',
+    help: 'a bearer token for the default Prometheus, read again when it changes',
   },
   {
     name: 'prometheus-ca-file',
     aliases: ['prometheus-server-ca-file'],
     value: 'FILE',
-    help: 'The CA of the default Prometheus, read again when it changes',
+    help: 'the CA of the default Prometheus, read again when it changes',
   },
-  { name: 'prometheus-client-tls-cert-file', value: 'FILE', help: 'A client certificate for the default Prometheus' },
-  { name: 'prometheus-client-tls-key-file', value: 'FILE', help: 'The key of that client certificate' },
-  { name: 'prometheus-header', value: 'NAME=VALUE', help: 'A header for the default Prometheus; repeatable' },
-  { name: 'prometheus-auth-incluster', help: "Log in to the default Prometheus as the adapter's ServiceAccount" },
+  { name: 'prometheus-client-tls-cert-file', value: 'FILE', help: 'a client certificate for the default Prometheus' },
+  { name: 'prometheus-client-tls-key-file', value: 'FILE', help: 'the key of --prometheus-client-tls-cert-file' },
+  { name: 'prometheus-header', value: 'NAME=VALUE', help: 'a header for the default Prometheus; repeatable' },
+  { name: 'prometheus-auth-incluster', help: "log in to the default Prometheus as the adapter's ServiceAccount" },
   {
     name: 'prometheus-auth-config',
     value: 'FILE',
-    help: 'A kubeconfig whose token, password or certificates log in to the default Prometheus',
+    help: 'a kubeconfig whose token, password or certificates log in to the default Prometheus',
   },
-  { name: 'additional-prometheus-server', value: 'NAME=URL', help: 'A server for prometheus-server-alias; repeatable' },
-  { name: 'additional-prometheus-server-token-file', value: 'NAME=FILE', help: "That server's token; repeatable" },
+  { name: 'additional-prometheus-server', value: 'NAME=URL', help: 'a server for prometheus-server-alias; repeatable' },
+  {
+    name: 'additional-prometheus-server-token-file',
+    value: 'NAME=FILE',
+    help: 'the token of an --additional-prometheus-server; repeatable',
+  },
   {
     name: 'prometheus-enforce-namespace-label',
     value: 'LABEL',
-    help: 'Confine each query on a Prometheus set by flag to the series whose LABEL is the asking namespace',
+    help: 'confine each query on a Prometheus set by flag to the series whose LABEL is the asking namespace',
   },
-  { name: 'prometheus-verb', value: 'METHOD', default: 'POST', help: 'GET or POST. Queries by GET are not batched' },
-  { name: 'prometheus-batching', default: 'true', help: 'Send queries that are due together as one request' },
-  { name: 'prometheus-query-offset', value: 'DURATION', help: 'Evaluate queries this far in the past' },
-  { name: 'prometheus-freshness-query', value: 'PROMQL', help: 'Gives the Unix time that max-age counts from' },
-  { name: 'prometheus-allow-partial-response', help: 'Accept answers that lack part of their data' },
+  { name: 'prometheus-verb', value: 'METHOD', default: 'POST', help: 'GET or POST; queries by GET are not batched' },
+  { name: 'prometheus-batching', default: 'true', help: 'send queries that are due together as one request' },
+  { name: 'prometheus-query-offset', value: 'DURATION', help: 'evaluate queries this far in the past' },
+  { name: 'prometheus-freshness-query', value: 'PROMQL', help: 'a query for the Unix time that max-age counts from' },
+  { name: 'prometheus-allow-partial-response', help: 'accept answers that lack part of their data' },
 ];
 
 /** An error never quotes the text, which may hold a secret. */
@@ -89,7 +93,10 @@ async function kubernetesLogin(flags: Flags): Promise<Login> {
   const kubeconfig = flags.text('prometheus-auth-config');
   if (!flags.boolean('prometheus-auth-incluster')) return kubeconfig ? kubeconfigLogin(kubeconfig) : {};
   if (kubeconfig) throw new UsageError('give only one of --prometheus-auth-incluster and --prometheus-auth-config');
-  return { ...tokenLogin(`${SERVICE_ACCOUNT}/token`), tls: { ca: { file: `${SERVICE_ACCOUNT}/ca.crt` } } };
+  return {
+    ...tokenLogin(`${SERVICE_ACCOUNT_DIRECTORY}/token`),
+    tls: { ca: { file: `${SERVICE_ACCOUNT_DIRECTORY}/ca.crt` } },
+  };
 }
 
 function tokenLogin(file: string | undefined): Login {
@@ -110,7 +117,7 @@ async function defaultLogin(flags: Flags): Promise<Login> {
 
 function queryOptions(flags: Flags): PrometheusOptions {
   const enforceNamespaceLabel = flags.text('prometheus-enforce-namespace-label');
-  if (enforceNamespaceLabel !== undefined && !/^[A-Za-z_]\w*$/.test(enforceNamespaceLabel)) {
+  if (enforceNamespaceLabel !== undefined && !isPlainLabelName(enforceNamespaceLabel)) {
     throw new UsageError('--prometheus-enforce-namespace-label needs the name of a label, such as "namespace"');
   }
   return {

@@ -40,7 +40,7 @@ export const queues: Feature = {
     {
       name: 'aws-sqs-endpoint',
       value: 'URL',
-      help: "replaces AWS's public SQS endpoint for --aws-external-metrics; {region} in it stands for the region",
+      help: "replace AWS's public SQS endpoint for --aws-external-metrics; {region} in it stands for the region",
     },
   ],
   assemble(context) {

@@ -5,6 +5,7 @@ import type { Autogenerator } from '../../definitions/definition.ts';
 import { census } from '../../definitions/refresher/census.ts';
 import { Refresher, type RefresherOptions } from '../../definitions/refresher/refresher.ts';
 import type { World } from '../../definitions/refresher/world.ts';
+import { isPlainLabelName } from '../../support/prometheus-names.ts';
 import type { Assembly, AssemblyContext, Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError } from '../flags.ts';
 
@@ -45,7 +46,7 @@ function secondOrMore(flags: Flags, name: string): number {
 
 function prometheusFrom(flags: Flags): Autogenerator {
   const namespaceLabel = flags.text('autogen-namespace-label') ?? '';
-  if (!/^[A-Za-z_]\w*$/.test(namespaceLabel)) {
+  if (!isPlainLabelName(namespaceLabel)) {
     throw new UsageError('--autogen-namespace-label needs the name of a label, such as "namespace"');
   }
   return prometheusAutogenerator({ namespaceLabel, rateWindowMs: secondOrMore(flags, 'autogen-rate-window') });

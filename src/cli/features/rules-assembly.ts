@@ -36,8 +36,7 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
   const { kube: client, clock, logger } = services;
   const backend = await defaultPrometheus(flags);
   if (!backend) throw new UsageError('--rules has no Prometheus to ask; set --prometheus-server');
-  const deadlineMs = flags.duration('rules-timeout');
-  if (!deadlineMs) throw new UsageError('--rules-timeout cannot be 0; write a duration such as 2s');
+  const deadlineMs = flags.deadline('rules-timeout');
   const relistMs = Math.max(flags.duration('metrics-relist-interval') ?? 0, SHORTEST_RELIST_MS);
   const discovery = new RuleDiscovery({
     ...services,

@@ -17,23 +17,23 @@ const IGNORED = [
 ];
 
 const flags: Flag[] = [
-  { name: 'rules', aliases: ['config'], value: 'FILE', help: 'A prometheus-adapter configuration, reloaded on change' },
+  { name: 'rules', aliases: ['config'], value: 'FILE', help: 'a prometheus-adapter configuration, reloaded on change' },
   {
     name: 'metrics-relist-interval',
     value: 'DURATION',
     default: '10m',
-    help: "How often the rules' series are listed",
+    help: "how often the rules' series are listed",
   },
   {
     name: 'metrics-max-age',
     value: 'DURATION',
-    help: 'How far back the rules look for series; by default, and at least, the relist interval',
+    help: 'how far back the rules look for series; by default, and at least, the relist interval',
   },
   {
     name: 'rules-timeout',
     value: 'DURATION',
     default: '2s',
-    help: 'How long a read that no autoscaler makes may wait',
+    help: 'how long a read that no autoscaler makes may wait',
   },
   ...IGNORED,
 ];

@@ -12,6 +12,7 @@ import {
 import { startScheduleController } from '../../schedules/controller.ts';
 import type { AssemblyContext, Feature } from '../feature.ts';
 import { type Flags, usage } from '../flags.ts';
+import { defaultModeOf } from '../resolution-flags.ts';
 
 const WINDOW = 'scaling-schedule-default-scaling-window';
 const STEPS = 'scaling-schedule-ramp-steps';
@@ -47,24 +48,24 @@ function watchSchedules(context: AssemblyContext): WatchedSchedules[] {
 
 export const schedules: Feature = {
   flags: [
-    { name: 'scaling-schedule', help: 'Serves Object metrics of ScalingSchedules and ClusterScalingSchedules.' },
-    { name: WINDOW, value: 'DURATION', default: '10m', help: 'The ramp of a ScalingSchedule that sets none.' },
-    { name: STEPS, value: 'COUNT', default: '10', help: "The number of steps in a ScalingSchedule's ramp." },
+    { name: 'scaling-schedule', help: 'serve Object metrics of ScalingSchedules and ClusterScalingSchedules' },
+    { name: WINDOW, value: 'DURATION', default: '10m', help: 'the ramp of a ScalingSchedule that sets none' },
+    { name: STEPS, value: 'COUNT', default: '10', help: "the number of steps in a ScalingSchedule's ramp" },
     {
       name: ZONE,
       value: 'ZONE',
       default: 'Europe/Berlin',
-      help: 'The time zone of a ScalingSchedule that names none.',
+      help: 'the time zone of a ScalingSchedule that names none',
     },
     {
       name: ADJUSTMENT,
-      help: "Raises a workload to a schedule's replicas when the HPA would ignore so small a change. On by default with --scaling-schedule.",
+      help: "raise a workload to a schedule's replicas when the HPA would ignore so small a change; on by default with --scaling-schedule",
     },
     {
       name: TOLERANCE,
       value: 'RATIO',
       default: '0.1',
-      help: "The HPA controller's tolerance, for --schedule-adjustment.",
+      help: "the HPA controller's tolerance, for --schedule-adjustment",
     },
   ],
   assemble(context) {
@@ -82,7 +83,7 @@ export const schedules: Feature = {
       serve(runtime) {
         if (!enabled && !adjusts) return {};
         const { clock, logger } = services;
-        const defaultMode = flags.boolean('shadow') ? 'shadow' : 'serve';
+        const defaultMode = defaultModeOf(flags);
         return { stop: startScheduleController({ ...runtime, clock, logger, kinds, adjusts, tolerance, defaultMode }) };
       },
       close() {

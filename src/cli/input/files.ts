@@ -14,7 +14,7 @@ export interface TextFile {
 }
 
 const MIB = 1024 * 1024;
-export const LARGEST_MANIFEST_BYTES = 16 * MIB;
+const LARGEST_MANIFEST_BYTES = 16 * MIB;
 const MOST_FILES = 10_000;
 const MANIFEST_NAME = /\.(?:ya?ml|json)$/i;
 

@@ -1,26 +1,19 @@
 import { METRIC_BLOCKS } from '../../kube/hpa.ts';
+import { choice, list, object, type Schema, text } from './schema.ts';
 
 const INT32 = 2 ** 31 - 1;
 
-const object = (properties: Record<string, object>, required: string[] = []): object => ({
-  type: 'object',
-  additionalProperties: false,
-  properties,
-  required,
-});
-const integer = (minimum: number, maximum = INT32): object => ({ type: 'integer', minimum, maximum });
-const choice = (...choices: string[]): object => ({ type: 'string', enum: choices });
-const text = { type: 'string' };
+const integer = (minimum: number, maximum = INT32): Schema => ({ type: 'integer', minimum, maximum });
 const name = { type: 'string', minLength: 1 };
 const quantity = { type: 'string', pattern: '^\\+?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d+|[KMGTPE]i|[numkMGTPE])?$' };
 
-const reference = object({ apiVersion: text, kind: name, name }, ['kind', 'name']);
-const expression = object({ key: text, operator: text, values: { type: 'array', items: text } }, ['key', 'operator']);
+const reference = object({ apiVersion: text, kind: name, name }, 'kind', 'name');
+const expression = object({ key: text, operator: text, values: list(text) }, 'key', 'operator');
 const selector = object({
   matchLabels: { type: 'object', additionalProperties: text },
-  matchExpressions: { type: 'array', items: expression },
+  matchExpressions: list(expression),
 });
-const metric = object({ name, selector }, ['name']);
+const metric = object({ name, selector }, 'name');
 const target = object(
   {
     type: choice('Utilization', 'Value', 'AverageValue'),
@@ -28,26 +21,27 @@ const target = object(
     averageValue: quantity,
     averageUtilization: integer(1),
   },
-  ['type'],
+  'type',
 );
 
 const metricSpec = object(
   {
     type: choice(...Object.keys(METRIC_BLOCKS)),
-    resource: object({ name, target }, ['name', 'target']),
-    containerResource: object({ name, container: name, target }, ['name', 'container', 'target']),
-    pods: object({ metric, target }, ['metric', 'target']),
-    object: object({ describedObject: reference, metric, target }, ['describedObject', 'metric', 'target']),
-    external: object({ metric, target }, ['metric', 'target']),
+    resource: object({ name, target }, 'name', 'target'),
+    containerResource: object({ name, container: name, target }, 'name', 'container', 'target'),
+    pods: object({ metric, target }, 'metric', 'target'),
+    object: object({ describedObject: reference, metric, target }, 'describedObject', 'metric', 'target'),
+    external: object({ metric, target }, 'metric', 'target'),
   },
-  ['type'],
+  'type',
 );
 
-const policy = object({ type: choice('Pods', 'Percent'), value: integer(1), periodSeconds: integer(1, 1800) }, [
+const policy = object(
+  { type: choice('Pods', 'Percent'), value: integer(1), periodSeconds: integer(1, 1800) },
   'type',
   'value',
   'periodSeconds',
-]);
+);
 const rules = object({
   stabilizationWindowSeconds: integer(0, 3600),
   selectPolicy: choice('Max', 'Min', 'Disabled'),
@@ -61,8 +55,9 @@ export const HPA_SPEC_SCHEMA = object(
     scaleTargetRef: reference,
     minReplicas: integer(0),
     maxReplicas: integer(1),
-    metrics: { type: 'array', items: metricSpec },
+    metrics: list(metricSpec),
     behavior: object({ scaleUp: rules, scaleDown: rules }),
   },
-  ['scaleTargetRef', 'maxReplicas'],
+  'scaleTargetRef',
+  'maxReplicas',
 );

@@ -15,7 +15,7 @@ import {
 } from 'yaml';
 import type { ScalarTag } from 'yaml';
 import { messageOf } from '../../support/errors.ts';
-import { isRecord } from '../../support/records.ts';
+import { isRecord, jsonOrUndefined } from '../../support/records.ts';
 import { manifestPaths, readText, type TextFile } from './files.ts';
 
 export type FieldPath = readonly (string | number)[];
@@ -115,15 +115,6 @@ function separateJsonValues(text: string): string {
   return /^\s*\{/.test(text) ? text.replace(/(?<=\}[ \t]{0,8}\n{1,8})\{/g, '--- {') : text;
 }
 
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /** Reads multi-document YAML, JSON and Lists. Empty documents and bare scalars are skipped. */
 export function parseManifests({ name: file, text }: TextFile): Manifests {
   const result: Manifests = { manifests: [], problems: [] };
@@ -136,7 +127,9 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
     refuse(offset, `the document nests over ${DEEPEST_NESTING} levels deep`, 'flatten it');
 
   function* shallowTokens(): Generator<CST.Token> {
-    for (const token of new Parser(lines.addNewLine).parse(isJson(text) ? text : separateJsonValues(text))) {
+    for (const token of new Parser(lines.addNewLine).parse(
+      jsonOrUndefined(text) === undefined ? separateJsonValues(text) : text,
+    )) {
       if (token.type === 'document' && nestsTooDeep(token.value)) tooDeep(token.offset);
       else yield token;
     }

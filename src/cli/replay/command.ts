@@ -62,9 +62,9 @@ export const command: Command = {
   flags: [
     { name: 'filename', short: 'f', value: 'PATH', help: 'the autoscaler and the objects beside it; repeatable' },
     NAMESPACE_FLAG,
-    { name: 'set', value: 'KEY=VALUE,...', help: 'adds a variant, such as maxReplicas=20,target=50; repeatable' },
-    { name: 'legacy', help: 'adds the first controller, which paused 3m and 5m after a rescale' },
-    { name: 'html', value: 'FILE', help: 'also writes one self-contained page with plots' },
+    { name: 'set', value: 'KEY=VALUE,...', help: 'add a variant, such as maxReplicas=20,target=50; repeatable' },
+    { name: 'legacy', help: 'add the first controller, which paused 3m and 5m after a rescale' },
+    { name: 'html', value: 'FILE', help: 'also write one self-contained page with plots' },
     OUTPUT_FLAG,
     ...SOURCE_FLAGS,
     { name: 'startup', value: 'DURATION', default: '0s', help: 'how long a new pod takes to become ready' },

@@ -1,3 +1,4 @@
+import { MINUTE_MS } from '../../support/duration.ts';
 import type { Timeline } from './history.ts';
 import { peaks } from './summary.ts';
 
@@ -20,7 +21,6 @@ export interface Plot {
 const BOX = { width: 960, height: 190, left: 64, right: 24, top: 10, bottom: 34 };
 const INNER_WIDTH = BOX.width - BOX.left - BOX.right;
 const FLOOR = BOX.height - BOX.bottom;
-const MINUTE_MS = 60_000;
 const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10_080, 40_320, 161_280];
 const MOST_TIME_TICKS = 9;
 

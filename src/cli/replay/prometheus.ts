@@ -11,10 +11,10 @@ import type { Backend } from '../../net/backend.ts';
 import { createHttpClient } from '../../net/client.ts';
 import { createEgress } from '../../net/egress.ts';
 import { silentLogger } from '../../support/logger.ts';
+import { sum } from '../../support/numbers.ts';
 import { getOrCreate } from '../../support/records.ts';
 import type { Io } from '../command.ts';
-import type { AssemblyContext } from '../feature.ts';
-import { prometheus as feature } from '../features/prometheus.ts';
+import { defaultPrometheus } from '../features/prometheus.ts';
 import { type Flags, UsageError } from '../flags.ts';
 import { progressOn } from '../terminal/progress.ts';
 import type { Setup } from './adapter.ts';
@@ -37,14 +37,6 @@ const PAGE_TIMEOUT_MS = 150_000;
 const LARGEST_PAGE_BYTES = 128 * 1024 * 1024;
 
 const NO_SERVER = 'there is no history to replay; give --prometheus-server URL or --csv FILE';
-
-/** Reads the address and the login as `serve` does. That feature watches nothing, so it needs no more context. */
-async function serverOf(flags: Flags, services: CollectorServices): Promise<Backend | undefined> {
-  const backends = new Map<string, Backend>();
-  const context: Partial<AssemblyContext> = { flags, services, setDefaultBackend: (key, to) => backends.set(key, to) };
-  await feature.assemble(context as AssemblyContext);
-  return backends.get('prometheus');
-}
 
 function planFor(
   metric: PrometheusSource['metrics'][number],
@@ -73,7 +65,7 @@ function totalOf(samples: readonly Sample[], { shape }: QueryRequest): number {
   const reading = readingOf(samples, shape);
   if (reading.kind === 'empty') return Number.NaN;
   const numbers = reading.kind === 'pods' ? numbersOf(reading).filter(Number.isFinite) : numbersOf(reading);
-  const total = numbers.reduce((sum, value) => sum + value, 0);
+  const total = sum(numbers);
   return numbers.length === 0 || Number.isNaN(total) ? Number.POSITIVE_INFINITY : total;
 }
 
@@ -117,7 +109,7 @@ export async function historyFromPrometheus(source: PrometheusSource, io: Io): P
   const egress = createEgress({ clock, allowLoopback: true });
   const http = createHttpClient({ clock, egress, env });
   const services: CollectorServices = { http, egress, clock, logger: silentLogger, kube: undefined };
-  const [collector, backend] = [createPrometheusCollector(services), await serverOf(flags, services)];
+  const [collector, backend] = [createPrometheusCollector(services), await defaultPrometheus(flags)];
   const queries = metrics.flatMap((metric, index) => {
     const plan = aboutMetric(metric.key, () => planFor(metric, backend, collector as Collector));
     return plan ? [{ ...(plan as Plan<QueryRequest>), key: metric.key, index }] : [];

@@ -1,4 +1,4 @@
-import { DURATION_FIX, parseDuration } from '../../support/duration.ts';
+import { DAY_MS, DURATION_FIX, parseDuration } from '../../support/duration.ts';
 import type { Io } from '../command.ts';
 import { prometheus } from '../features/prometheus.ts';
 import { type Flag, type Flags, UsageError } from '../flags.ts';
@@ -45,8 +45,6 @@ export const SOURCE_FLAGS: readonly Flag[] = [
     .map((flag) => ({ ...flag, help: 'as for serve, and sent only to --prometheus-server' })),
   { name: 'step', value: 'DURATION', default: '15s', help: "the controller's --horizontal-pod-autoscaler-sync-period" },
 ];
-
-const DAY_MS = 86_400_000;
 
 /** Go's durations have no days or weeks, and everyone who knows Prometheus writes them. */
 function sinceOf(text: string): number {

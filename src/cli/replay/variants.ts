@@ -1,9 +1,9 @@
 import { parse } from 'yaml';
 import { targetOf } from '../../autoscaling/index.ts';
 import { propertyFor } from '../../collectors/coerce.ts';
-import { kebabCase } from '../../collectors/factory.ts';
 import { METRIC_BLOCKS, type MetricSpec, toV2 } from '../../kube/hpa.ts';
 import { DURATION_FIX, parseDuration } from '../../support/duration.ts';
+import { foldKey, kebabCase } from '../../support/letter-case.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { isRecord } from '../../support/records.ts';
 import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
@@ -15,8 +15,6 @@ const SPEC_SETTINGS = ['minReplicas', 'maxReplicas', 'behavior', 'metrics'];
 const TARGET_FIELDS = { Utilization: 'averageUtilization', Value: 'value', AverageValue: 'averageValue' };
 const DEEPEST_PATH = 8;
 
-const fold = (key: string): string => key.toLowerCase().replace(/[-_]/g, '');
-
 /** A copy with the value at the path. A key is found in any letter case. */
 function withValue(node: unknown, [step, ...rest]: readonly string[], value: unknown): unknown {
   if (step === undefined) return value;
@@ -26,7 +24,7 @@ function withValue(node: unknown, [step, ...rest]: readonly string[], value: unk
     return list.toSpliced(Number(step), 1, withValue(list[Number(step)], rest, value));
   }
   const fields = new Map(Object.entries(isRecord(node) ? node : {}));
-  const key = [...fields.keys()].find((name) => fold(name) === fold(step)) ?? step;
+  const key = [...fields.keys()].find((name) => foldKey(name) === foldKey(step)) ?? step;
   return Object.fromEntries(fields.set(key, withValue(fields.get(key), rest, value)));
 }
 
@@ -51,7 +49,7 @@ function setSpec(scenario: Scenario, path: readonly string[], text: string): Sce
 function setMetric(scenario: Scenario, base: Scenario, path: string, text: string): Scenario {
   const keys = metricKeys(base.spec.metrics);
   const dot = path.lastIndexOf('.');
-  const setting = METRIC_SETTINGS.find((name) => fold(name) === fold(path.slice(dot + 1)));
+  const setting = METRIC_SETTINGS.find((name) => foldKey(name) === foldKey(path.slice(dot + 1)));
   if (!setting) {
     const known = [...METRIC_SETTINGS.map(kebabCase), ...SPEC_SETTINGS, 'startup'];
     throw new Error(`"${path}" is not a setting; ${didYouMean(path.slice(dot + 1), known)}`);
@@ -70,14 +68,14 @@ function setMetric(scenario: Scenario, base: Scenario, path: string, text: strin
 function applySetting(scenario: Scenario, base: Scenario, setting: string): Scenario {
   const [, path, text] = /^\s*([^=\s]+)\s*=(.*)$/s.exec(setting) ?? [];
   if (path === undefined || text === undefined) throw new Error('it is not a setting; write KEY=VALUE');
-  if (fold(path) === 'startup') {
+  if (foldKey(path) === 'startup') {
     const startupMs = parseDuration(text);
     if (startupMs === undefined) throw new Error(`startup is not a duration; ${DURATION_FIX}`);
     return { ...scenario, startupMs };
   }
   const steps = path.replace(/^\.?spec\./i, '').match(/[^.[\]]+/g) ?? [];
   const [first = ''] = steps;
-  if (/^scale(?:up|down)$/.test(fold(first))) return setSpec(scenario, ['behavior', ...steps], text.trim());
+  if (/^scale(?:up|down)$/.test(foldKey(first))) return setSpec(scenario, ['behavior', ...steps], text.trim());
   if (propertyFor(HPA_SPEC_SCHEMA, first)) return setSpec(scenario, steps, text.trim());
   return setMetric(scenario, base, path, text.trim());
 }

@@ -85,8 +85,7 @@ async function fromCluster(flags: Flags, name: string, io: Io): Promise<Workload
   const { apiVersion, kind, name: targetName } = hpa.spec.scaleTargetRef;
   const mapping = await mapper.forKind(apiVersion || 'v1', kind);
   const target = mapping && (await optional<Templated>(resourcePath(mapping, namespace, targetName)));
-  const address = { ...METRIC_DEFINITIONS, version: METRIC_DEFINITIONS.versions[0] ?? '' };
-  const definitions = await optional<{ items: RawMetricDefinition[] }>(resourcePath(address, namespace));
+  const definitions = await optional<{ items: RawMetricDefinition[] }>(resourcePath(METRIC_DEFINITIONS, namespace));
   return {
     hpa: { ...hpa, spec: checkedSpec(hpa.spec) },
     namespace,

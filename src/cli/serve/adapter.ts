@@ -1,8 +1,9 @@
-import { randomBytes, X509Certificate } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import manifest from '../../../package.json' with { type: 'json' };
 import type { MetricsProvider } from '../../api/provider.ts';
 import { startApiServer } from '../../api/server.ts';
+import { expiryOf } from '../../certificates/generation.ts';
 import { connect } from '../../kube/connect.ts';
 import { createEventRecorder } from '../../kube/events.ts';
 import { startElection } from '../../kube/lease.ts';
@@ -129,7 +130,7 @@ export async function startAdapter(options: AdapterOptions, running: AsyncDispos
   single(
     'certificate_expiry_timestamp_seconds',
     'When the serving certificate expires.',
-    () => new X509Certificate(certificates.current().cert).validToDate.getTime() / 1000,
+    () => expiryOf(certificates.current()) / 1000,
   );
   addBindingGauges(telemetry, catalog, values, options.perAutoscalerMetrics);
 

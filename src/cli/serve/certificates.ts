@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { type CertificateFiles, fileCertificates } from '../../api/certificate-files.ts';
 import type { CertificateSource } from '../../api/certificate-source.ts';
 import { ManagedCertificates, type ManagedOptions } from '../../certificates/managed.ts';
+import { isDnsLabel } from '../../kube/names.ts';
 import { type Flag, type Flags, UsageError } from '../flags.ts';
 import { readServerOptions } from './server-flags.ts';
 
 const SHORTEST_LIFETIME_MS = 10_000;
 const LONGEST_LIFETIME_MS = 87_600 * 3_600_000;
-const SERVICE_NAME = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
 
 export const certificateFlags: readonly Flag[] = [
   {
@@ -50,7 +50,7 @@ export async function startCertificates(context: CertificateContext): Promise<Ce
   if (files) return fileCertificates(files, services);
 
   const name = flags.text('service-name')?.toLowerCase() ?? '';
-  if (!SERVICE_NAME.test(name)) {
+  if (!isDnsLabel(name)) {
     throw new UsageError(`--service-name cannot be "${name}"; write the Service's name alone, such as tidegauge`);
   }
   const lifetimeMs = flags.duration('certificate-lifetime') ?? 0;

@@ -6,7 +6,3 @@ export function countOf(value: unknown, field: string, source: string): number {
   const what = `the answer of ${source} has no count in ${field}`;
   throw new MetricError('BadResponse', what, 'check that the address is that of the right kind of server');
 }
-
-export function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
-}

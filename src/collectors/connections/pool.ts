@@ -1,9 +1,9 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { abortError, socketError } from '../../net/failures.ts';
-import { untilAborted } from '../../net/transport.ts';
 import type { Cancel } from '../../support/clock.ts';
 import { MetricError } from '../../support/errors.ts';
 import { getOrCreate } from '../../support/records.ts';
+import { untilAborted } from '../../support/time-limit.ts';
 import type { CollectorServices } from '../collector.ts';
 import type { Server } from './address.ts';
 import { Wire } from './wire.ts';

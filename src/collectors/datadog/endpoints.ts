@@ -5,6 +5,7 @@ import { backoffMs } from '../../support/backoff.ts';
 import { sleep } from '../../support/clock.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { asMetricError, MetricError } from '../../support/errors.ts';
+import { timeLimit } from '../../support/time-limit.ts';
 import type { CollectorServices } from '../collector.ts';
 import { Quota } from './quota.ts';
 import { type Outcome, readAnswer, rejectedQuery } from './series.ts';
@@ -92,21 +93,18 @@ export class Endpoints {
       await sleep(clock, waitMs, signal);
     }
     const to = Math.floor(clock.now() / 1000);
-    const attempt = new AbortController();
-    const cancel = clock.after(ATTEMPT_MS, () => attempt.abort());
-    const response = await http
-      .request({
-        backend,
-        path: '/api/v1/query',
-        query: new URLSearchParams({
-          from: String(to - Math.ceil(windowMs / 1000)),
-          to: String(to),
-          query: queries.join(','),
-        }),
-        headers: { accept: 'application/json' },
-        signal: AbortSignal.any([signal, attempt.signal]),
-      })
-      .finally(cancel);
+    using limit = timeLimit(clock, ATTEMPT_MS, signal);
+    const response = await http.request({
+      backend,
+      path: '/api/v1/query',
+      query: new URLSearchParams({
+        from: String(to - Math.ceil(windowMs / 1000)),
+        to: String(to),
+        query: queries.join(','),
+      }),
+      headers: { accept: 'application/json' },
+      signal: limit.signal,
+    });
     quota.observe(response.status, response.headers);
     if (response.status === 429) throw rateLimited(backend, quota.take());
     if ([400, 413, 414, 422].includes(response.status)) throw rejectedQuery();

@@ -1,7 +1,7 @@
 import { invalidConfiguration, type MetricError } from '../../support/errors.ts';
 
 /** Datadog's own agent keeps a request below this, counting each query as `escapedLength` does. */
-export const LONGEST_REQUEST = 7000;
+const LONGEST_REQUEST = 7000;
 export const MOST_QUERIES = 35;
 
 const TEMPLATE = /%%(.*?)%%/gs;

@@ -5,16 +5,17 @@ import { abortError, statusError } from '../../net/failures.ts';
 import type { HttpResponse } from '../../net/http.ts';
 import { durationOr, formatDuration } from '../../support/duration.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { timeLimit } from '../../support/time-limit.ts';
 import type { Aggregator } from '../aggregate.ts';
 import type { CollectContext, Collector, CollectorServices, Plan, PlanContext, Reading } from '../collector.ts';
 import { readEachPod } from '../each-pod.ts';
 import { addressOf, type Endpoint, planEndpoint } from '../endpoint.ts';
+import { LONGEST_TIMEOUT_MS } from '../timeouts.ts';
 import { extractNumber, MOST_VALUES } from './extract.ts';
 import { compileExpression, compilePath, type Query } from './parser.ts';
 import { createTurns } from './turns.ts';
 
 export const LARGEST_DOCUMENT = 2 * 1024 * 1024;
-const LONGEST_TIMEOUT_MS = 120_000;
 /** kube-metrics-adapter's limit for each request. */
 const DEFAULT_TIMEOUT_MS = 15_000;
 
@@ -62,14 +63,12 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
 
   async function download(request: JsonRequest, { signal, backend }: CollectContext, pod?: Pod): Promise<HttpResponse> {
     const address = addressOf(request.endpoint, backend, pod);
-    const expiry = new AbortController();
-    const cancel =
-      request.requestTimeoutMs > 0 ? services.clock.after(request.requestTimeoutMs, () => expiry.abort()) : undefined;
+    using limit = timeLimit(services.clock, request.requestTimeoutMs || undefined, signal);
     try {
       const response = await services.http.request({
         ...address,
         headers: { accept: 'application/json, */*;q=0.1' },
-        signal: AbortSignal.any([signal, expiry.signal]),
+        signal: limit.signal,
         connectTimeoutMs: request.connectTimeoutMs || undefined,
         maxBytes: LARGEST_DOCUMENT,
         maxJsonValues: MOST_VALUES,
@@ -77,11 +76,9 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
       if (response.status !== 200) throw statusError(response, address.backend.name);
       return response;
     } catch (error) {
-      if (!expiry.signal.aborted) throw error;
+      if (!limit.expired) throw error;
       const what = `${address.backend.name} did not answer within ${formatDuration(request.requestTimeoutMs)}`;
       throw new MetricError('SourceTimeout', what, 'check the endpoint, or raise request-timeout');
-    } finally {
-      cancel?.();
     }
   }
 

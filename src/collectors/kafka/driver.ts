@@ -5,6 +5,7 @@ import { isRecord } from '../../support/records.ts';
 import type { Server } from '../connections/address.ts';
 import type { Driver } from '../connections/pool.ts';
 import { CONNECT_TIMEOUT_MS } from '../connections/wire.ts';
+import { NO_TIMEOUT_MS } from '../timeouts.ts';
 
 export interface Broker extends Server {
   mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512';
@@ -15,8 +16,6 @@ export interface KafkaClient {
   connection: Kafka.Connection;
 }
 
-/** Longer than any collection, whose signal is the real deadline. */
-const NO_TIMEOUT_MS = 600_000;
 /** Kafka's own limit. The work runs on threads that the whole process shares, and cannot be cancelled. */
 const MOST_SCRAM_ITERATIONS = 16_384;
 

@@ -2,13 +2,15 @@ import schema from '../../../schemas/collectors/nats.json' with { type: 'json' }
 import type { NatsConfig } from '../../generated/nats.ts';
 import { parseJson } from '../../net/failures.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { sum } from '../../support/numbers.ts';
 import { isRecord } from '../../support/records.ts';
 import type { Collector, Subject } from '../collector.ts';
 import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
-import { countOf, sum } from '../connections/counts.ts';
+import { countOf } from '../connections/counts.ts';
 import { nameOf } from '../connections/names.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
-import { NO_TIMEOUT_MS, natsDriver } from './driver.ts';
+import { NO_TIMEOUT_MS } from '../timeouts.ts';
+import { natsDriver } from './driver.ts';
 
 type NatsRequest = Omit<NatsConfig, 'address'>;
 

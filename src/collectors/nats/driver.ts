@@ -3,10 +3,8 @@ import type { Backend } from '../../net/backend.ts';
 import { readMaterial } from '../../net/material.ts';
 import { invalidConfiguration, MetricError, type Reason } from '../../support/errors.ts';
 import type { Driver } from '../connections/pool.ts';
+import { NO_TIMEOUT_MS } from '../timeouts.ts';
 import { createTransport, openLink } from './transport.ts';
-
-/** Longer than any collection, whose signal is the real deadline. */
-export const NO_TIMEOUT_MS = 600_000;
 
 /** By the name of the client's error. */
 const FAILURES = new Map<string, [reason: Reason, what: string, fix: string]>([

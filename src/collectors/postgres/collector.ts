@@ -8,6 +8,7 @@ import { parseNumber } from '../../support/numbers.ts';
 import type { Collector, Reading } from '../collector.ts';
 import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
+import { LONGEST_TIMEOUT_MS } from '../timeouts.ts';
 import { postgresDriver, readRows } from './driver.ts';
 import { expandSql } from './sql.ts';
 
@@ -16,7 +17,6 @@ interface PostgresRequest {
   statementTimeoutMs: number;
 }
 
-const LONGEST_STATEMENT_MS = 120_000;
 /** Left for connecting, so that the server's timeout, which has the clearer message, comes first. */
 const MARGIN_MS = 5000;
 const DIALECT: SocketDialect = {
@@ -70,14 +70,14 @@ export function createPostgresCollector(pool: ConnectionPool): Collector<Postgre
       const backend = chooseBackend(config.address, context, DIALECT);
       serversOf(backend, DIALECT, settingsOf);
       const statementTimeoutMs = Math.ceil(durationOr(config.statementTimeout, 0));
-      if (statementTimeoutMs === 0 || statementTimeoutMs > LONGEST_STATEMENT_MS) {
+      if (statementTimeoutMs === 0 || statementTimeoutMs > LONGEST_TIMEOUT_MS) {
         throw invalidConfiguration('statementTimeout is out of range', 'write a duration from 1ms to 2m');
       }
       const query = expandSql(config.query.trim(), context.subject);
       if (query === '' || query.includes('\0')) {
         throw invalidConfiguration('query is blank or has a NUL', 'write a SELECT that returns one number');
       }
-      const timeoutMs = Math.min(Math.max(statementTimeoutMs, MARGIN_MS) + MARGIN_MS, LONGEST_STATEMENT_MS);
+      const timeoutMs = Math.min(Math.max(statementTimeoutMs, MARGIN_MS) + MARGIN_MS, LONGEST_TIMEOUT_MS);
       return { backend, request: { query, statementTimeoutMs }, description: query, defaults: { timeoutMs } };
     },
 

@@ -27,7 +27,7 @@ export interface QueryOptions {
   freshnessQuery?: string;
 }
 
-export const LONGEST_QUERY = 16_384;
+const LONGEST_QUERY = 16_384;
 const LONGEST_BATCHED_QUERY = 2048;
 
 /** The backend that the definition names, else the namespace's default Prometheus. */

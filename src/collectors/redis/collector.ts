@@ -3,9 +3,9 @@ import schema from '../../../schemas/collectors/redis.json' with { type: 'json' 
 import type { RedisConfig } from '../../generated/redis.ts';
 import type { Backend } from '../../net/backend.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
+import { sum } from '../../support/numbers.ts';
 import type { Collector } from '../collector.ts';
 import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
-import { sum } from '../connections/counts.ts';
 import { nameOf, namesOf } from '../connections/names.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
 import type { RedisServer } from './driver.ts';

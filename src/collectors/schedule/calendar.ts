@@ -1,22 +1,18 @@
 import { createRequire } from 'node:module';
 import type { Temporal } from 'temporal-polyfill';
+import { DAY_MS, MINUTE_MS } from '../../support/duration.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 
 // Dates are counted in days since 1970, and times of day in minutes, so that only time zones need the library.
 
-export const MINUTE_MS = 60_000;
 export const DAY_MINUTES = 1440;
-export const DAY_MS = DAY_MINUTES * MINUTE_MS;
 
 const DAY_NAMES = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 const FIRST_WEEKDAY_OF_1970 = 4;
 
-let loaded: typeof Temporal | undefined;
-
 function temporal(): typeof Temporal {
-  loaded ??= (createRequire(import.meta.url)('temporal-polyfill') as { Temporal: typeof Temporal }).Temporal;
-  return loaded;
+  return (createRequire(import.meta.url)('temporal-polyfill') as { Temporal: typeof Temporal }).Temporal;
 }
 
 function attempt<T>(read: () => T): T | undefined {

@@ -1,10 +1,12 @@
+import { titleOf } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/objects.ts';
-import type { Watch, WatchedResource } from '../../kube/watch.ts';
+import { notListedYet, type Watch, type WatchedResource } from '../../kube/watch.ts';
 import type { Clock } from '../../support/clock.ts';
+import { MINUTE_MS } from '../../support/duration.ts';
 import { asMetricError, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import type { Collector, Plan, Subject } from '../collector.ts';
-import { DAY_MINUTES, MINUTE_MS, parseInstant, parseTimeOfDay, parseTimeZone, parseWeekdays } from './calendar.ts';
+import { DAY_MINUTES, parseInstant, parseTimeOfDay, parseTimeZone, parseWeekdays } from './calendar.ts';
 import { readTimetable } from './collector.ts';
 import type { Entry, Timetable, WeeklyEntry } from './timetable.ts';
 
@@ -119,8 +121,7 @@ export function trimScalingSchedule(raw: RawScalingSchedule, defaults: ScheduleD
 function plan({ resource, watch }: WatchedSchedules, subject: Subject): Plan<Timetable> {
   const { kind, namespaced } = resource;
   const [namespace, name] = [namespaced ? subject.namespace : '', subject.object?.name ?? ''];
-  if (watch.state === 'syncing')
-    throw new MetricError('NotReady', `${kind}s have not been listed yet`, watch.problem ?? 'try again shortly');
+  if (watch.state === 'syncing') throw notListedYet(`${kind}s`, watch);
   if (watch.state === 'absent')
     throw invalidConfiguration(`the cluster has no ${kind} CRD`, 'apply manifests/crds/zalando.org_*.yaml');
   const timetable = watch.get(namespace, name)?.timetable;
@@ -130,7 +131,7 @@ function plan({ resource, watch }: WatchedSchedules, subject: Subject): Plan<Tim
   }
   if (timetable instanceof MetricError)
     throw new MetricError(timetable.reason, `${kind} ${name}: ${timetable.what}`, timetable.fix);
-  return { request: timetable, description: `${kind} ${namespaced ? `${namespace}/` : ''}${name}` };
+  return { request: timetable, description: titleOf({ kind, namespace, name }) };
 }
 
 /** The timetable is part of the plan, so that an edit or a deletion takes effect at once. */

@@ -1,4 +1,5 @@
-import { DAY_MS, instantOf, MINUTE_MS, weekdayOf } from './calendar.ts';
+import { DAY_MS, MINUTE_MS } from '../../support/duration.ts';
+import { instantOf, weekdayOf } from './calendar.ts';
 
 /** Epoch milliseconds. The end is not part of it. */
 interface Span {

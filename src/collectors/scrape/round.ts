@@ -14,7 +14,7 @@ import type { Point, Query } from './selection.ts';
 import { compileMatcher, type SeriesSelector } from './series-selector.ts';
 import { LONGEST_REUSE_MS, type SharedPages } from './shared-pages.ts';
 
-export const MOST_SERIES_PER_METRIC = 100_000;
+const MOST_SERIES_PER_METRIC = 100_000;
 /** How old another metric's scrape may be, to be served as the present value. */
 const REUSE_MS = 2000;
 

@@ -5,7 +5,7 @@ import { compareText } from '../../support/records.ts';
 import type { Sample } from './line.ts';
 import type { LabelTest } from './series-selector.ts';
 
-export const MOST_SERIES_PER_PAGE = 10_000;
+const MOST_SERIES_PER_PAGE = 10_000;
 const MOST_STEPS_PER_SAMPLE = 500_000;
 const STEPS_PER_TURN = 100_000;
 const STEPS_TO_KEEP = 100;

@@ -2,14 +2,14 @@ import { setImmediate } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { abortError, statusError } from '../../net/failures.ts';
-import { untilAborted } from '../../net/transport.ts';
 import type { Cancel } from '../../support/clock.ts';
+import { untilAborted } from '../../support/time-limit.ts';
 import type { CollectorServices } from '../collector.ts';
 import type { PageAddress } from '../endpoint.ts';
 import { formatOf, readSamples } from './page.ts';
 import { type Query, type Selection, selectAll } from './selection.ts';
 
-export const LARGEST_PAGE = 32 * 2 ** 20;
+const LARGEST_PAGE = 32 * 2 ** 20;
 /** The longest that a page is kept for other metrics. */
 export const LONGEST_REUSE_MS = 15_000;
 const QUERY_LIFETIME_MS = 600_000;

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { invalidConfiguration, type MetricError } from '../../support/errors.ts';
-import { isRecord, own } from '../../support/records.ts';
+import { isRecord, jsonOrUndefined, own } from '../../support/records.ts';
 
 export interface Ingress extends KubeObject {
   spec?: { rules?: { host?: string }[] };
@@ -28,12 +28,7 @@ function needsBackend(kind: string): MetricError {
 }
 
 function parseWeights(annotation: string, text: string): Record<string, number> {
-  let weights: unknown;
-  try {
-    weights = JSON.parse(text);
-  } catch {
-    weights = undefined;
-  }
+  const weights = jsonOrUndefined(text);
   if (isRecord(weights) && Object.values(weights).every((weight) => Number.isFinite(weight) && Number(weight) >= 0)) {
     return weights as Record<string, number>;
   }

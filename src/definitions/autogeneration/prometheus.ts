@@ -3,6 +3,7 @@ import { labelName, matchersOf, quoteString } from '../../collectors/prometheus/
 import { formatDuration } from '../../support/duration.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { fingerprint } from '../../support/fingerprint.ts';
+import { isPlainMetricName } from '../../support/prometheus-names.ts';
 import { compareText } from '../../support/records.ts';
 import type { Autogenerator } from '../definition.ts';
 
@@ -11,7 +12,6 @@ export interface QueryConventions {
   rateWindowMs: number;
 }
 
-const METRIC_NAME = /^[A-Za-z_:][\w:]*$/;
 const RATE_SUFFIX = /(?<=.)_per_second$/;
 /** Words that not every PromQL parser reads as a metric's name. */
 const RESERVED =
@@ -42,7 +42,7 @@ function queryFor(subject: Subject, { namespaceLabel, rateWindowMs }: QueryConve
 /** Reads a bare metric as the series of that name in the autoscaler's namespace. */
 export function prometheusAutogenerator(conventions: QueryConventions): Autogenerator {
   return (subject) => {
-    if (!METRIC_NAME.test(subject.name)) {
+    if (!isPlainMetricName(subject.name)) {
       const fix = 'use only letters, digits, "_" and ":", or write the query in a MetricDefinition';
       throw invalidConfiguration(`"${subject.name}" is not the name of a Prometheus metric`, fix);
     }

@@ -1,5 +1,6 @@
 import type { Subject } from '../../collectors/collector.ts';
 import { matchesSelector, type Selector } from '../../kube/selector.ts';
+import { belongsToKeda } from '../autoscalers.ts';
 import type { Autogenerator, Step } from '../definition.ts';
 
 export interface AutogenerationOptions {
@@ -13,9 +14,9 @@ export interface AutogenerationOptions {
 export function autogenerationStep({ generate, selector, advertises }: AutogenerationOptions): Step {
   return {
     description: selector.length > 0 ? 'autogeneration (where --autogen-selector matches)' : 'autogeneration',
-    claim(subject, { labels }) {
-      const belongsToKeda = labels['app.kubernetes.io/managed-by'] === 'keda-operator';
-      if (belongsToKeda || !matchesSelector(selector, labels) || advertises(subject)) return undefined;
+    claim(subject, autoscaler) {
+      if (belongsToKeda(autoscaler) || !matchesSelector(selector, autoscaler.labels) || advertises(subject))
+        return undefined;
       return generate(subject);
     },
   };

@@ -1,4 +1,5 @@
 import type { KubeObject, Labels } from '../../kube/objects.ts';
+import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts';
 import type { Watch, Watcher } from '../../kube/watch.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
@@ -40,7 +41,7 @@ export class Credentials {
     const changed = (): void => this.#onChange(namespace);
     return getOrCreate(this.#watches, `${kind}/${namespace}`, () =>
       this.#watcher.watch<RawHolder, Labels>({
-        resource: { group: '', versions: ['v1'], plural: `${kind.toLowerCase()}s`, kind, namespaced: true },
+        resource: kind === 'Secret' ? SECRETS : CONFIG_MAPS,
         namespaces: [namespace],
         labelSelector: `${CREDENTIALS_LABEL}=true`,
         trim: ({ data, binaryData, stringData }) =>

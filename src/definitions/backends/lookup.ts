@@ -1,7 +1,7 @@
 import type { Namespace } from '../../kube/namespaces.ts';
 import type { Labels } from '../../kube/objects.ts';
 import { formatSelector, matchesSelector, type Selector } from '../../kube/selector.ts';
-import type { Watch } from '../../kube/watch.ts';
+import { notListedYet, type Watch } from '../../kube/watch.ts';
 import type { Backend } from '../../net/backend.ts';
 import type { GuardedServer } from '../../net/egress.ts';
 import { makeBackend } from '../../net/make-backend.ts';
@@ -21,8 +21,7 @@ export interface BackendsOptions {
 }
 
 function requireSynced(watch: Watch<unknown>, objects: string): void {
-  if (watch.state !== 'syncing') return;
-  throw new MetricError('NotReady', `${objects} have not been listed yet`, watch.problem ?? 'wait a moment');
+  if (watch.state === 'syncing') throw notListedYet(objects, watch);
 }
 
 const spelling = (collector: string): string => collector.replaceAll('-', '').trim().toLowerCase();

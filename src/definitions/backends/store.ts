@@ -5,6 +5,7 @@ import { makeBackend } from '../../net/make-backend.ts';
 import type { Cancel } from '../../support/clock.ts';
 import { MetricError } from '../../support/errors.ts';
 import { fingerprint } from '../../support/fingerprint.ts';
+import { Listeners } from '../../support/listeners.ts';
 import { Credentials } from './credentials.ts';
 import { hasTemplates } from './header-templates.ts';
 import {
@@ -36,7 +37,7 @@ export class BackendStore {
   readonly #validator = new Validator();
   readonly #credentials: Credentials;
   readonly #outcomes = new WeakMap<BackendObject, Backend | MetricError>();
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners = new Listeners();
 
   constructor(options: BackendStoreOptions) {
     this.#options = options;
@@ -52,7 +53,7 @@ export class BackendStore {
       onChange: (next, previous) => {
         if (next) this.outcomeOf(next);
         else this.#credentials.keepOnly(new Set(this.all().map((object) => this.#homeOf(object))));
-        if (fingerprint(next?.spec) === fingerprint(previous?.spec)) this.#notify();
+        if (fingerprint(next?.spec) === fingerprint(previous?.spec)) this.#listeners.notify();
         else this.#changed((next ?? previous)?.namespace);
       },
       onState: () => this.#changed(undefined),
@@ -74,17 +75,12 @@ export class BackendStore {
 
   #changed(namespace: string | undefined): void {
     this.#options.onChange(namespace || undefined);
-    this.#notify();
-  }
-
-  #notify(): void {
-    for (const listener of this.#listeners) listener();
+    this.#listeners.notify();
   }
 
   /** Called after any change, of a status too. */
   subscribe(listener: () => void): Cancel {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return this.#listeners.add(listener);
   }
 
   all(): BackendObject[] {

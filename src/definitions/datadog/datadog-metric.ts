@@ -1,4 +1,5 @@
 import { REFRESH_MS } from '../../collectors/datadog/collector.ts';
+import type { ReportedCondition } from '../../kube/conditions.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
 import { parseDuration } from '../../support/duration.ts';
@@ -14,13 +15,10 @@ export const DATADOG_METRICS: WatchedResource = {
   namespaced: true,
 };
 
-export interface DatadogCondition {
-  type: string;
-  status: string;
-  lastTransitionTime?: string;
+export const ALWAYS_ACTIVE_ANNOTATION = 'external-metrics.datadoghq.com/always-active';
+
+export interface DatadogCondition extends ReportedCondition {
   lastUpdateTime?: string;
-  reason?: string;
-  message?: string;
 }
 
 export interface DatadogStatus {
@@ -71,7 +69,7 @@ export function trimDatadogMetric({ metadata, spec, status }: RawDatadogMetric):
       config: withoutUndefined({ query: spec?.query, timeWindow: givenDuration(spec?.timeWindow) ?? maxAge }),
       common: withoutUndefined({ maxAge: servedAge(maxAge), backend: annotation('tidegauge.dev/metric-backend') }),
     },
-    alwaysActive: parseBoolean(annotation('external-metrics.datadoghq.com/always-active') ?? '') ?? false,
+    alwaysActive: parseBoolean(annotation(ALWAYS_ACTIVE_ANNOTATION) ?? '') ?? false,
     generated: Boolean(spec?.externalMetricName),
     status: status ?? {},
   };

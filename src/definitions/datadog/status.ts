@@ -1,3 +1,4 @@
+import { conditionIn } from '../../kube/conditions.ts';
 import { timestamp } from '../../kube/timestamps.ts';
 import { compareText } from '../../support/records.ts';
 import type { MetricState } from '../value-view.ts';
@@ -17,9 +18,7 @@ const ERROR_REASON = 'Unable to fetch data from Datadog';
 function verdictsOf(state: MetricState | undefined, current: DatadogStatus): Verdict[] {
   const error = state?.error ?? state?.refreshError;
   const pointTime =
-    state?.timestamp === undefined
-      ? current.conditions?.find(({ type }) => type === 'Updated')?.lastUpdateTime
-      : timestamp(state.timestamp);
+    state?.timestamp === undefined ? conditionIn(current, 'Updated')?.lastUpdateTime : timestamp(state.timestamp);
   return [
     { type: 'Active', holds: state !== undefined },
     { type: 'Valid', holds: state?.phase === 'valid' },
@@ -29,13 +28,17 @@ function verdictsOf(state: MetricState | undefined, current: DatadogStatus): Ver
 }
 
 /** The status in the Cluster Agent's form, as a merge patch. Undefined when the current one already says the same. */
-export function statusPatch(current: DatadogStatus, { state, references }: Report, now: number): DatadogStatus | undefined {
+export function statusPatch(
+  current: DatadogStatus,
+  { state, references }: Report,
+  now: number,
+): DatadogStatus | undefined {
   const currentValue = state?.number === undefined ? (current.currentValue ?? '0') : String(state.number);
   const autoscalerReferences = [...new Set(references)].sort(compareText).join(', ');
   let differs = currentValue !== current.currentValue || autoscalerReferences !== (current.autoscalerReferences ?? '');
   const conditions = verdictsOf(state, current).map(({ holds, type, reason, message, lastUpdateTime }) => {
     const status = holds ? 'True' : 'False';
-    const old = current.conditions?.find((condition) => condition.type === type);
+    const old = conditionIn(current, type);
     const isSteady = old?.status === status;
     differs ||= !isSteady || old.message !== message || old.lastUpdateTime !== (lastUpdateTime ?? old.lastUpdateTime);
     const lastTransitionTime = (isSteady && old.lastTransitionTime) || timestamp(now);

@@ -1,4 +1,4 @@
-import type { Watch } from '../../kube/watch.ts';
+import { notListedYet, type Watch } from '../../kube/watch.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import type { Step } from '../definition.ts';
@@ -56,10 +56,7 @@ export function datadogMetricStep(metrics: Watch<DatadogMetric>, hasKeys: boolea
       const name = type === 'External' ? referencedName(metricName, namespace) : undefined;
       if (name === undefined) return undefined;
       const metric = metrics.get(namespace, name);
-      if (metrics.state === 'syncing') {
-        const fix = metrics.problem ?? 'wait a moment';
-        return { problem: new MetricError('NotReady', 'DatadogMetrics have not been read yet', fix) };
-      }
+      if (metrics.state === 'syncing') return { problem: notListedYet('DatadogMetrics', metrics) };
       if (!metric) return { problem: missing(metrics, namespace, name) };
       if (isServed(metric, hasKeys)) return metric.claim;
       // NotFound lets a Cluster Agent behind --delegate answer.

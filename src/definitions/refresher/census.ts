@@ -1,5 +1,6 @@
+import { conditionIn } from '../../kube/conditions.ts';
 import type { Origin } from '../definition.ts';
-import { conditionIn } from './status.ts';
+import type { Status } from './status.ts';
 import type { World } from './world.ts';
 
 export type Tally = Record<'selected' | 'rejected' | 'active' | 'valid', number>;
@@ -24,7 +25,7 @@ export function census({ catalog, definitions, values }: World): Record<Origin['
     rule: emptyTally(),
   };
   for (const { generated, status } of definitions.watch.all()) {
-    const is = (type: string, value: string): boolean => conditionIn(status, type)?.status === value;
+    const is = (type: string, value: string): boolean => conditionIn(status as Status, type)?.status === value;
     const state = { rejected: is('Reconciled', 'False'), active: is('Active', 'True'), valid: is('Valid', 'True') };
     count(tallies[generated ? 'generated' : 'MetricDefinition'], state);
   }

@@ -1,10 +1,12 @@
+import { apiVersionOf } from '../../kube/client.ts';
+import { conditionIn } from '../../kube/conditions.ts';
 import type { EventSubject } from '../../kube/writers.ts';
 import type { MetricError } from '../../support/errors.ts';
+import { HPAS, WPAS } from '../autoscalers.ts';
 import { isClaimed, ownerOf } from '../conflicts.ts';
 import type { Autoscaler, Binding } from '../definition.ts';
-import type { MetricDefinition } from '../metric-definitions.ts';
-import { RESOURCE } from './generated-objects.ts';
-import { conditionIn, type Status } from './status.ts';
+import { METRIC_DEFINITIONS, type MetricDefinition } from '../metric-definitions.ts';
+import type { Status } from './status.ts';
 import { shelfLifeMs, type World } from './world.ts';
 
 export type Trouble = 'InvalidConfiguration' | 'SourceFailing' | 'FallbackInForce' | 'Held';
@@ -26,8 +28,8 @@ export interface Survey {
   goodForMs: number;
 }
 
-const KINDS = { hpa: 'HorizontalPodAutoscaler', wpa: 'WatermarkPodAutoscaler' };
-const DEFINITION_TYPE = { apiVersion: `${RESOURCE.group}/${RESOURCE.version}`, kind: RESOURCE.kind };
+const KINDS = { hpa: HPAS.kind, wpa: WPAS.kind };
+const DEFINITION_TYPE = { apiVersion: apiVersionOf(METRIC_DEFINITIONS), kind: METRIC_DEFINITIONS.kind };
 
 function autoscalerSubject({ apiVersion, kind, namespace, name, uid }: Autoscaler): EventSubject {
   return { apiVersion, kind: KINDS[kind], namespace, name, uid };

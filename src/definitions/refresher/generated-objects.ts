@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { camelCase } from '../../collectors/factory.ts';
-import { type KubeClient, type KubeRequest, resourcePath } from '../../kube/client.ts';
+import { apiVersionOf, type KubeClient, type KubeRequest, resourcePath } from '../../kube/client.ts';
 import { leaderWrite } from '../../kube/lease.ts';
 import { WriteQueue } from '../../kube/write-queue.ts';
 import type { Leadership } from '../../kube/writers.ts';
+import { camelCase } from '../../support/letter-case.ts';
 import type { Logger } from '../../support/logger.ts';
 import type { Autogenerator } from '../definition.ts';
 import { GENERATED_LABEL, METRIC_DEFINITIONS, type MetricDefinition } from '../metric-definitions.ts';
@@ -11,8 +11,6 @@ import type { Status } from './status.ts';
 import { knowsAllReferences, type World } from './world.ts';
 
 const WRITES_PER_SECOND = 10;
-
-export const RESOURCE = { ...METRIC_DEFINITIONS, version: 'v1alpha1' };
 
 export type Operation = 'create' | 'restore' | 'delete';
 
@@ -85,7 +83,10 @@ export class GeneratedObjects {
     if (!certain || this.timeLeft(object) > 0) return undefined;
     const { namespace, name, uid, resourceVersion } = object;
     const body = { apiVersion: 'v1', kind: 'DeleteOptions', preconditions: { uid, resourceVersion } };
-    return { operation: 'delete', request: { method: 'DELETE', path: resourcePath(RESOURCE, namespace, name), body } };
+    return {
+      operation: 'delete',
+      request: { method: 'DELETE', path: resourcePath(METRIC_DEFINITIONS, namespace, name), body },
+    };
   }
 
   async #write({ operation, request }: Change, namespace: string, name: string): Promise<void> {
@@ -103,8 +104,8 @@ export class GeneratedObjects {
 
 function creation(namespace: string, name: string, spec: object): Change {
   const metadata = { namespace, name, labels: { [GENERATED_LABEL]: 'true' } };
-  const body = { apiVersion: `${RESOURCE.group}/${RESOURCE.version}`, kind: RESOURCE.kind, metadata, spec };
-  return { operation: 'create', request: { method: 'POST', path: resourcePath(RESOURCE, namespace), body } };
+  const body = { apiVersion: apiVersionOf(METRIC_DEFINITIONS), kind: METRIC_DEFINITIONS.kind, metadata, spec };
+  return { operation: 'create', request: { method: 'POST', path: resourcePath(METRIC_DEFINITIONS, namespace), body } };
 }
 
 /** The resourceVersion makes it fail if the object has since lost its label, or been replaced. */
@@ -113,6 +114,6 @@ function restoration({ namespace, name, resourceVersion }: MetricDefinition, spe
     { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion },
     { op: 'add', path: '/spec', value: spec },
   ];
-  const path = resourcePath(RESOURCE, namespace, name);
+  const path = resourcePath(METRIC_DEFINITIONS, namespace, name);
   return { operation: 'restore', request: { method: 'PATCH', path, body, contentType: 'application/json-patch+json' } };
 }

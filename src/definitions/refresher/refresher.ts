@@ -4,11 +4,11 @@ import { type Cancel, every } from '../../support/clock.ts';
 import { outcomesOf, peerKey } from '../binding-index.ts';
 import type { CatalogChange } from '../catalog.ts';
 import { type Autoscaler, type Binding, referenceOf } from '../definition.ts';
-import type { MetricDefinition } from '../metric-definitions.ts';
+import { hasSameSpec, METRIC_DEFINITIONS, type MetricDefinition } from '../metric-definitions.ts';
 import { Agenda, type Trigger } from './agenda.ts';
 import { Announcer } from './announcer.ts';
 import { surveyAutoscaler, surveyDefinition } from './findings.ts';
-import { GeneratedObjects, type GeneratedObjectsOptions, type Operation, RESOURCE } from './generated-objects.ts';
+import { GeneratedObjects, type GeneratedObjectsOptions, type Operation } from './generated-objects.ts';
 import { assess, changeBetween, type Status, statusPatch } from './status.ts';
 import { usagesOf, type World } from './world.ts';
 
@@ -25,10 +25,6 @@ export interface RefresherOptions extends Omit<GeneratedObjectsOptions, 'onWrite
 /** An autoscaler's key is its reference, which has a colon where this has none. */
 function definitionKey(namespace: string, name: string): string {
   return `${namespace}/${name}`;
-}
-
-function sameSpec(a: MetricDefinition, b: MetricDefinition): boolean {
-  return a.uid === b.uid && a.generation === b.generation && a.generated === b.generated;
 }
 
 /**
@@ -154,7 +150,7 @@ export class Refresher {
   }
 
   #definitionChanged(next: MetricDefinition | undefined, previous: MetricDefinition | undefined): void {
-    if (next && previous && sameSpec(next, previous)) {
+    if (next && previous && hasSameSpec(next, previous)) {
       const key = definitionKey(next.namespace, next.name);
       // The minute between values counts from a write that has landed, so a failed one is free to go again.
       if (!isDeepStrictEqual(next.status, previous.status)) this.#writtenAt.set(key, this.#world.clock.monotonic());
@@ -210,7 +206,9 @@ export class Refresher {
     if (change === 'state') this.#unwritten.set(key, status);
     else this.#unwritten.delete(key);
     if (change)
-      this.#options.status.request({ resource: RESOURCE, namespace, name }, change, () => this.#render(key, object));
+      this.#options.status.request({ resource: METRIC_DEFINITIONS, namespace, name }, change, () =>
+        this.#render(key, object),
+      );
   }
 
   /** A value that has to wait sets an alarm instead. */

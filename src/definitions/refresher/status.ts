@@ -1,4 +1,4 @@
-import { type Condition, mergeConditions, type Verdict } from '../../kube/conditions.ts';
+import { type Condition, conditionIn, mergeConditions, type Verdict } from '../../kube/conditions.ts';
 import { timestamp } from '../../kube/timestamps.ts';
 import type { MetricError } from '../../support/errors.ts';
 import { compareText, getOrCreate } from '../../support/records.ts';
@@ -45,10 +45,6 @@ interface Validity {
 
 function verdict(type: string, status: Verdict['status'], reason: string, message: string): Verdict {
   return { type, status, reason, message };
-}
-
-export function conditionIn({ conditions }: Status, type: string): Condition | undefined {
-  return conditions?.find((condition) => condition.type === type);
 }
 
 function read(world: World, usages: Usage[]): Reading[] {

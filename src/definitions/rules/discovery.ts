@@ -5,6 +5,7 @@ import { backoffMs } from '../../support/backoff.ts';
 import { type Clock, sleep } from '../../support/clock.ts';
 import { MetricError, messageOf } from '../../support/errors.ts';
 import type { Logger } from '../../support/logger.ts';
+import { timeLimit } from '../../support/time-limit.ts';
 import { offersOf } from './offers.ts';
 import type { Rule } from './rule.ts';
 import { type Discovered, RuleIndex } from './rule-index.ts';
@@ -113,7 +114,8 @@ export class RuleDiscovery {
 
   async #list(match: string, stop: AbortSignal): Promise<MetricError | undefined> {
     const { http, backend, clock, maxAgeMs } = this.#options;
-    const signal = AbortSignal.any([stop, AbortSignal.timeout(LIST_TIMEOUT_MS)]);
+    using limit = timeLimit(clock, LIST_TIMEOUT_MS, stop);
+    const { signal } = limit;
     try {
       this.#series.set(match, await listSeriesNames(http, { match, start: clock.now() - maxAgeMs, backend, signal }));
       return undefined;

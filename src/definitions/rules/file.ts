@@ -1,5 +1,6 @@
 import type { RE2JS } from 're2js';
 import { messageOf } from '../../support/errors.ts';
+import { isPlainLabelName } from '../../support/prometheus-names.ts';
 import { compilePattern, createNaming, type Naming } from './naming.ts';
 import { LABEL_FIELDS, QUERY_FIELDS, type ResourceName, type Rule } from './rule.ts';
 import { countUses, type Fields, parseTemplate, type Template, TemplateError } from './template.ts';
@@ -15,7 +16,7 @@ export interface RulesFile {
 }
 
 /** As large as a ConfigMap. */
-export const LARGEST_RULES_FILE = 2 ** 20;
+const LARGEST_RULES_FILE = 2 ** 20;
 
 function patternIn(field: Field): RE2JS | undefined {
   try {
@@ -64,7 +65,7 @@ function overridesIn(field: Field): Map<string, ResourceName> {
       entry.keys(['group', 'resource']);
       const resource = entry.get('resource').text().trim().toLowerCase();
       if (resource === '') entry.report('needs a resource, as in {resource: pod}');
-      if (!/^[A-Za-z_]\w*$/.test(label)) entry.report('is no Prometheus label; use letters, digits and "_"');
+      if (!isPlainLabelName(label)) entry.report('is no Prometheus label; use letters, digits and "_"');
       return [label, { resource, group: entry.get('group').text().trim().toLowerCase() || undefined }];
     }),
   );

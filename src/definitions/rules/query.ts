@@ -18,7 +18,7 @@ export interface QueryShape {
 }
 
 /** More names than fit in this are asked for as "any", and picked out of the answer. */
-export const LONGEST_NAME_LIST = 4096;
+const LONGEST_NAME_LIST = 4096;
 
 /** `.LabelValuesByName` is put into a query as it is, so a name must have no meaning there. */
 const PLAIN_OBJECT_NAME = /^[\w.:@-]+$/;

@@ -3,17 +3,17 @@ import type { Backend } from '../../net/backend.ts';
 import { parseJson } from '../../net/failures.ts';
 import type { HttpClient } from '../../net/http.ts';
 import { MetricError } from '../../support/errors.ts';
+import { isPlainMetricName } from '../../support/prometheus-names.ts';
 import { getOrCreate } from '../../support/records.ts';
 
 /** For each series name, every label that any series of that name has. */
 export type SeriesNames = ReadonlyMap<string, ReadonlySet<string>>;
 
-export const LARGEST_SERIES_LIST = 512 * 2 ** 20;
-export const MOST_SERIES_NAMES = 50_000;
+const LARGEST_SERIES_LIST = 512 * 2 ** 20;
+const MOST_SERIES_NAMES = 50_000;
 
 const LARGEST_PIECE = 2 ** 20;
-/** Any other name would have to be quoted, which `<<.Series>>` cannot do. */
-const PLAIN_NAME = /^[A-Za-z_:][\w:]*$/;
+
 const [QUOTE, BACKSLASH, OPEN, CLOSE] = Buffer.from('"\\{}');
 
 /** Splits a JSON object, as it arrives, into the objects directly inside it and what surrounds them. */
@@ -85,7 +85,8 @@ export async function listSeriesNames(http: HttpClient, query: SeriesQuery): Pro
   const names = new Map<string, Set<string>>();
   const splitter = new ObjectSplitter((json) => {
     const { __name__: name = '', ...labels } = labelsOf(parseJson(json, backend.name), backend.name);
-    if (!PLAIN_NAME.test(name)) return;
+    // Any other name would have to be quoted, which `<<.Series>>` cannot do.
+    if (!isPlainMetricName(name)) return;
     const known = getOrCreate(names, name, () => new Set<string>());
     for (const label of Object.keys(labels)) known.add(label);
   });

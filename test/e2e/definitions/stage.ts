@@ -21,7 +21,7 @@ export interface Stage {
 }
 
 /** "True/Referenced" */
-export function verdictOf(object: any, type: string): string {
+function verdictOf(object: any, type: string): string {
   const condition = conditionOf(object, type);
   return `${condition?.status}/${condition?.reason}`;
 }

@@ -1,4 +1,4 @@
-import { existsSync, globSync, mkdirSync, readFileSync } from 'node:fs';
+import { globSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
@@ -60,8 +60,8 @@ t.test('every example passes', async (t) => {
   t.match(await check('', plugin, '-f', join(ROOT, 'examples')), { code: 0 });
 });
 
-const readme = join(ROOT, 'README.md');
-t.test('the YAML of the README passes', { skip: !existsSync(readme) && 'there is no README.md' }, async (t) => {
+t.test('the YAML of the README passes', async (t) => {
+  const readme = join(ROOT, 'README.md');
   const blocks = [...readFileSync(readme, 'utf8').matchAll(/^```ya?ml\n(.*?)^```/gms)].map(([, block]) => block);
   t.same(
     problems(await check(blocks.join('---\n'))).filter(({ severity }) => severity === 'error'),

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { CollectorFactory } from '../../../src/collectors/factory.ts';
-import { createFormulaCollector } from '../../../src/collectors/formula/index.ts';
+import { createFormulaCollector } from '../../../src/collectors/formula/collector.ts';
 import { Definer } from '../../../src/definitions/definer.ts';
 import { DEFAULT_POLICY } from '../../../src/definitions/options.ts';
 import { MetricError } from '../../../src/support/errors.ts';

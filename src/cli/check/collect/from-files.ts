@@ -1,4 +1,5 @@
 import { outcomesOf } from '../../../definitions/binding-index.ts';
+import { ALWAYS_ACTIVE_ANNOTATION } from '../../../definitions/datadog/datadog-metric.ts';
 import type { Binding } from '../../../definitions/definition.ts';
 import { MetricError, messageOf } from '../../../support/errors.ts';
 import { isRecord } from '../../../support/records.ts';
@@ -36,7 +37,7 @@ function activated(entry: Entry, isWanted: boolean): Entry {
   if (kind !== 'DatadogMetric') return entry;
   const annotations = fieldsAt(object, 'metadata', 'annotations');
   const metadata = {
-    annotations: { ...annotations, 'external-metrics.datadoghq.com/always-active': String(isWanted) },
+    annotations: { ...annotations, [ALWAYS_ACTIVE_ANNOTATION]: String(isWanted) },
   };
   return { ...entry, object: { ...object, metadata } };
 }

@@ -1,8 +1,9 @@
 import { type KubeClient, KubeError, type RestMapper } from '../../../kube/client.ts';
+import { titleOf } from '../../../kube/names.ts';
 import { groupOf } from '../../../kube/objects.ts';
 import type { Watcher } from '../../../kube/watch.ts';
 import { autoscalerOf } from '../annotation-keys.ts';
-import { type Entry, fieldsAt, isAutoscaler, titleOf } from '../entry.ts';
+import { type Entry, fieldsAt, isAutoscaler } from '../entry.ts';
 import { EntryWatcher, storedObject } from '../entry-watcher.ts';
 
 /** Where scale targets and their pods are looked up. */

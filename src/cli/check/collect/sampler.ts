@@ -1,7 +1,7 @@
-import { resourceName } from '../../../answering/matcher.ts';
 import type { MetricItem, MetricRequest } from '../../../api/provider.ts';
 import type { Collection } from '../../../collection/collection.ts';
 import type { Binding } from '../../../definitions/definition.ts';
+import { qualifiedName } from '../../../kube/client.ts';
 import { formatSelector, parseSelector } from '../../../kube/selector.ts';
 import { sleep } from '../../../support/clock.ts';
 import { MetricError } from '../../../support/errors.ts';
@@ -69,7 +69,7 @@ export class Sampler implements Disposable {
       throw new MetricError('InvalidConfiguration', what, 'correct describedObject');
     }
     const objectSelector = object ? [] : parseSelector(podSelector);
-    const described = { resource: mapping ? resourceName(mapping) : 'pods', name: object?.name ?? '*' };
+    const described = { resource: mapping ? qualifiedName(mapping) : 'pods', name: object?.name ?? '*' };
     return {
       ...base,
       ...described,
