@@ -34,9 +34,7 @@ export function startReporter(options: ReporterOptions): Cancel {
     if (!metric || !options.serves(metric) || !options.referencesKnown()) return undefined;
     const usualMode = options.modeIn(namespace);
     const bindings = referencesTo(metric).flatMap((reference) => catalog.index.named(namespace, reference));
-    const own = bindings.filter(
-      ({ origin, mode = usualMode }) => origin?.kind === 'DatadogMetric' && mode === 'serve',
-    );
+    const own = bindings.filter(({ origin, mode = usualMode }) => origin?.kind === 'DatadogMetric' && mode === 'serve');
     if (own.length === 0 && (bindings.length > 0 || metric.generated || usualMode !== 'serve')) return undefined;
     const state = own[0] && values.stateOf(own[0]);
     // A new leader leaves the last report standing until it has collected for itself.

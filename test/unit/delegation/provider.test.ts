@@ -67,7 +67,7 @@ async function setUp(t: Scope, args: string[], own: Record<string, string | Metr
     client: kube,
     registry,
     modeOf: () => state.mode,
-    catalog: { index: { named: () => [reader] } },
+    catalog: { index: { distinctReaders: () => [reader] } },
   };
   const provider = assembly.serve!(runtime).wrapProvider!(inner);
   const read = async (url: string) => (await provider.read(requestOf(url))).items;
