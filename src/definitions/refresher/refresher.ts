@@ -13,6 +13,7 @@ import { assess, changeBetween, type Status, statusPatch } from './status.ts';
 import { usagesOf, type World } from './world.ts';
 
 const VALUE_PERIOD_MS = 60_000;
+const EXPIRY_RETRY_MS = 1000;
 
 export interface RefresherOptions extends Omit<GeneratedObjectsOptions, 'onWrite'> {
   events: EventRecorder;
@@ -201,7 +202,8 @@ export class Refresher {
     this.#announcer.update(key, surveyDefinition(object, status));
     this.#agenda.addWithin(key, goodForMs);
     const timeLeft = this.#generated.timeLeft(object);
-    if (unreferenced && timeLeft > 0) this.#agenda.addWithin(key, timeLeft);
+    // An overdue object is looked at again, since its deletion is dropped if the catalog is busy when its turn comes.
+    if (unreferenced) this.#agenda.addWithin(key, Math.max(timeLeft, EXPIRY_RETRY_MS));
     const change = this.#dueChange(key, object, status);
     if (change === 'state') this.#unwritten.set(key, status);
     else this.#unwritten.delete(key);
