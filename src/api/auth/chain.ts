@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import type { DetailedPeerCertificate, TLSSocket } from 'node:tls';
+import { parseCertificates } from '../../support/pem.ts';
 
-const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 const LONGEST_CHAIN = 6;
 const CLIENT_PURPOSES = ['1.3.6.1.5.5.7.3.2', '2.5.29.37.0'];
 
@@ -13,7 +13,7 @@ export interface Presented {
 }
 
 export function parseBundle(pem: string): X509Certificate[] {
-  const bundle = (pem.match(PEM) ?? []).map((block) => new X509Certificate(block));
+  const bundle = parseCertificates(pem);
   if (bundle.length === 0) throw new Error('it holds no PEM certificate');
   return bundle;
 }
