@@ -12,7 +12,7 @@ const DIST = process.argv[2] ? resolve(process.argv[2], 'dist') : join(ROOT, 'di
 
 // Drivers load on first use and read files of their own, so they stay in node_modules. So does whatever the code
 // loads with createRequire, which esbuild does not follow.
-const DRIVERS = ['@aws-sdk/*', '@nats-io/*', '@platformatic/kafka', '@redis/client', 'pg'];
+const DRIVERS = ['@aws-sdk/*', '@nats-io/*', '@platformatic/kafka', 'pg'];
 
 // Bundled CommonJS libraries still call require for Node's own modules.
 const REQUIRE =

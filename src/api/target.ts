@@ -1,3 +1,4 @@
+import { isDnsLabel } from '../kube/names.ts';
 import { formatSelector, parseSelector, type Selector } from '../kube/selector.ts';
 import { messageOf } from '../support/errors.ts';
 import { parseBoolean } from '../support/numbers.ts';
@@ -18,7 +19,6 @@ export interface Target {
 
 export const LONGEST_SEGMENT = 1024;
 
-const NAMESPACE = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
 const UNROUTABLE = /^\.{0,2}$|[/\p{Cc}]/u;
 const NONE: readonly never[] = Object.freeze([]);
 
@@ -46,7 +46,7 @@ function decodeSegment(text: string): string {
 }
 
 function checkNamespace(name: string): string {
-  if (NAMESPACE.test(name)) return name;
+  if (isDnsLabel(name)) return name;
   throw new StatusError(400, `"${name}" is no namespace name; use lowercase letters, digits and "-"`);
 }
 

@@ -2,7 +2,7 @@ import type { Backend } from '../net/backend.ts';
 import type { Cancel, Clock } from '../support/clock.ts';
 import { getOrCreate } from '../support/records.ts';
 
-export const DEFAULT_REQUESTS_PER_MINUTE = 60_000;
+const DEFAULT_REQUESTS_PER_MINUTE = 60_000;
 
 /** Starts a request, or says that it is no longer wanted. */
 type Start = () => boolean;

@@ -16,7 +16,7 @@ interface Lane extends LaneName {
   young: number;
 }
 
-export const LANE_LIMITS = { young: 16, youngForMs: 500, running: 128, youngInSurges: 48, overall: 1024 };
+const LANE_LIMITS = { young: 16, youngForMs: 500, running: 128, youngInSurges: 48, overall: 1024 };
 
 /**
  * Shares concurrency fairly. Each lane has its own limits, so one lane's hung jobs never hold up another's. Lanes that

@@ -4,6 +4,8 @@ const SHORTEST_PERIOD_MS = 400;
 // kube-controller-manager's default --horizontal-pod-autoscaler-sync-period.
 const USUAL_PERIOD_MS = 15_000;
 const BURST_MS = 300;
+const ERRATIC_SURPRISE = 5;
+const MOST_SURPRISE = 9;
 const MOST_VOTES = 16;
 
 function toleranceFor(periodMs: number): number {
@@ -34,8 +36,8 @@ export class ReadPattern {
   readonly #reads: number[] = [];
   /** In ascending order. */
   #expected: number[] = [];
-  /** A bit for each of the last four reads, set where nothing had predicted it. */
-  #surprises = 0;
+  /** Rises by 2 for each read that nothing had predicted, and falls by 1 for any other, so one lucky hit ends nothing. */
+  #surprise = 0;
   #periodMs = USUAL_PERIOD_MS;
 
   get lastRead(): number | undefined {
@@ -49,10 +51,8 @@ export class ReadPattern {
 
   /** The mean gap between reads when they keep no schedule. */
   get erraticGapMs(): number | undefined {
-    const count = [1, 2, 4, 8].filter((bit) => this.#surprises & bit).length;
-    return count < 3 || this.#reads.length < 2
-      ? undefined
-      : ((this.lastRead ?? 0) - (this.#reads[0] ?? 0)) / (this.#reads.length - 1);
+    if (this.#surprise < ERRATIC_SURPRISE) return undefined;
+    return ((this.lastRead ?? 0) - (this.#reads[0] ?? 0)) / (this.#reads.length - 1);
   }
 
   /** A burst, as from an autoscaler that names a metric twice, counts as one read. */
@@ -64,7 +64,7 @@ export class ReadPattern {
   note(now: number, prevailing: PrevailingPeriod): boolean {
     const tolerance = toleranceFor(this.#periodMs);
     const predicted = this.#expected.some((at) => Math.abs(at - now) <= tolerance);
-    this.#surprises = ((this.#surprises << 1) | Number(!predicted)) & 0b1111;
+    this.#surprise = Math.min(Math.max(this.#surprise + (predicted ? -1 : 2), 0), MOST_SURPRISE);
     const own = this.#confirmedPeriod(now);
     if (own !== undefined) prevailing.observe(own);
     const periods = this.#likelyPeriods(now, own, prevailing.ms);

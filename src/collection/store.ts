@@ -4,6 +4,7 @@ import type { Definition, Outcome } from '../definitions/definition.ts';
 import type { Workloads } from '../kube/workloads.ts';
 import { type Cancel, within } from '../support/clock.ts';
 import { asMetricError } from '../support/errors.ts';
+import { Listeners } from '../support/listeners.ts';
 import { Collection, type Feed } from './collection.ts';
 import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import { dueTime, isBeingRead } from './pacing.ts';
@@ -28,7 +29,7 @@ export class Store {
   readonly #timetable: Timetable<Collection>;
   readonly #dispatcher: Dispatcher;
   readonly #prevailing = new PrevailingPeriod();
-  readonly #listeners = new Set<(collection: Collection) => void>();
+  readonly #listeners = new Listeners<[Collection]>();
   readonly #firstWaits = new Map<Collection, { done: Promise<unknown>; finish(): void }>();
   readonly #unwatchPods = new Map<Collection, Cancel>();
 
@@ -186,7 +187,7 @@ export class Store {
       formula.outdated = true;
       this.#schedule(formula);
     }
-    for (const listener of this.#listeners) listener(collection);
+    this.#listeners.notify(collection);
   }
 
   /** For once every collection has been released. */

@@ -157,7 +157,7 @@ t.test('serve starts with every flag, and no command', async (t) => {
     scaling-schedule-default-time-zone=Europe/Berlin horizontal-pod-autoscaler-tolerance=0.1
     bind-address=127.0.0.1 secure-port=${port} tls-cert-file=${certFile} tls-private-key-file=${keyFile}
     tls-cipher-suites=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256
-    tls-min-version=VersionTLS12 disable-http2-serving=false http2-max-streams-per-connection=0
+    cert-dir=${credentials} tls-min-version=VersionTLS12 disable-http2-serving=false http2-max-streams-per-connection=0
     client-ca-file=${file('client-ca.crt', plane.pki.clientCa.cert)} authentication-skip-lookup=false
     authentication-tolerate-lookup-failure authentication-token-webhook-cache-ttl=10s
     requestheader-client-ca-file=${file('proxy-ca.crt', plane.pki.frontProxyCa.cert)} requestheader-allowed-names=proxy
@@ -165,7 +165,7 @@ t.test('serve starts with every flag, and no command', async (t) => {
     requestheader-group-headers=x-remote-group requestheader-extra-headers-prefix=x-remote-extra-
     authorization-webhook-cache-authorized-ttl=10s authorization-webhook-cache-unauthorized-ttl=10s`.split(/\s+/);
   const meaningless = `disregard-incompatible-hpas garbage-collector-interval=10m resource-update-interval=30s
-    kube-client-qps=0 kube-client-burst=0 external-rps-metrics cert-dir=${credentials} tls-curve-preferences=29
+    kube-client-qps=0 kube-client-burst=0 external-rps-metrics tls-curve-preferences=29
     tls-sni-cert-key=${certFile},${keyFile} permit-port-sharing permit-address-sharing profiling=true profiling=false
     contention-profiling debug-socket-path=${credentials}/debug enable-priority-and-fairness
     authentication-kubeconfig=${kubeconfig} authorization-kubeconfig=${kubeconfig}

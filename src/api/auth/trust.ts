@@ -1,5 +1,6 @@
 import type { X509Certificate } from 'node:crypto';
 import type { KubeObject, Labels } from '../../kube/objects.ts';
+import { CONFIG_MAPS } from '../../kube/resources.ts';
 import type { Watch, Watcher } from '../../kube/watch.ts';
 import type { Cancel, Clock } from '../../support/clock.ts';
 import { messageOf } from '../../support/errors.ts';
@@ -21,7 +22,6 @@ export interface Trust {
   frontProxy?: FrontProxy;
 }
 
-const CONFIG_MAPS = { group: '', versions: ['v1'], plural: 'configmaps', kind: 'ConfigMap', namespaced: true };
 const PUBLISHED = 'extension-apiserver-authentication';
 
 function publishedTrust(data: Labels): Trust {

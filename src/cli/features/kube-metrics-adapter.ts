@@ -52,7 +52,7 @@ const IGNORED = [
   ignoredFlags('a value expires at its max-age', 'garbage-collector-interval='),
   ignoredFlags('autoscalers are watched', 'resource-update-interval='),
   ignoredFlags('objects are watched, and writes have their own budget', 'kube-client-qps=', 'kube-client-burst='),
-  ignoredFlags('use --tls-cert-file and --tls-private-key-file', 'cert-dir=', 'tls-sni-cert-key='),
+  ignoredFlags('use --tls-cert-file and --tls-private-key-file', 'tls-sni-cert-key='),
   ignoredFlags("Node's own curves are used", 'tls-curve-preferences='),
   ignoredFlags('the port is never shared', 'permit-port-sharing', 'permit-address-sharing'),
   ignoredFlags('no profiles are served', 'profiling', 'contention-profiling', 'debug-socket-path='),

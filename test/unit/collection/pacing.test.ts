@@ -73,6 +73,7 @@ t.test('reads that keep no schedule get a steady pace', async (t) => {
   });
   const ages = (await agesAt(reads, 100_000, world, world.define('q'))).sort((a, b) => a - b);
   t.ok(ages[ages.length >> 1] < 4000, `median ${ages[ages.length >> 1]} ms`);
+  t.ok(ages[Math.floor(ages.length * 0.95)] < 8000, 'a lucky prediction does not end it');
   t.ok(world.callsFor('q').length < 5 * reads.length);
 });
 
