@@ -8,11 +8,11 @@ const PAGES = globSync(['*.md', 'docs/**/*.md'], { cwd: ROOT });
 const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
 const withoutCodeBlocks = (page: string) => read(page).replace(/^ *```.*?^ *```/gms, '');
 
-/** Those of kubectl, Helm, npm and its scripts, kube-controller-manager and KEDA that the pages show. */
+/** Those of Node, kubectl, Helm, npm and its scripts, kube-controller-manager and KEDA that the pages show. */
 const OTHER_PROGRAMS_FLAGS = `
   clusterrole create-namespace global ignore-not-found limits overwrite raw requests server-side serviceaccount
   set-file take-ownership type wait use-service-account-credentials enable-apiservice-patching
-  brief keep minutes horizontal-pod-autoscaler-downscale-stabilization horizontal-pod-autoscaler-sync-period
+  cpu-prof heap-growing-percent brief keep minutes horizontal-pod-autoscaler-downscale-stabilization horizontal-pod-autoscaler-sync-period
   horizontal-pod-autoscaler-cpu-initialization-period horizontal-pod-autoscaler-initial-readiness-delay
 `
   .trim()
