@@ -16,7 +16,7 @@ export const PROMTOOL = { binary: 'promtool', packages: ['promtool', 'prometheus
 function unpack(root: string, packages: readonly string[]): void {
   mkdirSync(join(root, 'lists/partial'), { recursive: true });
   const run = (file: string, ...args: string[]) =>
-    spawnSync(file, args, { cwd: root, stdio: ['ignore', 2, 2] }).status === 0;
+    spawnSync(file, args, { cwd: root, stdio: ['ignore', 2, 'ignore'] }).status === 0;
   const apt = (...args: string[]) =>
     run(
       'apt-get',

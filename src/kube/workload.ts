@@ -12,6 +12,12 @@ export interface WorkloadServices extends ScaleSource {
   clock: Clock;
 }
 
+export interface WorkloadOwner {
+  onSelector(): void;
+  /** Runs a read that nobody waits for, a few at a time over all workloads. */
+  inTurn(read: () => Promise<unknown>): Promise<unknown>;
+}
+
 export interface WorkloadUser {
   /** Whether the pods are needed, and not only the scale. */
   pods: boolean;
@@ -42,7 +48,7 @@ export class Workload {
   readonly #services: WorkloadServices;
   readonly #namespace: string;
   readonly #target: ObjectRef;
-  readonly #onSelector: () => void;
+  readonly #owner: WorkloadOwner;
   readonly #users = new Set<WorkloadUser>();
   #problem: MetricError | undefined;
   #failures = 0;
@@ -54,9 +60,9 @@ export class Workload {
   #cancelReread: Cancel | undefined;
   #loaded: PromiseWithResolvers<void> | undefined;
 
-  constructor(services: WorkloadServices, namespace: string, target: ObjectRef, onSelector: () => void) {
+  constructor(services: WorkloadServices, namespace: string, target: ObjectRef, owner: WorkloadOwner) {
     this.#services = services;
-    this.#onSelector = onSelector;
+    this.#owner = owner;
     this.#namespace = namespace;
     this.#target = target;
     this.description = `${target.kind} ${namespace}/${target.name}`;
@@ -137,7 +143,7 @@ export class Workload {
   }
 
   #reread(): void {
-    this.freshScale().catch(() => {});
+    this.#owner.inTurn(async () => this.#users.size > 0 && this.freshScale()).catch(() => {});
   }
 
   async #read(): Promise<TargetScale> {
@@ -155,7 +161,7 @@ export class Workload {
       this.#cancelReread?.();
       const delayMs = this.#problem ? backoffMs(this.#failures, RETRY) : REREAD_MS * (1 + Math.random());
       if (this.#users.size > 0) this.#cancelReread = clock.after(delayMs, () => this.#reread());
-      if (before?.selectorText !== this.scale?.selectorText) this.#onSelector();
+      if (before?.selectorText !== this.scale?.selectorText) this.#owner.onSelector();
       this.#followPods();
       if (!before) this.#announce();
     }

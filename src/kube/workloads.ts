@@ -1,7 +1,11 @@
+import pLimit from 'p-limit';
 import type { Cancel } from '../support/clock.ts';
 import { getOrCreate } from '../support/records.ts';
 import { type ObjectRef, refKey } from './objects.ts';
-import { Workload, type WorkloadServices, type WorkloadUser } from './workload.ts';
+import { Workload, type WorkloadOwner, type WorkloadServices, type WorkloadUser } from './workload.ts';
+
+// At start-up, every scale target is read at once.
+const BACKGROUND_READS = 16;
 
 /** Shares one Workload among all who need a scale target. */
 export class Workloads {
@@ -9,6 +13,7 @@ export class Workloads {
   selectorEpoch = 0;
   readonly #services: WorkloadServices;
   readonly #byTarget = new Map<string, Workload>();
+  readonly #owner: WorkloadOwner = { onSelector: () => this.selectorEpoch++, inTurn: pLimit(BACKGROUND_READS) };
 
   constructor(services: WorkloadServices) {
     this.#services = services;
@@ -19,7 +24,7 @@ export class Workloads {
     const workload = getOrCreate(
       this.#byTarget,
       key,
-      () => new Workload(this.#services, namespace, target, () => this.selectorEpoch++),
+      () => new Workload(this.#services, namespace, target, this.#owner),
     );
     workload.add(user);
     const release = (): void => {
