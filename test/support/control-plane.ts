@@ -197,7 +197,10 @@ export async function startControlPlane(options: ControlPlaneOptions = {}) {
         versionPriority,
       },
     };
-    await admin.apply({ apiVersion: 'v1', kind: 'Service', metadata: { namespace, name }, spec: external }, apiService);
+    const service = { apiVersion: 'v1', kind: 'Service', metadata: { namespace, name }, spec: external };
+    // Several APIs are registered at once, and 1.21 refuses all but one of the applies that race to create their Service.
+    await admin.apply(service).catch((error) => (error.status === 409 ? admin.apply(service) : Promise.reject(error)));
+    await admin.apply(apiService);
     if (api.wait === false) return;
     await eventually(`${version}.${group} to be Available`, async () => {
       const available = conditionOf(await admin.get(apiService), 'Available');
