@@ -60,6 +60,13 @@ const eventOf = (namespace: string, name: string, reason: string) =>
     (await plane.events(namespace, name)).find((event: any) => event.reason === reason),
   );
 
+/** Inside its tolerance the controller asks for `status.replicas`, so it undoes an adjustment that the status lags. */
+const settlesAt = (namespace: string, wanted: number) =>
+  eventually(`the HPA to ask for ${wanted} too`, async () => {
+    const { status } = await plane.get(`/apis/autoscaling/v2/namespaces/${namespace}/horizontalpodautoscalers/web`);
+    return status.currentReplicas === wanted && status.desiredReplicas === wanted;
+  });
+
 t.jobs = 8;
 
 t.test('examples/json-path.yaml', async (t) => {
@@ -173,6 +180,7 @@ t.test('a ClusterScalingSchedule gets its increase inside the tolerance, once a 
     JSON.stringify(await eventOf('sale', 'web', 'ScalingAdjusted')),
     /ClusterScalingSchedule sale adjusted replicas 4 -> 5/,
   );
+  await settlesAt('sale', 5);
   t.equal(await plane.replicas('sale', 'web'), 5);
 });
 
@@ -192,6 +200,7 @@ t.test('50 replicas, and a schedule in annotations asks for 53', async (t) => {
     hpa('floor', 'web', { metrics: [externalMetric('floor', { averageValue: 1 })], annotations, maxReplicas: 60 }),
   );
   t.match(JSON.stringify(await eventOf('floor', 'web', 'ScalingAdjusted')), /50 -> 53/);
+  await settlesAt('floor', 53);
   await t.resolves(consistently('the HPA agrees', async () => (await plane.replicas('floor', 'web')) === 53));
 });
 
