@@ -35,7 +35,9 @@ export async function runLoad(
     if (status !== 200 && results[which].failed++ === 0) console.log(`  the first failed read: ${status} ${body}`);
     if (status !== 200 || !isMeasured) return;
     results[which].latencies.push(ms);
-    results[which].ages.push(ageOf(JSON.parse(body).items[0].value));
+    const { items } = JSON.parse(body);
+    if (items.length !== 1) throw new Error(`a read gave ${items.length} items: ${body}`);
+    results[which].ages.push(ageOf(items[0].value));
   }
   const schedule = [
     { at: warmUpMs, run: () => mark(-1) },

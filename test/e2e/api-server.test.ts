@@ -1,6 +1,7 @@
 import t from 'tap';
 import { CUSTOM, EXTERNAL, startAdapter } from '../support/adapter.ts';
 import { conditionOf } from '../support/admin.ts';
+import { hasFields } from '../support/assertions.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
@@ -58,13 +59,13 @@ t.test('with nothing to serve, discovery and OpenAPI satisfy the API server and 
     const entry = await eventually('OpenAPI v3', async () => (await plane.get('/openapi/v3')).paths[root.slice(1)]);
     const { paths, components } = await plane.get(entry.serverRelativeURL);
     const references = new Set(JSON.stringify(paths).match(/(?<=#\/components\/schemas\/)[^"]+/g));
-    t.same([...references], Object.keys(components.schemas), 'every reference resolves');
+    t.strictSame([...references], Object.keys(components.schemas), 'every reference resolves');
   }
   const v2 = await eventually('OpenAPI v2', async () => {
     const document = await plane.get('/openapi/v2');
     return document.paths[`${CUSTOM}/{resource}/{name}/{metric}`] && document;
   });
-  t.same(
+  t.strictSame(
     Object.keys(v2.definitions).filter((name) => /metrics.*_v\d+$/.test(name)),
     [],
     'no definition clashes',
@@ -77,9 +78,9 @@ t.test('a definition is served', async (t) => {
   await plane.namespace('shop');
   source.set('orders', 42);
   await plane.apply(metricDefinition('shop', 'orders', { ...source.block('orders'), alwaysActive: true }));
-  t.match(await eventually('the value', () => plane.get(path())), { items: [{ value: '42' }] });
+  hasFields(t, await eventually('the value', () => plane.get(path())), { items: [{ value: '42' }] });
   t.match((await plane.kubectl(['get', '--raw', path('nothing')])).stderr, /NotFound.*"nothing".*not defined/);
-  t.match(await plane.get(`${path()}?explain=true`), { kind: 'MetricDetailList', items: [{ origin: /orders/ }] });
+  hasFields(t, await plane.get(`${path()}?explain=true`), { kind: 'MetricDetailList', items: [{ origin: /orders/ }] });
 });
 
 t.test('tokens, certificates and proxied users get what RBAC gives them', async (t) => {
@@ -122,7 +123,7 @@ t.test('a caller that reads hundreds of names causes no storm of reviews', async
   const statuses = new Set<number>();
   for (let index = 0; index < 300; index++) statuses.add((await read(`m${index}`)).status);
   const made = (await reviewsMade()) - before;
-  t.same(statuses, new Set([404]));
+  t.strictSame(statuses, new Set([404]));
   // Ten grants may be in use, each renewed about once a second.
   t.ok(made > 0 && made <= 20 + (performance.now() - startedAt) / 100, `${made} reviews`);
   t.equal((await read('orders', 'default')).status, 403);
@@ -134,7 +135,7 @@ t.test("the API server's log has no error about the adapter", async (t) => {
     .apiServerLog()
     .split('\n')
     .filter((line) => /^[EW]\d/.test(line) && /metrics\.k8s\.io/.test(line));
-  t.same(
+  t.strictSame(
     errors.filter((line) => !/ResponseCode: 503|the object has been modified/.test(line)),
     [],
   );
@@ -158,7 +159,7 @@ t.test('the front-proxy CA goes from A to A+B to B with no restart', async (t) =
     await plane.patch('/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication', { data });
     return (await statuses()) === '401,200';
   });
-  t.match(await eventually('reads through the API server', () => plane.get(path())), { items: [{ value: '42' }] });
+  hasFields(t, await eventually('reads through the API server', () => plane.get(path())), { items: [{ value: '42' }] });
 });
 
 t.test('while reviews cannot be made, a recent caller keeps reading and no one new gets in', async (t) => {
@@ -184,7 +185,7 @@ t.test('while reviews cannot be made, a recent caller keeps reading and no one n
   };
   await plane.remove(binding);
   await goOn();
-  t.match(await direct(bearer(stranger)), { status: 503, text: /system:auth-delegator/ }, 'RBAC withdrawn');
+  hasFields(t, await direct(bearer(stranger)), { status: 503, text: /system:auth-delegator/ }, 'RBAC withdrawn');
   const apiService = await plane.get('/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.external.metrics.k8s.io');
   t.equal(conditionOf(apiService, 'Available').status, 'True');
   await plane.apply(binding);
@@ -195,7 +196,7 @@ t.test('while reviews cannot be made, a recent caller keeps reading and no one n
   plane.signalApiServer('SIGCONT');
   await eventually('the stranger to get in', async () => (await direct(bearer(stranger))).status === 200);
   await load.stop();
-  t.same([load.failures, [...load.values.keys()]], [[], ['42']]);
+  t.strictSame([load.failures, [...load.values.keys()]], [[], ['42']]);
 });
 
 t.test('a rolling restart under load fails no read', async (t) => {
@@ -211,7 +212,7 @@ t.test('a rolling restart under load fails no read', async (t) => {
   const until = loads[0].reads + 20;
   await eventually('reads after the exit', () => loads[0].reads > until);
   await Promise.all(loads.map((load) => load.stop()));
-  t.same(
+  t.strictSame(
     loads.flatMap(({ failures }) => failures),
     [],
   );

@@ -1,6 +1,7 @@
 import t, { type Test } from 'tap';
 import { EXTERNAL, startAdapter } from '../support/adapter.ts';
 import { conditionOf } from '../support/admin.ts';
+import { hasFields } from '../support/assertions.ts';
 import { clusterMetricBackend, configMap, fromSecret, metricBackend, secret } from '../support/backends.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { startControlPlane } from '../support/control-plane.ts';
@@ -73,10 +74,10 @@ const namespaces: string[] = [];
 async function tenant(name: string, labels = {}) {
   namespaces.push(await plane.namespace(name, { labels }));
   await plane.apply(deployment(name, 'web'));
-  /** The value, or the error's message. */
+  /** Every item's value, or the error's message. */
   const read = async (metric: string): Promise<string> => {
     const { body } = await adapter.read(`${EXTERNAL}/namespaces/${name}/${metric}`);
-    return body.items?.[0]?.value ?? body.message;
+    return body.items?.map(({ value }: any) => value).join() ?? body.message;
   };
   return {
     read,
@@ -144,11 +145,11 @@ concurrently('a MetricBackend scales a Deployment, follows a rotation, and names
       const found = await plane.get(backend('main'));
       return conditionOf(found, 'Ready')?.status === ready && found.status.definitions === 2 && found;
     });
-  t.match(conditionOf(await statusIs('True'), 'Valid'), { status: 'True', observedGeneration: 1 });
+  hasFields(t, conditionOf(await statusIs('True'), 'Valid'), { status: 'True', observedGeneration: 1 });
 
   await plane.remove(login(50));
   await shop.sees('load', /Secret rotation\/main is missing/);
-  t.match(conditionOf(await statusIs('False'), 'Ready').message, 'Secret rotation/main');
+  t.match(conditionOf(await statusIs('False'), 'Ready').message, /Secret rotation\/main/);
   t.equal(await shop.read('calm'), '2');
   const { metadata } = await plane.get(backend('main'));
   await consistently(
@@ -233,7 +234,7 @@ concurrently('the default server: a replaced token, a selector, and no credentia
   plane.directory.write('token', 'CANARY-4');
   await shop.sees('load', '4');
   await shop.sees('elsewhere', '7');
-  t.notMatch(JSON.stringify(other.requests), 'CANARY');
+  t.notMatch(JSON.stringify(other.requests), /CANARY/);
   await outsider.sees('load', /--prometheus-server does not admit namespace outsider/);
   await outsider.sees('direct', /denied.*--prometheus-server/);
 });
@@ -250,7 +251,7 @@ concurrently('egress: loopback, a denied range, a redirect into it, and the Kube
   await shop.sees('redirect', /--deny-egress/);
   await shop.sees('loopback', /loopback.*--allow-egress/);
   await shop.sees('api', /the Kubernetes API/);
-  t.same([denied.requests, loopback.requests], [[], []]);
+  t.strictSame([denied.requests, loopback.requests], [[], []]);
 });
 
 concurrently('nine good queries stay fresh and batched beside two bad ones', async (t) => {
@@ -287,12 +288,12 @@ concurrently('sources that echo credentials', async (t) => {
     json: { collector: 'json-path', endpoint: `${address}/q`, 'json-key': '$.a' },
     defined: {},
   });
-  for (const metric of ['server', 'json', 'defined']) t.notMatch(await shop.sees(metric, /401.*credentials/), 'CANARY');
+  for (const metric of ['server', 'json', 'defined']) t.notMatch(await shop.sees(metric, /401.*credentials/), /CANARY/);
   await eventually('the status', async () =>
     /401/.test(JSON.stringify((await plane.get(metricDefinition('echo', 'defined', {}))).status)),
   );
   await eventually('an Event', async () => /401/.test(JSON.stringify(await plane.events('echo'))));
-  t.match(JSON.stringify(source.requests), btoa('demo:CANARY'));
+  t.match(JSON.stringify(source.requests), new RegExp(RegExp.escape(btoa('demo:CANARY'))));
 });
 
 await Promise.all(cases);
@@ -305,7 +306,7 @@ t.test('no credential is in a log, a metric, an Event, a status or a generated o
   }
   const { items } = await plane.get('/apis/autoscaling/v2/horizontalpodautoscalers');
   written.push(JSON.stringify(items.map(({ status }: { status: object }) => status)));
-  t.match(written.join(), '401');
+  t.match(written.join(), /401/);
   for (const secretText of ['CANARY', btoa('demo:CANARY'), 'PRIVATE KEY'])
     t.notOk(written.join().includes(secretText), secretText);
 });

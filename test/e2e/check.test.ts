@@ -7,6 +7,7 @@ import { parse, parseAllDocuments, stringify } from 'yaml';
 import { readFileSync } from 'node:fs';
 import type { Report } from '../../src/cli/check/result.ts';
 import { installCrds, ROOT } from '../support/adapter.ts';
+import { ANY_NUMBER, hasFields } from '../support/assertions.ts';
 import { METRICS_APIS, startMetricsStandIn } from '../support/autoscaling/metrics-stand-in.ts';
 import { type CommandOptions, runCommand } from '../support/command-line.ts';
 import { startControlPlane } from '../support/control-plane.ts';
@@ -125,7 +126,7 @@ t.test('--collect needs no cluster, and asks each source once', async (t) => {
     json('broken'),
   );
   const report = await check(['-f', '-', '--collect', server], { input });
-  t.match(byName(report), {
+  hasFields(t, byName(report), {
     worker: {
       currentReplicas: 4,
       sizeAssumed: true,
@@ -138,15 +139,17 @@ t.test('--collect needs no cluster, and asks each source once', async (t) => {
     },
     broken: { metrics: [{ error: /500/ }] },
   });
-  t.same(requests.splice(0).sort(), ['/broken', '/fast', '/slow']);
-  t.match(problems(report), { length: 1, 0: { object: 'MetricDefinition ci/broken', line: Number } });
+  t.strictSame(requests.splice(0).sort(), ['/broken', '/fast', '/slow']);
+  hasFields(t, problems(report), [{ object: 'MetricDefinition ci/broken', line: ANY_NUMBER }]);
   t.equal(report.code, 1);
 
   const plain = yaml(hpa('ci', 'worker', { metrics: [average('orders')], annotations: query('orders', ORDERS) }));
   const main = [join(ROOT, 'src/cli/main.ts'), 'check', '-f', '-', '--collect', server];
   const printed = await runProcess(process.execPath, main, { input: plain });
-  t.match(printed, { code: 0, stdout: /ci +hpa\/worker +orders +70 +7 +1 \(assumed\) +sum\(last_over_time/ });
-  t.match(problems(await check(['-', '--collect'], { input: plain })), [{ fix: /give check --prometheus-server/ }]);
+  hasFields(t, printed, { code: 0, stdout: /ci +hpa\/worker +orders +70 +7 +1 \(assumed\) +sum\(last_over_time/ });
+  hasFields(t, problems(await check(['-', '--collect'], { input: plain })), [
+    { fix: /give check --prometheus-server/ },
+  ]);
 });
 
 t.test('--collect uses real credentials or none', async (t) => {
@@ -163,13 +166,13 @@ t.test('--collect uses real credentials or none', async (t) => {
   });
   const user = hpa('ci', 'worker', { metrics: [average('depth')] });
   const without = await check(['-', '--collect'], { input: yaml(backend, definition, user) });
-  t.match(problems(without), [{ what: /Secret ci\/login is not among the files/ }]);
-  t.same(requests, []);
+  hasFields(t, problems(without), [{ what: /Secret ci\/login is not among the files/ }]);
+  t.strictSame(requests, []);
   const metadata = { namespace: 'ci', name: 'login', labels: { 'tidegauge.dev/credentials': 'true' } };
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata, data: { token: btoa('CANARY') } };
   const report = await check(['-', '--collect'], { input: yaml(backend, definition, user, secret) });
-  t.match(report, { code: 0, results: [{ metrics: [{ value: 12, replicas: 2 }] }] });
-  t.notMatch(JSON.stringify(report), 'CANARY');
+  hasFields(t, report, { code: 0, results: [{ metrics: [{ value: 12, replicas: 2 }] }] });
+  t.notMatch(JSON.stringify(report), /CANARY/);
   requests.length = 0;
 });
 
@@ -179,13 +182,13 @@ t.test("--collect finds a Pods metric's pods in the cluster", async (t) => {
     hpa('web', 'front', { metrics: [podsMetric('sessions', 10)] }),
     hpa('web', 'unborn', { metrics: [average('orders')], annotations: query('orders', ORDERS) }),
   );
-  t.match(byName(await check(['-', '--collect', server], { ...admin, input })), {
+  hasFields(t, byName(await check(['-', '--collect', server], { ...admin, input })), {
     front: { currentReplicas: 2, sizeAssumed: false, metrics: [{ value: 30, replicas: 6 }] },
     unborn: { sizeAssumed: true, metrics: [{ value: 70, replicas: 7 }] },
   });
   const offline = await check(['-', '--collect', server], { input });
-  t.match(problems(offline), { length: 1, 0: { what: /needs the cluster/, fix: /--kubeconfig/ } });
-  t.match(byName(offline).unborn, { metrics: [{ value: 70 }] });
+  hasFields(t, problems(offline), [{ what: /needs the cluster/, fix: /--kubeconfig/ }]);
+  hasFields(t, byName(offline).unborn, { metrics: [{ value: 70 }] });
 });
 
 t.test('-A says what a switch would do, with both values', async (t) => {
@@ -193,7 +196,7 @@ t.test('-A says what a switch would do, with both values', async (t) => {
     const found = await check(['-A', server], admin);
     return found.results.every(({ currentReplicas = 2 }) => currentReplicas === 2) && found;
   });
-  t.match(byName(report), {
+  hasFields(t, byName(report), {
     same: { verdict: 'served', metrics: [{ value: 70, replicas: 7, old: { value: 70, replicas: 7 } }] },
     changed: { verdict: 'served', metrics: [{ value: 40, replicas: 4, old: { value: 10, replicas: 1 } }] },
     keda: { verdict: 'delegated', metrics: [{ value: undefined, old: { value: 20 } }] },
@@ -204,20 +207,19 @@ t.test('-A says what a switch would do, with both values', async (t) => {
     local: { verdict: 'broken', metrics: [{ error: /egress to 127.0.0.1/ }] },
     cpu: { verdict: 'unaffected' },
   });
-  t.same(requests, [], "a tenant's address does not reach the user's loopback");
+  t.strictSame(requests, [], "a tenant's address does not reach the user's loopback");
   t.equal(report.code, 1);
   const said = (name: string) => problems(report).filter(({ object }) => object?.endsWith(`shop/${name}`));
-  t.same(said('same'), []);
-  t.match(said('changed'), [{ severity: 'warning', what: /from 10 to 40/ }]);
-  t.match(said('keda'), [{ severity: 'warning', fix: /--delegate/ }]);
-  for (const name of ['misspelt', 'empty', 'abroad', 'orphan'])
-    t.match(said(name), { length: 1, 0: { severity: 'error' } });
+  t.strictSame(said('same'), []);
+  hasFields(t, said('changed'), [{ severity: 'warning', what: /from 10 to 40/ }]);
+  hasFields(t, said('keda'), [{ severity: 'warning', fix: /--delegate/ }]);
+  for (const name of ['misspelt', 'empty', 'abroad', 'orphan']) hasFields(t, said(name), [{ severity: 'error' }]);
 
   const main = [join(ROOT, 'src/cli/main.ts'), 'check', '-n', 'shop', server];
   const { stdout } = await runProcess(process.execPath, main, admin);
   t.match(stdout, /OLD ASKS +NEW ASKS\nshop +hpa\/abroad .*broken/);
   t.match(stdout, /hpa\/changed +refunds +served +10 +40 +2 +1 +4\n/);
-  t.match(stdout, 'Autoscalers: 4 broken, 1 delegated, 2 served, 1 unaffected.');
+  t.match(stdout, /Autoscalers: 4 broken, 1 delegated, 2 served, 1 unaffected\./);
 });
 
 t.test('rules and autogeneration count, in a cluster and with --collect', async (t) => {
@@ -233,13 +235,13 @@ t.test('rules and autogeneration count, in a cluster and with --collect', async 
       if (!found.ok) throw new Error(JSON.stringify(found.findings));
       return found;
     });
-    t.match(byName(report), {
-      front: { verdict: 'served', metrics: [{ value: 30, replicas: 6, old: { error: String } }] },
+    hasFields(t, byName(report), {
+      front: { verdict: 'served', metrics: [{ value: 30, replicas: 6, old: { error: /./ } }] },
       local: { verdict: 'served', metrics: [{ value: 12 }] },
     });
   }
   const input = yaml(hpa('web', 'front', { metrics: [podsMetric('sessions', 10)] }));
-  t.match(await check(['-', '--collect', server, rules], { ...admin, input }), {
+  hasFields(t, await check(['-', '--collect', server, rules], { ...admin, input }), {
     code: 0,
     results: [{ metrics: [{ value: 30 }] }],
   });
@@ -255,11 +257,14 @@ t.test('a viewer of one namespace is told what could not be seen', async (t) => 
     subjects: [{ kind: 'ServiceAccount', namespace: 'shop', name: 'viewer' }],
   });
   const report = await eventually('the role to apply', () => check(['-n', 'shop', server], { env }));
-  t.match(report.findings[0], { severity: 'note', what: /may not read ClusterMetricBackend/ });
-  t.match(byName(report), { same: { verdict: 'served', metrics: [{ value: 70 }] }, changed: { verdict: 'unknown' } });
-  t.match(byName(await check(['-n', 'shop'], { env })), { same: { verdict: 'unknown' } });
-  t.match(await runCommand(['check', '-A'], { env }), { code: 1, stderr: /forbidden/ });
-  t.match(await runCommand(['check', '-n', 'shpo'], admin), { code: 1, stderr: /no namespace shpo/ });
+  hasFields(t, report.findings[0], { severity: 'note', what: /may not read ClusterMetricBackend/ });
+  hasFields(t, byName(report), {
+    same: { verdict: 'served', metrics: [{ value: 70 }] },
+    changed: { verdict: 'unknown' },
+  });
+  hasFields(t, byName(await check(['-n', 'shop'], { env })), { same: { verdict: 'unknown' } });
+  hasFields(t, await runCommand(['check', '-A'], { env }), { code: 1, stderr: /forbidden/ });
+  hasFields(t, await runCommand(['check', '-n', 'shpo'], admin), { code: 1, stderr: /no namespace shpo/ });
 });
 
 t.test('the API server agrees on what it refuses', async (t) => {

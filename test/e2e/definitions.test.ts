@@ -57,7 +57,7 @@ await t.test('its own metrics count definitions, syncs and reconciliations, and 
     t.ok(await adapter.metric('tidegauge_reconciliations_total', { trigger }), trigger);
   }
   t.notMatch(await adapter.metrics(), /"(hpa:)?(counted|broken|rivals)/);
-  t.same(
+  t.strictSame(
     adapter.logs().filter(({ level }) => level === 'error'),
     [],
   );

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { CUSTOM, EXTERNAL, startAdapter } from '../support/adapter.ts';
 import { conditionOf } from '../support/admin.ts';
+import { hasFields } from '../support/assertions.ts';
 import { rulesFile } from '../support/chart-rules.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
@@ -101,7 +102,7 @@ t.test('the takeover from an install with insecureSkipTLSVerify fails no read', 
   t.notOk(spec.insecureSkipTLSVerify);
   await reachesAdapter();
   await load.stop();
-  t.same([load.failures, [...load.values.keys()]], [[], ['30']]);
+  t.strictSame([load.failures, [...load.values.keys()]], [[], ['30']]);
   const ca = Buffer.from(spec.caBundle, 'base64').toString();
   await plane.registerApiService({
     group: 'custom.metrics.k8s.io',
@@ -120,12 +121,12 @@ t.test('delegation', async (t) => {
     t.match((await plane.get(CUSTOM)).resources.map(({ name }: any) => name).join(), /pods\/rps/);
     await plane.patch(keda.hpaPath('worker'), { spec: { metrics: [externalMetric('backlog', { averageValue: 6 })] } });
     await keda.reaches('worker', 5);
-    t.same(
+    t.strictSame(
       (await plane.events('keda')).filter(({ reportingController }) => /tidegauge/.test(reportingController)),
       [],
     );
-    t.match((await keda.read('backlog?explain=true')).body.items, [{ origin: /the delegate/ }]);
-    t.match(await keda.read('unknown'), { status: 404, text: /not defined.*the delegate .* does not have it/ });
+    hasFields(t, (await keda.read('backlog?explain=true')).body.items, [{ origin: /the delegate/ }]);
+    hasFields(t, await keda.read('unknown'), { status: 404, text: /not defined.*the delegate .* does not have it/ });
   });
 
   t.test('the caller is authorized first', async (t) => {
@@ -144,8 +145,8 @@ t.test('delegation', async (t) => {
     for (const { metadata } of await kubelet.pods('pods', 'web', 2))
       prometheus.set('rps', { namespace: 'pods', pod: metadata.name }, 20);
     t.ok(await pods.reaches('web', 4));
-    t.match(await pods.serves(`${OLD_CUSTOM}/namespaces/pods/pods/*/rps`, '20', '20'), {
-      items: [{ metricName: 'rps' }],
+    hasFields(t, await pods.serves(`${OLD_CUSTOM}/namespaces/pods/pods/*/rps`, '20', '20'), {
+      items: [{ metricName: 'rps' }, { metricName: 'rps' }],
     });
   });
 
@@ -173,7 +174,8 @@ t.test('delegation', async (t) => {
     await eventually('a difference', () =>
       adapter.metric('tidegauge_shadow_comparisons_total', { namespace: 'team', result: 'differs' }),
     );
-    t.match(
+    hasFields(
+      t,
       adapter.logs('shadow difference').find(({ result }) => result === 'differs'),
       { metric: 'moving', own: { value: 60 }, delegate: { value: 20 } },
     );
@@ -220,7 +222,7 @@ t.test("a rival's caBundle is put right, and no read is ever wrong", async (t) =
   }
   await eventually('reads to work', () => load.latest === '30');
   await load.stop();
-  t.same([...load.values.keys()], ['30']);
+  t.strictSame([...load.values.keys()], ['30']);
   t.comment(`${load.failures.length} of ${load.reads} reads failed`);
   t.ok(await eventually('a warning', () => /keeps rewriting the caBundle/.test(adapter.log())));
 });
@@ -231,14 +233,14 @@ t.test('the way back fails no read, once the v1beta2 APIService is gone', async 
   await plane.remove(`${API_SERVICES}/v1beta2.custom.metrics.k8s.io`);
   for (const name of NAMES) await plane.patch(`${API_SERVICES}/${name}`, { spec: asOldInstall() });
   await keptPace(load);
-  t.hasStrict((await plane.get(`${API_SERVICES}/${NAMES[0]}`)).spec, {
+  hasFields(t, (await plane.get(`${API_SERVICES}/${NAMES[0]}`)).spec, {
     caBundle: undefined,
     insecureSkipTLSVerify: true,
   });
   await adapter.stop();
   await keptPace(load);
   await load.stop();
-  t.same([load.failures, [...load.values.keys()]], [[], ['30']]);
+  t.strictSame([load.failures, [...load.values.keys()]], [[], ['30']]);
 
   const pods = await scalingCase(plane, 'pods');
   await plane.patch(pods.hpaPath('web'), { spec: { maxReplicas: 6, metrics: [podsMetric('rps', 2)] } });

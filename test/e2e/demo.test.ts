@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import t, { type Test } from 'tap';
 import { ROOT } from '../support/adapter.ts';
+import { hasFields } from '../support/assertions.ts';
 import { eventually } from '../support/eventually.ts';
 import { runProcess, scratchDirectory, startProcess } from '../support/processes.ts';
 
@@ -31,15 +32,15 @@ t.test('the tour scales up and down, its kubectl lines work, and Ctrl-C leaves n
   t.match(output, / 120 +120 +12 {2}█{12}\n[^]* 20 +20 +2 {2}█{2}\n/, 'the replicas follow the value');
   t.match(output, /no data +an error +2 /, 'and hold without one');
   t.match(output, /Warning SourceFailing[^]*Normal Recovered/);
-  t.match(output, /autogen-mail-queued-\w+ +True +True +30[^]*autogen-mail-queued-\w+ +False +False/);
+  t.match(output, /autogen-mail-queued-\w+ +True +True +30 [^]*autogen-mail-queued-\w+ +False +False/);
 
   const lines = output.slice(output.indexOf('Still running')).split('\n').slice(1).join('\n');
   const tried = await runProcess('/bin/sh', ['-ec', lines], { env: { KUBECACHEDIR: t.testdir() } });
-  t.match(tried, { code: 0, stdout: /"metricName":"orders_waiting"/ });
+  hasFields(t, tried, { code: 0, stdout: /"metricName":"orders_waiting"/ });
 
   t.ok((await demo.processes()).length >= 5);
   t.equal(await demo.stop('SIGINT'), 0);
-  t.same(demo.files(), []);
+  t.strictSame(demo.files(), []);
   await t.resolves(eventually('no process', async () => (await demo.processes()).length === 0, { timeoutMs: 10_000 }));
 });
 
@@ -49,16 +50,16 @@ for (const signal of ['SIGINT', 'SIGKILL'] as const) {
     await demo.until('etcd', async () => (await demo.processes()).some((line) => line.includes('--data-dir')));
     await demo.stop(signal);
     await t.resolves(eventually('nothing', async () => (await demo.processes()).length + demo.files().length === 0));
-    t.notMatch(demo.stderr(), 'failed');
+    t.notMatch(demo.stderr(), /failed/);
   });
 }
 
 t.test('without its programs it says what to install, and a wrong flag is bad usage', async (t) => {
   const cache = join(t.testdir(), 'cache');
   const bare = startDemo(t, [], { PATH: '', MAMBA_EXE: undefined, TIDEGAUGE_CACHE: cache });
-  t.same([await bare.exited, existsSync(cache)], [1, false]);
+  t.strictSame([await bare.exited, existsSync(cache)], [1, false]);
   t.match(bare.stderr(), /Install micromamba .* or put these on the PATH: etcd/);
   const mistyped = startDemo(t, ['--kep']);
   t.equal(await mistyped.exited, 2);
-  t.match(mistyped.stderr(), '--keep');
+  t.match(mistyped.stderr(), /--keep/);
 });

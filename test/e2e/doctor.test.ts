@@ -2,6 +2,7 @@ import { PassThrough } from 'node:stream';
 import t from 'tap';
 import { run } from '../../src/cli/run.ts';
 import { systemClock } from '../../src/support/clock.ts';
+import { hasFields } from '../support/assertions.ts';
 import { CHART, helm } from '../support/chart.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
@@ -106,8 +107,8 @@ t.test('a healthy installation', async (t) => {
   );
   const report = await healthy();
   t.comment(report);
-  t.match(report, "v1beta1.external.metrics.k8s.io is Tidegauge's, and answers");
-  t.match(report, 'every custom and external metric of 1 autoscaler can be read');
+  t.match(report, /v1beta1\.external\.metrics\.k8s\.io is Tidegauge's, and answers/);
+  t.match(report, /every custom and external metric of 1 autoscaler can be read/);
   const ahead = { ...systemClock, now: () => Date.now() + 3_600_000 };
   t.match((await doctor([], ahead)).stdout, /ok +\S+ holds the Lease/, 'a wrong clock here does not fail the Lease');
 });
@@ -251,7 +252,7 @@ t.test('a leader that has gone, a Deployment at zero, and no Service', async (t)
 
 t.test('a caller with too few rights is told so, and never that all is well', async (t) => {
   const kubeconfig = `--kubeconfig=${await plane.serviceAccountKubeconfig('shop', 'nobody')}`;
-  t.match(await doctor([kubeconfig]), { code: 1, stdout: /^$/, stderr: /is forbidden.*docs\/doctor.md/ });
+  hasFields(t, await doctor([kubeconfig]), { code: 1, stdout: /^$/, stderr: /is forbidden.*docs\/doctor.md/ });
   await plane.kubectl([
     'create',
     'clusterrole',
@@ -261,5 +262,5 @@ t.test('a caller with too few rights is told so, and never that all is well', as
   ]);
   await plane.kubectl(['create', 'clusterrolebinding', 'peek', '--clusterrole=peek', '--serviceaccount=shop:nobody']);
   await finds(t, /^Permissions: unknown: .*forbidden.* => run doctor with the rights/, [kubeconfig]);
-  t.match(await doctor(['worker']), { code: 2, stderr: /use explain/ });
+  hasFields(t, await doctor(['worker']), { code: 2, stderr: /use explain/ });
 });

@@ -2,6 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { ROOT, startAdapter } from '../support/adapter.ts';
+import { ANY_NUMBER, hasFields } from '../support/assertions.ts';
 import { METRICS_APIS, startMetricsStandIn } from '../support/autoscaling/metrics-stand-in.ts';
 import { commandJson, runCommand, startCommand } from '../support/command-line.ts';
 import { startControlPlane } from '../support/control-plane.ts';
@@ -77,10 +78,10 @@ t.test('a viewer sees each metric, the winner and the limit', async (t) => {
     viewer,
     /^Stays at 5 replicas: orders asks for 7, but maxReplicas is 5\.$/,
   );
-  t.match(report, { desiredReplicas: 5, winner: 'orders', limit: 'max-replicas', healthy: true, partial: false });
-  t.match(report.metrics, [
+  hasFields(t, report, { desiredReplicas: 5, winner: 'orders', limit: 'max-replicas', healthy: true, partial: false });
+  hasFields(t, report.metrics, [
     { total: 30, proposal: 3, definitions: [{ origin: 'MetricDefinition shop/refunds', notes: ['multiplied by 2'] }] },
-    { value: 14, ratio: 1.4, proposal: 7, ageSeconds: Number, target: { type: 'AverageValue', value: 10 } },
+    { value: 14, ratio: 1.4, proposal: 7, ageSeconds: ANY_NUMBER, target: { type: 'AverageValue', value: 10 } },
   ]);
 
   const plugin = plane.directory.write(
@@ -101,17 +102,21 @@ t.test('a viewer sees each metric, the winner and the limit', async (t) => {
   );
   t.match(
     stdout,
-    /Value +70 in all, 14 for each replica, \S+ old\n +Target +10 for each replica\n +Ratio +1.4\n +Proposal +7/,
+    /Value +70 in all, 14 for each replica, \S+ old\n +Target +10 for each replica\n +Ratio +1\.4\n +Proposal +7\b/,
   );
   t.match(stdout, /Not seen:\n.*controller's flags.*\n.*history of recommendations/);
 
   const replayed = await commandJson(['replay', 'worker', '--prometheus-server', prometheus.url, '--since=1h'], viewer);
-  t.match(replayed, { replicaHours: 5, underProvisionedSeconds: 3600, metrics: [{ source: 'vector(15)' }, {}] });
+  hasFields(t, replayed, {
+    replicaHours: 5,
+    underProvisionedSeconds: 3600,
+    metrics: [{ source: /^vector\(15\)/ }, { source: /^vector\(70\)/ }],
+  });
 
-  t.match(await runCommand(['explain', 'wroker'], viewer), { code: 1, stderr: /did you mean "worker"/ });
-  t.match(await runCommand(['explain', '-A'], viewer), { code: 1, stderr: /forbidden/ });
-  t.match(await runCommand(['explain', '--context', 'nope'], viewer), { code: 1, stderr: /nope/ });
-  t.match(await runCommand(['explain', '-o', 'yaml'], viewer), { code: 2, stderr: /text, json/ });
+  hasFields(t, await runCommand(['explain', 'wroker'], viewer), { code: 1, stderr: /did you mean "worker"/ });
+  hasFields(t, await runCommand(['explain', '-A'], viewer), { code: 1, stderr: /forbidden/ });
+  hasFields(t, await runCommand(['explain', '--context', 'nope'], viewer), { code: 1, stderr: /nope/ });
+  hasFields(t, await runCommand(['explain', '-o', 'yaml'], viewer), { code: 2, stderr: /text, json/ });
 });
 
 t.test('a failing metric blocks a scale-down, and comes first in the table', async (t) => {
@@ -131,13 +136,13 @@ t.test('a failing metric blocks a scale-down, and comes first in the table', asy
     admin,
     /orders asks for 1, but there is no scale-down while gone fails/,
   );
-  t.match(report, {
+  hasFields(t, report, {
     desiredReplicas: await plane.replicas('zoo', 'stuck'),
     limit: 'metric-failure',
     healthy: false,
     partial: true,
   });
-  t.match(report.metrics[1], {
+  hasFields(t, report.metrics[1], {
     error: /returned no series/,
     definitions: [{ query: 'no_such_series', lastError: /no series/ }],
   });
@@ -159,7 +164,7 @@ t.test("CPU and another adapter's metric, and what a viewer may not read", async
   await kubelet.pods('mixed', 'web', 2);
 
   const report = await explained(['web', '-n', 'mixed'], admin, /^Stays at 2 replicas: cpu is within the tolerance/);
-  t.match(report.metrics, [
+  hasFields(t, report.metrics, [
     { value: 60, total: 0.6, pods: { ready: 2 } },
     { value: 10, proposal: 1 },
   ]);
@@ -167,7 +172,7 @@ t.test("CPU and another adapter's metric, and what a viewer may not read", async
   t.match(report.unseen.at(-1), /definition of load/);
 
   const blind = await explained(['web'], await viewerOf('mixed'), /last chose 2 replicas; .* you may not read cpu\.$/);
-  t.match(blind, { desiredReplicas: 2, limit: null, metrics: [{ forbidden: true }, { proposal: 1 }] });
+  hasFields(t, blind, { desiredReplicas: 2, limit: null, metrics: [{ forbidden: true }, { proposal: 1 }] });
 });
 
 t.test('--watch follows a change, and the window that delays it is named', async (t) => {
@@ -183,7 +188,7 @@ t.test('--watch follows a change, and the window that delays it is named', async
   watching.interrupt();
   const { code, stdout } = await watching.finished;
   t.equal(code, 0);
-  t.match(JSON.parse(stdout.trim().split('\n').at(-1)!), {
+  hasFields(t, JSON.parse(stdout.trim().split('\n').at(-1)!), {
     desiredReplicas: 1,
     currentReplicas: 3,
     limit: 'scale-down-window',

@@ -75,7 +75,7 @@ t.test('pitfalls', async (t) => {
     t.equal(pod.requests[0].headers.host, `[::1]:${pod.port}`);
     const asked = proxy.passages.map(({ url }) => url).filter((url) => /\/pods\b/.test(url));
     t.ok(asked.length > 0);
-    t.same(
+    t.strictSame(
       asked.filter((url) => !/^\/api\/v1\/namespaces\/pitfalls\/pods\?.*labelSelector=app%3Dweb/.test(url)),
       [],
     );
@@ -90,7 +90,7 @@ t.test('pitfalls', async (t) => {
     await eventually('the namespace to go', async () => !(await plane.find('/api/v1/namespaces/pitfalls')));
     const { items } = await plane.get('/apis/apiregistration.k8s.io/v1/apiservices');
     const ours = items.filter(({ spec }: any) => spec.service);
-    t.same(
+    t.strictSame(
       ours.map((each: any) => conditionOf(each, 'Available').status),
       ['True', 'True', 'True'],
     );

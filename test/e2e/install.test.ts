@@ -5,6 +5,7 @@ import t from 'tap';
 import { debianProgram, PROMTOOL } from '../../tools/debian-package.ts';
 import { EXTERNAL, ROOT, startAdapter } from '../support/adapter.ts';
 import { conditionOf } from '../support/admin.ts';
+import { hasFields, rejectsWith } from '../support/assertions.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { CHART, helm, kustomize, monitoringQueries, objectsIn, renderChart } from '../support/chart.ts';
 import { startControlPlane } from '../support/control-plane.ts';
@@ -75,7 +76,7 @@ t.test('one command installs it, and its pods pass the restricted profile', asyn
   const base = await plane.kubectl(['apply', '--server-side', '--dry-run=server', '-f-'], {
     input: await kustomize(join(ROOT, 'manifests/base')),
   });
-  t.has(base, { code: 0, stderr: '' }, 'the API server takes the kustomize base too');
+  hasFields(t, base, { code: 0, stderr: '' }, 'the API server takes the kustomize base too');
   await helm(['install', 'tidegauge', CHART], values, plane.kubeconfig);
   const pods = await eventually('its pods', async () => {
     const { items } = await plane.get('/api/v1/namespaces/tidegauge/pods');
@@ -146,7 +147,7 @@ t.test('the dashboard and the alerts use metrics and labels that exist', async (
     .split('\n')
     .filter((line) => line.includes('tidegauge_'))
     .join('\n')}\n`;
-  t.has(await runProcess(debianProgram(PROMTOOL), ['check', 'metrics'], { input }), { code: 0, stderr: '' });
+  hasFields(t, await runProcess(debianProgram(PROMTOOL), ['check', 'metrics'], { input }), { code: 0, stderr: '' });
 });
 
 t.test('the bundle loads each library that waits for its first use', async (t) => {
@@ -188,7 +189,7 @@ t.test('the bundle loads each library that waits for its first use', async (t) =
     await plane.remove(definition);
   }
   const doctor = await runProcess(process.execPath, [bundle, 'doctor', `--kubeconfig=${plane.kubeconfig}`]);
-  t.match(doctor, { code: 0, stdout: 'No problems found' }, 'client certificates are read with another library');
+  hasFields(t, doctor, { code: 0, stdout: /No problems found/ }, 'client certificates are read with another library');
 });
 
 t.test('the API server checks definitions', async (t) => {
@@ -209,7 +210,7 @@ t.test('the API server checks definitions', async (t) => {
     [{ prometheus, multiplier: true }, /spec.multiplier/],
     [{ prometheus, fallbackReplicas: 1.5 }, /spec.fallbackReplicas/],
   ];
-  for (const [spec, message] of refused) await t.rejects(create(spec), { message }, JSON.stringify(spec));
+  for (const [spec, message] of refused) await rejectsWith(t, create(spec), { message }, JSON.stringify(spec));
   const stored = [
     { prometheus, onEmpty: 'Zero', min: '0.5', max: 10, multiplier: 0.25, fallbackReplicas: '4', maxAge: '1M30S' },
     { jsonPath: { jsonKey: '$.a', port: 8080 } },
@@ -280,7 +281,7 @@ t.test('rotation, after the Secret is deleted and then ahead of expiry, fails no
   }
   const throughApiServer = async () => {
     const { items } = await plane.get(READ);
-    if (items[0].value !== '30') throw new Error(`the value was ${items[0].value}`);
+    if (items.length !== 1 || items[0].value !== '30') throw new Error(`the items were ${JSON.stringify(items)}`);
   };
   const loads = [
     load(throughApiServer, 50),

@@ -128,7 +128,9 @@ const annotate = (prefix: string, keys: Record<string, string>) =>
 /** A rate is whole once its counter is a minute old, and even then the scrapes' jitter shows. */
 function reads(path: string, expected: number) {
   const check = async () => {
-    const value = parseQuantity((await plane.get(path)).items[0].value) ?? Number.NaN;
+    const { items } = await plane.get(path);
+    if (items.length !== 1) throw new Error(`${items.length} items`);
+    const value = parseQuantity(items[0].value) ?? Number.NaN;
     if (Math.abs(value - expected) <= expected / 50) return true;
     throw new Error(String(value));
   };
@@ -178,8 +180,12 @@ t.test('serve starts with every flag, and no command', async (t) => {
   const ready = () => exchange(`https://127.0.0.1:${port}/readyz`, { ca: plane.pki.ca.cert });
   await child.until('it to be ready', async () => (await ready()).status === 200);
   const logged = [...child.log().matchAll(/--([\w-]+) has no meaning here/g)].map(([, name]) => name);
-  t.same(logged.sort(), [...new Set(meaningless.map((flag) => flag.split('=')[0]))].sort(), 'each is logged once');
-  t.notMatch(child.log(), 'CANARY');
+  t.strictSame(
+    logged.sort(),
+    [...new Set(meaningless.map((flag) => flag.split('=')[0]))].sort(),
+    'each is logged once',
+  );
+  t.notMatch(child.log(), /CANARY/);
 });
 
 for (const [source, name, size] of [

@@ -10,6 +10,7 @@ import { createRestMapper } from '../../src/kube/rest-mapper.ts';
 import { createStatusWriter } from '../../src/kube/status-writer.ts';
 import { systemClock as clock } from '../../src/support/clock.ts';
 import { silentLogger as logger } from '../../src/support/logger.ts';
+import { hasFields } from '../support/assertions.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { consistently, eventually } from '../support/eventually.ts';
 import { fakeClock } from '../support/fake-clock.ts';
@@ -105,7 +106,7 @@ await t.test('while the API server is up', async (t) => {
     await until('synced');
     await plane.apply(configMap('bare', 'watched'));
     await eventually('the second', () => cache.get('bare', 'watched'));
-    t.same(
+    t.strictSame(
       [...cache.all()].map(({ apiVersion, kind, data }) => [apiVersion, kind, data]),
       Array(2).fill(['v1', 'ConfigMap', undefined]),
     );
@@ -121,7 +122,7 @@ await t.test('while the API server is up', async (t) => {
     t.equal(cache.get('default', 'one').apiVersion, object.apiVersion);
     await plane.remove(crd);
     await until('absent');
-    t.same(changes, ['put one', 'gone one']);
+    t.strictSame(changes, ['put one', 'gone one']);
   });
 
   t.test('a forbidden list names the permission, and works once that is granted', async (t) => {
@@ -145,7 +146,7 @@ await t.test('while the API server is up', async (t) => {
     await until('synced');
     await plane.apply(configMap('polled', 'late'));
     await eventually('the object', () => cache.get('polled', 'late'));
-    t.same([cache.state, cache.problem], ['synced', undefined]);
+    t.strictSame([cache.state, cache.problem], ['synced', undefined]);
   });
 
   t.test('the mapper finds kinds and resources, new ones too, beside an aggregated API that hangs', async (t) => {
@@ -159,16 +160,18 @@ await t.test('while the API server is up', async (t) => {
     const { crd, object } = customResource('Meteor');
     const mappers = [admin, older].map((client) => createRestMapper({ client, clock }));
     for (const mapper of mappers) {
-      t.match(await mapper.forKind('apps/v1beta9', 'Deployment'), { version: 'v1', plural: 'deployments' });
-      t.match(await mapper.forKind('autoscaling/v1', 'HorizontalPodAutoscaler'), { version: 'v1' });
-      t.match(await mapper.forResource('node'), { group: '', kind: 'Node', namespaced: false });
-      t.match(await mapper.forResource('ingresses'), { group: 'networking.k8s.io', namespaced: true });
+      hasFields(t, await mapper.forKind('apps/v1beta9', 'Deployment'), { version: 'v1', plural: 'deployments' });
+      hasFields(t, await mapper.forKind('autoscaling/v1', 'HorizontalPodAutoscaler'), { version: 'v1' });
+      hasFields(t, await mapper.forResource('node'), { group: '', kind: 'Node', namespaced: false });
+      hasFields(t, await mapper.forResource('ingresses'), { group: 'networking.k8s.io', namespaced: true });
       t.equal(await mapper.forResource('pods', 'apps'), undefined);
       t.equal(await mapper.forResource('meteors'), undefined);
     }
     await plane.apply(crd);
     for (const mapper of mappers) {
-      t.match(await eventually('the kind', () => mapper.forKind(object.apiVersion, 'Meteor')), { plural: 'meteors' });
+      hasFields(t, await eventually('the kind', () => mapper.forKind(object.apiVersion, 'Meteor')), {
+        plural: 'meteors',
+      });
     }
     await plane.remove('/apis/apiregistration.k8s.io/v1/apiservices/v1.hung.example.com');
   });
@@ -223,7 +226,7 @@ await t.test('while the API server is up', async (t) => {
       }
       const events = await plane.events(namespace);
       t.equal(events.length, 1);
-      t.match(events[0], { reason: 'Broken', related: { name: 'b' }, note: /^€{340}\.\.\.$/ });
+      hasFields(t, events[0], { reason: 'Broken', related: { name: 'b' }, note: /^€{340}\.\.\.$/ });
     });
   }
 
@@ -239,7 +242,7 @@ await t.test('while the API server is up', async (t) => {
     t.teardown(writer.stop);
     writer.request({ resource, ...object.metadata }, 'state', () => ({ status: { dropped: null, added: 3 } }));
     await eventually('the write', async () => (await plane.get(object)).status.added);
-    t.same((await plane.get(object)).status, { kept: 1, added: 3 });
+    t.strictSame((await plane.get(object)).status, { kept: 1, added: 3 });
   });
 });
 
@@ -255,7 +258,7 @@ await t.test('caches keep their objects through an outage, and catch up after it
 
   await plane.killApiServer();
   t.match(await eventually('a problem', () => cache.problem), /cannot (watch|list) configmaps/);
-  t.same([cache.state, [...cache.all()].length], ['synced', 2]);
+  t.strictSame([cache.state, [...cache.all()].length], ['synced', 2]);
   // Straight from etcd, so that no watch can have seen it go.
   const key = Buffer.from('/registry/configmaps/outage/doomed').toString('base64');
   await fetch(`${plane.etcdUrl}/v3/kv/deleterange`, { method: 'POST', body: JSON.stringify({ key }) });
@@ -265,7 +268,7 @@ await t.test('caches keep their objects through an outage, and catch up after it
   await plane.apply(configMap('outage', 'new'));
   await eventually('recovery', () => cache.get('outage', 'new') && !cache.get('outage', 'doomed') && !cache.problem);
   await eventually('the others to recover', () => !custom.cache.problem && election.isLeader());
-  t.same(changes.slice(2).sort(), ['gone doomed', 'put new'], 'what did not change is not announced again');
-  t.same(custom.changes, ['put one']);
+  t.strictSame(changes.slice(2).sort(), ['gone doomed', 'put new'], 'what did not change is not announced again');
+  t.strictSame(custom.changes, ['put one']);
   await election.stop();
 });

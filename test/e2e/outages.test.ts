@@ -79,7 +79,7 @@ t.test('fallback-replicas never scales down, and another metric may ask for more
     annotations: { ...fallback('larger', 4), ...source.annotations('cpu', 'cpu') },
   });
   t.ok(await shop.reaches('web', 12));
-  t.same(await Promise.all([shop.stays('web', 12, 6000), shop.stays('big', 9, 6000)]), [true, true]);
+  t.strictSame(await Promise.all([shop.stays('web', 12, 6000), shop.stays('big', 9, 6000)]), [true, true]);
 });
 
 t.test('a hold on the autoscaler or its namespace freezes scaling, with its reason', async (t) => {

@@ -77,7 +77,7 @@ t.test('examples/json-path.yaml', async (t) => {
   rps = 1;
   await reaches('json', 'api', 1);
   await kubelet.pods('json', 'api', 1);
-  t.same(
+  t.strictSame(
     await eventually('one item', () =>
       valuesAt(`${CUSTOM}/namespaces/json/pods/*/rps`).then((values) => values.length === 1 && values),
     ),
@@ -131,8 +131,8 @@ t.test('examples/vllm.yaml, on a stand-in page', async (t) => {
 t.test('examples/schedule.yaml', async (t) => {
   await applyExample(example('schedule.yaml'), deployment('office', 'office'));
   const value = await eventually('the replicas to follow the schedule', async () => {
-    const [now] = await valuesAt(`${EXTERNAL}/namespaces/office/office-hours`);
-    return (await plane.replicas('office', 'office')) === Math.ceil(now) && now;
+    const [now, ...others] = await valuesAt(`${EXTERNAL}/namespaces/office/office-hours`);
+    return others.length === 0 && (await plane.replicas('office', 'office')) === Math.ceil(now) && now;
   });
   t.ok(value >= 2 && value <= 18, 'between its baseline and its peak');
 });
@@ -178,7 +178,7 @@ t.test('a ClusterScalingSchedule gets its increase inside the tolerance, once a 
   await plane.patch(autoscaler, { metadata: { annotations: { 'tidegauge.dev/hold': null } } });
   t.match(
     JSON.stringify(await eventOf('sale', 'web', 'ScalingAdjusted')),
-    /ClusterScalingSchedule sale adjusted replicas 4 -> 5/,
+    /ClusterScalingSchedule sale adjusted replicas 4 -> 5\b/,
   );
   await settlesAt('sale', 5);
   t.equal(await plane.replicas('sale', 'web'), 5);
@@ -199,7 +199,7 @@ t.test('50 replicas, and a schedule in annotations asks for 53', async (t) => {
   await plane.apply(
     hpa('floor', 'web', { metrics: [externalMetric('floor', { averageValue: 1 })], annotations, maxReplicas: 60 }),
   );
-  t.match(JSON.stringify(await eventOf('floor', 'web', 'ScalingAdjusted')), /50 -> 53/);
+  t.match(JSON.stringify(await eventOf('floor', 'web', 'ScalingAdjusted')), /\b50 -> 53\b/);
   await settlesAt('floor', 53);
   await t.resolves(consistently('the HPA agrees', async () => (await plane.replicas('floor', 'web')) === 53));
 });

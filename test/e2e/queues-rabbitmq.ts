@@ -1,6 +1,7 @@
 // The rabbitmq collector's cases. They run from queues.test.ts, on its server, since RabbitMQ is slow to start.
 import type { Test } from 'tap';
 import { createRabbitmqCollector } from '../../src/collectors/rabbitmq.ts';
+import { hasFields } from '../support/assertions.ts';
 import { eventually } from '../support/eventually.ts';
 import { holdMessages } from '../support/queues/amqp.ts';
 import { CANARY, collecting, survivesHang, survivesRestart, withLogin } from '../support/queues/collecting.ts';
@@ -42,7 +43,7 @@ export function rabbitmqCases(t: Test, server: Rabbitmq): void {
     t.equal(await source.value({ pattern: 'work\\..*', aggregator: 'max' }), 5);
     const subject = { target: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'work.web' } };
     t.equal(await source.value({ pattern: '${target}' }, { subject }), 5, "a placeholder's dot is a dot");
-    t.match(await source.read({ pattern: 'work' }), { kind: 'empty', fix: /whole name/ });
+    hasFields(t, await source.read({ pattern: 'work' }), { kind: 'empty', fix: /whole name/ });
     t.match(await source.error({ pattern: '.*' }), /^QueryRejected: a queue that matches the pattern is a stream/);
   });
 

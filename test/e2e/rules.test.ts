@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import t from 'tap';
 import { CUSTOM, EXTERNAL, ROOT, startAdapter } from '../support/adapter.ts';
+import { ANY_NUMBER, hasFields } from '../support/assertions.ts';
 import { chartRules, rulesFile } from '../support/chart-rules.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
@@ -60,15 +61,15 @@ t.test("prometheus-adapter's file, unedited", async (t) => {
     await shop.reaches('web', 4);
     const path = `${CUSTOM}/namespaces/shop/pods/*/sessions?labelSelector=app%3Dweb&metricLabelSelector=tier%3Dpaid`;
     await shop.serves(path, '20', '20');
-    t.match((await shop.read(`${path}&explain=true`)).body.items, [
-      { origin: /rules\[3\]/, autoscalers: ['hpa:shop/web'], ageSeconds: Number },
+    hasFields(t, (await shop.read(`${path}&explain=true`)).body.items, [
+      { origin: /rules\[3\]/, autoscalers: ['hpa:shop/web'], ageSeconds: ANY_NUMBER },
     ]);
 
     const rate = await eventually('a rate, on demand', async () => {
       const { items } = await plane.get(`${CUSTOM}/namespaces/shop/pods/*/cpu_usage`);
-      return items.length === 2 && /^(4[5-9]|5[0-4])\dm$/.test(items[0].value) && items;
+      return items.length === 2 && items.every(({ value }: any) => /^(4[5-9]|5[0-4])\dm$/.test(value)) && items;
     });
-    t.same(rate.map(({ describedObject }: any) => describedObject.name).sort(), names.sort());
+    t.strictSame(rate.map(({ describedObject }: any) => describedObject.name).sort(), names.sort());
     await shop.serves(`${CUSTOM}/namespaces/shop/metrics/sessions`, '2760');
   });
 
@@ -88,7 +89,7 @@ t.test("prometheus-adapter's file, unedited", async (t) => {
       `${CUSTOM}/namespaces/site/ingresses.networking.k8s.io/other/open_connections`,
       '20',
     );
-    t.same(other.items[0].describedObject, { ...ingress, namespace: 'site', name: 'other' });
+    t.strictSame(other.items[0].describedObject, { ...ingress, namespace: 'site', name: 'other' });
     t.match(
       (await plane.get(CUSTOM)).resources.map(({ name }: any) => name).join(),
       /ingresses.networking.k8s.io\/open_connections/,
@@ -101,7 +102,7 @@ t.test("prometheus-adapter's file, unedited", async (t) => {
     await jobs.autoscale('worker', 1, { metrics: [externalMetric('backlog_jobs', { averageValue: 7 }, selector)] });
     await jobs.reaches('worker', 6);
     const { items } = await jobs.serves('backlog_jobs?labelSelector=queue+in+(mail,sms)', '12', '30');
-    t.same(items.map(({ metricLabels }: any) => metricLabels.queue).sort(), ['mail', 'sms']);
+    t.strictSame(items.map(({ metricLabels }: any) => metricLabels.queue).sort(), ['mail', 'sms']);
     await jobs.serves('backlog_jobs?labelSelector=queue%3Dfax', '500');
   });
 
@@ -136,7 +137,8 @@ t.test('an edit takes effect, and a bad one leaves the last good rules', async (
     `--prometheus-server=${prometheus.url}`,
     `--rules=${file}`,
   ];
-  t.match(
+  hasFields(
+    t,
     await runProcess(process.execPath, [
       `${ROOT}/src/cli/main.ts`,
       ...args,
@@ -152,7 +154,7 @@ t.test('when Prometheus hangs, on-demand reads fail at their deadline and discov
   const jobs = await scalingCase(plane, 'jobs');
   prometheus.signal('SIGSTOP');
   t.ok(await jobs.fails('backlog_jobs?labelSelector=queue%3Dfax', /not answering within 2s/));
-  t.match((await plane.get(EXTERNAL)).resources, [{ name: 'backlog_jobs' }]);
+  hasFields(t, (await plane.get(EXTERNAL)).resources, [{ name: 'backlog_jobs' }]);
   prometheus.signal('SIGCONT');
   t.ok(await jobs.serves('backlog_jobs?labelSelector=queue%3Dfax', '1000'));
 });

@@ -1,6 +1,7 @@
 // What the real HPA controller does with External and Object answers.
 import t from 'tap';
 import { CUSTOM, ROOT, startAdapter } from '../support/adapter.ts';
+import { hasFields } from '../support/assertions.ts';
 import { startControlPlane } from '../support/control-plane.ts';
 import { consistently, eventually } from '../support/eventually.ts';
 import { annotationsFor, startJsonSource } from '../support/json-source.ts';
@@ -111,7 +112,7 @@ t.test('names keep their dots, underscores, colons and case', async (t) => {
     },
   });
   t.ok(await shop.reaches('web', 3));
-  t.match(await shop.serves('shop.ordersopen?labelSelector=Tier%3DGold', '30'), {
+  hasFields(t, await shop.serves('shop.ordersopen?labelSelector=Tier%3DGold', '30'), {
     items: [{ metricLabels: { Tier: 'Gold' } }],
   });
   t.ok(await shop.serves('job:orders_waiting:sum', '1005m'));
@@ -276,7 +277,7 @@ t.test('the last good value is served until max-age, and then an error without R
   source.set('stale', 'hang');
   const asked = source.count('stale');
   await eventually('a hung refresh', () => source.count('stale') > asked);
-  t.match((await shop.read('load')).body, { items: [{ value: '2' }] });
+  hasFields(t, (await shop.read('load')).body, { items: [{ value: '2' }] });
   const { status, headers } = await shop.fails('load', /older than max-age \(12s\)/);
   t.equal(status, 503);
   t.notOk(headers['retry-after']);

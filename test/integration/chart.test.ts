@@ -7,6 +7,7 @@ import { Flags } from '../../src/cli/flags.ts';
 import { command as serve } from '../../src/cli/serve/command.ts';
 import { ROOT } from '../support/adapter.ts';
 import { readManifests } from '../support/admin.ts';
+import { hasFields, rejectsWith } from '../support/assertions.ts';
 import { createAuthority } from '../support/certificates.ts';
 import { CHART, helm, kustomize, objectsIn, renderChart } from '../support/chart.ts';
 import { scratchDirectory } from '../support/processes.ts';
@@ -52,7 +53,7 @@ t.test("the schedules' adjustment is an opt-in, and the same in both", async (t)
 });
 
 t.test("the chart lints, renders the same bytes each time, and has the package's version", async (t) => {
-  t.match(await helm(['lint', '--strict', CHART]), '0 chart(s) failed');
+  t.match(await helm(['lint', '--strict', CHART]), /0 chart\(s\) failed/);
   const text = await renderChart();
   t.equal(await renderChart(), text);
   t.notMatch(text, /insecureSkipTLSVerify|caBundle:|kind: Secret/);
@@ -96,7 +97,7 @@ t.test('the APIServices can be left for later, which changes nothing else', asyn
 
 t.test("the host's network keeps cluster DNS and avoids the kubelet's port", async (t) => {
   const { pod, container, flags, one } = await chart({ hostNetwork: true });
-  t.has(pod, { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });
+  hasFields(t, pod, { hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });
   t.equal(flags.number('secure-port'), 10270);
   t.strictSame(container.ports[0], { name: 'https', containerPort: 10270 });
   t.equal(one('Deployment').spec.strategy.rollingUpdate.maxSurge, 0);
@@ -142,7 +143,7 @@ t.test('pod and ServiceAccount settings pass through, with numbers as text', asy
     tolerations: [{ operator: 'Exists' }],
   });
   t.equal(container.image, 'registry.example/tidegauge:20260105');
-  t.has(pod, { priorityClassName: 'system-cluster-critical', tolerations: [{ operator: 'Exists' }] });
+  hasFields(t, pod, { priorityClassName: 'system-cluster-critical', tolerations: [{ operator: 'Exists' }] });
   t.strictSame(Object.keys(pod.securityContext), ['runAsNonRoot', 'seccompProfile']);
   t.strictSame(one('ServiceAccount').metadata.annotations, { 'eks.amazonaws.com/role-arn': 'arn:aws:iam::1:role/x' });
   t.strictSame(one('Deployment').spec.template.metadata.annotations, {
@@ -189,7 +190,7 @@ t.test('the optional objects select the adapter and its ports', async (t) => {
     { ports: [{ protocol: 'TCP', port: 7979 }], from: metricsFrom },
   ]);
   const monitor = one('ServiceMonitor');
-  t.has(one('Service').metadata.labels, monitor.spec.selector.matchLabels);
+  hasFields(t, one('Service').metadata.labels, monitor.spec.selector.matchLabels);
   t.equal(monitor.spec.endpoints[0].port, one('Service').spec.ports[1].name);
   t.equal(monitor.metadata.labels.release, 'stack');
   t.equal(one('PrometheusRule').spec.groups[0].name, 'tidegauge');
@@ -205,5 +206,5 @@ t.test('bad values are refused, by name', async (t) => {
     [{ certificates: { source: 'secret', secretName: 'mine' } }, /needs certificates.caBundle/],
     [{ certificates: { secretName: 'mine' } }, /need certificates.source=secret/],
   ];
-  for (const [values, message] of cases) await t.rejects(renderChart(values), { message });
+  for (const [values, message] of cases) await rejectsWith(t, renderChart(values), { message });
 });

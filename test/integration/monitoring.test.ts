@@ -1,5 +1,6 @@
 import t from 'tap';
 import { debianProgram, PROMTOOL } from '../../tools/debian-package.ts';
+import { hasFields } from '../support/assertions.ts';
 import { ALERTS, alertRules, monitoringQueries } from '../support/chart.ts';
 import { runProcess, scratchDirectory } from '../support/processes.ts';
 
@@ -58,7 +59,7 @@ function scenario(changes: object, firing: string[]): object {
 t.test('promtool accepts the alerts, and every query of the dashboard', async (t) => {
   const rules = monitoringQueries().map((expr, index) => ({ record: `query${index}`, expr }));
   const queries = scratch.write('queries.yaml', JSON.stringify({ groups: [{ name: 'queries', rules }] }));
-  t.has(await runProcess(promtool, ['check', 'rules', ALERTS, queries]), { code: 0, stderr: '' });
+  hasFields(t, await runProcess(promtool, ['check', 'rules', ALERTS, queries]), { code: 0, stderr: '' });
 });
 
 t.test('each fault fires its own alert and no other', async (t) => {
@@ -68,5 +69,5 @@ t.test('each fault fires its own alert and no other', async (t) => {
   );
   const tests = [scenario({}, []), ...Object.entries(FAULTS).map(([name, changes]) => scenario(changes, [name]))];
   const file = scratch.write('tests.yaml', JSON.stringify({ rule_files: [ALERTS], evaluation_interval: '5m', tests }));
-  t.has(await runProcess(promtool, ['test', 'rules', file]), { code: 0, stderr: '' });
+  hasFields(t, await runProcess(promtool, ['test', 'rules', file]), { code: 0, stderr: '' });
 });

@@ -4,6 +4,7 @@ import { basename, delimiter, dirname, join } from 'node:path';
 import t from 'tap';
 import manifest from '../../package.json' with { type: 'json' };
 import { ROOT } from '../support/adapter.ts';
+import { hasFields } from '../support/assertions.ts';
 import { runProcess, scratchDirectory } from '../support/processes.ts';
 
 t.setTimeout(600_000);
@@ -47,12 +48,12 @@ const user = folder('user');
 async function works(t: any, cwd: string, file: string, ...args: string[]): Promise<void> {
   t.equal(await run(cwd, file, ...args, '--version'), `${manifest.version}\n`);
   for (const command of ['serve', 'check', 'explain', 'replay', 'doctor']) {
-    t.match(await run(cwd, file, ...args, command, '--help'), `Usage: tidegauge ${command}`);
+    t.match(await run(cwd, file, ...args, command, '--help'), new RegExp(`Usage: tidegauge ${command}`));
   }
   const kubeconfig = `--kubeconfig=${scratch.write('kubeconfig', 'current-context: gone')}`;
-  t.match(await runProcess(file, [...args, 'doctor', kubeconfig], { cwd, env }), {
+  hasFields(t, await runProcess(file, [...args, 'doctor', kubeconfig], { cwd, env }), {
     code: 1,
-    stderr: 'no context "gone"',
+    stderr: /no context "gone"/,
   });
 }
 
@@ -136,5 +137,5 @@ t.test('a git URL builds the command as it is installed', async (t) => {
   // The tarball's dependencies stay, and the package itself must be built anew.
   rmSync(join(user, 'node_modules/tidegauge'), { recursive: true, force: true });
   await run(user, 'npm', 'install', '--prefix=.', `git+file://${source}`);
-  t.match(await run(user, join(user, 'node_modules/.bin/tidegauge'), 'serve', '--help'), '--secure-port');
+  t.match(await run(user, join(user, 'node_modules/.bin/tidegauge'), 'serve', '--help'), /--secure-port/);
 });

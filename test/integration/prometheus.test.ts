@@ -7,6 +7,7 @@ import { planQuery, type QueryRequest, type Shape } from '../../src/collectors/p
 import { createQueryRunner } from '../../src/collectors/prometheus/runner.ts';
 import { systemClock } from '../../src/support/clock.ts';
 import { MetricError } from '../../src/support/errors.ts';
+import { hasFields } from '../support/assertions.ts';
 import { eventually } from '../support/eventually.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { hostileText, query as validQuery } from '../support/promql.ts';
@@ -78,11 +79,11 @@ const settle = <T>(work: () => Promise<T> | T) =>
   });
 
 t.test('values, and answers that are no single value', async (t) => {
-  t.same(await run('sum(load{namespace="${namespace}"})'), { kind: 'value', value: 12.25 });
-  t.same(await run('scalar(count(load)) # four'), { kind: 'value', value: 4 });
-  t.same(await run('load', { aggregator: 'max' }), { kind: 'value', value: 9000 });
-  t.same(await run('1/0'), { kind: 'value', value: Number.POSITIVE_INFINITY });
-  t.match(await run('missing'), { kind: 'empty' });
+  t.strictSame(await run('sum(load{namespace="${namespace}"})'), { kind: 'value', value: 12.25 });
+  t.strictSame(await run('scalar(count(load)) # four'), { kind: 'value', value: 4 });
+  t.strictSame(await run('load', { aggregator: 'max' }), { kind: 'value', value: 9000 });
+  t.strictSame(await run('1/0'), { kind: 'value', value: Number.POSITIVE_INFINITY });
+  hasFields(t, await run('missing'), { kind: 'empty' });
   const refusals = {
     load: /4 series.*set aggregator/,
     'load[1m]': /range vector/,
@@ -100,12 +101,12 @@ t.test('values, and answers that are no single value', async (t) => {
 t.test('Pods: one query for 1,500 pods, and no namesake from another namespace', async (t) => {
   const pods = { subject: { type: 'Pods' } };
   const many = await run('busy', {}, pods);
-  t.same(many.kind === 'pods' && [many.values.size, many.values.get('worker-7d9c6b5f4-1499')], [1500, 1499]);
+  t.strictSame(many.kind === 'pods' && [many.values.size, many.values.get('worker-7d9c6b5f4-1499')], [1500, 1499]);
   t.equal(comparable(await run('load', {}, pods)), 'web-0,12;web-1,0.25');
   t.equal(comparable(await run('errors{namespace="shop"}', {}, pods)), 'web-0,3;web-2,NaN');
   t.equal(comparable(await run('load{namespace="shop"}', { podLabel: 'zone' }, pods)), 'a,12;b,0.25');
   const elsewhere = await failure(run('load{namespace!="shop"}', {}, pods));
-  t.match(elsewhere.what, 'no series has namespace="shop"', 'not even when there are only namesakes');
+  t.match(elsewhere.what, /no series has namespace="shop"/, 'not even when there are only namesakes');
   const exported = ['pod', 'namespace'].reduce(
     (inner, label) => `label_replace(${inner}, "exported_${label}", "$1", "${label}", "(.*)")`,
     'load',
@@ -113,7 +114,7 @@ t.test('Pods: one query for 1,500 pods, and no namesake from another namespace',
   const relabelled = `label_replace(${exported}, "namespace", "monitoring", "", "")`;
   t.equal(comparable(await run(relabelled, { podLabel: 'exported_pod' }, pods)), 'web-0,12;web-1,0.25');
   t.match((await failure(run('sum(load)', {}, pods))).message, /label "pod".*sum by \(pod\)/);
-  t.match((await failure(run('{pod="web-0"}', {}, pods))).what, '2 series for one pod');
+  t.match((await failure(run('{pod="web-0"}', {}, pods))).what, /2 series for one pod/);
   t.equal(comparable(await run('{pod="web-0"}', { aggregator: 'sum' }, pods)), 'web-0,15');
 });
 
@@ -128,7 +129,7 @@ t.test('a placeholder stays text wherever it stands', async (t) => {
     '=${object}',
     '=~${object}',
   ]) {
-    t.same(await run(`hits{ingress${matcher}}`, {}, options), { kind: 'value', value: 5 }, matcher);
+    t.strictSame(await run(`hits{ingress${matcher}}`, {}, options), { kind: 'value', value: 5 }, matcher);
   }
 });
 
@@ -144,10 +145,10 @@ t.test('queryOffset, the freshness query, GET and ranges', async (t) => {
   t.ok((await ageBy('max(timestamp(load))')) < 60_000);
   t.equal(Math.floor((await ageBy('time() - 630')) / 60_000), 10);
   t.match((await failure(ageBy('time() * 1000'))).message, /in the future.*in seconds/);
-  t.match(await failure(ageBy('timestamp(missing)')), { reason: 'Stale' });
+  hasFields(t, await failure(ageBy('timestamp(missing)')), { reason: 'Stale' });
   const client = createPrometheusClient(services);
   const points = [60, 120, 180].map((value) => ({ time: value * 1000, value }));
-  t.same(await client.range('time()', { start: 60_000, end: 180_000, stepMs: 60_000 }, { backend, signal }), [
+  t.strictSame(await client.range('time()', { start: 60_000, end: 180_000, stepMs: 60_000 }, { backend, signal }), [
     { labels: {}, points },
   ]);
 });
@@ -219,5 +220,5 @@ t.test('an enforced query sees what it would if no other namespace had series', 
   });
   await fc.assert(property, { seed: 4, numRuns: 500 });
   t.ok(answered > 100, `${answered} queries had an answer`);
-  t.match(await ask('load{namespace="bank"} # \r or load{pod="web-9"}', enforcing), { kind: 'empty' });
+  hasFields(t, await ask('load{namespace="bank"} # \r or load{pod="web-9"}', enforcing), { kind: 'empty' });
 });

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { hasFields } from '../support/assertions.ts';
 import { commandJson, runCommand } from '../support/command-line.ts';
 import { eventually } from '../support/eventually.ts';
 import { startPrometheus } from '../support/prometheus.ts';
@@ -24,7 +25,7 @@ t.test('a week at 15 s is fetched in pages, with every point in its place', asyn
 
   const bySteps = annotated('vector(10 + 40 * (time() / 15 % 2))');
   const { stdout, stderr } = await runCommand([...replay, ...week, '-o', 'json'], files(bySteps));
-  t.match(JSON.parse(stdout), { replicaHours: 3 * 168, rescales: 40_319, metricFailureSeconds: 0 });
+  hasFields(t, JSON.parse(stdout), { replicaHours: 3 * 168, rescales: 40_319, metricFailureSeconds: 0 });
   t.match(stderr, /^Fetching history: 3 of 14 pages\n.*14 of 14 pages\n$/s);
 });
 
@@ -46,7 +47,7 @@ t.test('the query comes from a flag, or from a MetricDefinition', async (t) => {
 t.test('a gap or a NaN holds the size', async (t) => {
   const hours = ['--from', '2026-03-02T00:00:00Z', '--to', '2026-03-02T03:00:00Z'];
   const query = '(vector(50) and hour() == 0) or (vector(0 / 0) and hour() == 2)';
-  t.match(await commandJson([...replay, ...hours], files(annotated(query))), {
+  hasFields(t, await commandJson([...replay, ...hours], files(annotated(query))), {
     replicaHours: 15,
     metricFailureSeconds: 7200,
   });
@@ -60,6 +61,6 @@ t.test('failures name the metric and the fix', async (t) => {
     [hpa('shop', 'worker', { metrics: [queue] }), 2, /add --query 'queue=PROMQL'/],
   ];
   for (const [autoscaler, code, stderr] of failures) {
-    t.match(await runCommand([...replay, '--since=1m', '--step=1s'], files(autoscaler)), { code, stderr });
+    hasFields(t, await runCommand([...replay, '--since=1m', '--step=1s'], files(autoscaler)), { code, stderr });
   }
 });

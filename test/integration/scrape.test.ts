@@ -144,7 +144,7 @@ t.test('matchers and quantiles agree with PromQL', async (t) => {
   for (const matchers of ['le="1"', 'le=~"0.1|1"', 'le!~"0.*",shard!="1"', 'gone=""', 'gone=~".+"', 'le=~"\\\\+Inf"']) {
     const series = `h_bucket{${matchers}}`;
     const values = (points: { value: number | undefined }[]) => points.map(({ value }) => value).sort();
-    t.same(values(await select(series)), values(await query(`last_over_time(${series}[5m])`)), series);
+    t.strictSame(values(await select(series)), values(await query(`last_over_time(${series}[5m])`)), series);
   }
   for (const quantile of [0.01, 0.08, 0.5, 0.9, 0.95, 1]) {
     const [{ value }] = await query(`histogram_quantile(${quantile}, sum by (le) (last_over_time(h_bucket[5m])))`);

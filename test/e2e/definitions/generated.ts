@@ -1,4 +1,5 @@
 import type { Test } from 'tap';
+import { parseQuantity } from '../../../src/kube/quantity.ts';
 import { CUSTOM } from '../../support/adapter.ts';
 import { consistently, eventually } from '../../support/eventually.ts';
 import { externalMetric, metricDefinition, objectMetric, podsMetric } from '../../support/workloads.ts';
@@ -25,7 +26,7 @@ export function generatedCases(t: Test, { plane, kubelet, prometheus }: Stage): 
     await shop.reaches('web', 3);
     const { metadata } = await shop.generatedFor('Jobs_waiting');
     t.match(metadata.name, /^autogen-jobs-waiting-[0-9a-f]{16}$/);
-    await shop.shows(metadata.name, { Reconciled: 'True/Generated', value: '30', references: 'hpa:bare/web' });
+    await shop.shows(metadata.name, { Reconciled: 'True/Generated', value: '30', references: ['hpa:bare/web'] });
 
     await shop.refer('spy', 'x', {
       metrics: [externalMetric('Jobs_waiting', { averageValue: 1 }, { namespace: 'elsewhere' })],
@@ -46,9 +47,8 @@ export function generatedCases(t: Test, { plane, kubelet, prometheus }: Stage): 
     prometheus.set('requests_total', { namespace: 'kinds', service: 'back' }, () => Date.now());
     await shop.serves(`${CUSTOM}/namespaces/kinds/pods/*/sessions?labelSelector=app%3Dweb`, '5', '6');
     const rate = async () => {
-      const { value } = (await shop.read(`${CUSTOM}/namespaces/kinds/services/front/requests_per_second`)).body
-        .items[0];
-      return Math.abs(Number.parseFloat(value) / (value.endsWith('m') ? 1000 : 1) - 100) < 15;
+      const { items } = (await shop.read(`${CUSTOM}/namespaces/kinds/services/front/requests_per_second`)).body;
+      return items.length === 1 && Math.abs((parseQuantity(items[0].value) ?? Number.NaN) - 100) < 15;
     };
     t.ok(await eventually('about 100 a second', rate));
   });
@@ -61,7 +61,7 @@ export function generatedCases(t: Test, { plane, kubelet, prometheus }: Stage): 
     await shop.refer('named', 'explicit', { labels: { autogen: 'off' } });
     await shop.shows('explicit', { value: '4' });
     for (const metric of ['s0_queue', 'unwanted']) t.equal((await shop.read(metric)).status, 404);
-    t.same([await shop.generated(), await shop.ourEvents()], [[], []]);
+    t.strictSame([await shop.generated(), await shop.ourEvents()], [[], []]);
   });
 
   t.test('a generated object comes back after an edit or a deletion, and expires when unreferenced', async (t) => {
@@ -74,10 +74,10 @@ export function generatedCases(t: Test, { plane, kubelet, prometheus }: Stage): 
     await plane.patch(shop.path(name), { spec: { prometheus: { query: 'vector(99)' }, alwaysActive: true } });
     await shop.serves('depth', '3');
     await eventually('the edit to be undone', async () => (await plane.get(shop.path(name))).metadata.generation === 3);
-    t.same((await plane.get(shop.path(name))).spec, original.spec);
+    t.strictSame((await plane.get(shop.path(name))).spec, original.spec);
     await plane.remove(shop.path(name));
     const again = await shop.shows(name, { value: '3' });
-    t.same([again.spec, again.metadata.uid === uid], [original.spec, false]);
+    t.strictSame([again.spec, again.metadata.uid === uid], [original.spec, false]);
 
     const lookalikes = [
       metricDefinition('expiry', 'autogen-depth-0123456789abcdef', { prometheus: { query: 'vector(1)' } }),
@@ -102,13 +102,13 @@ export function generatedCases(t: Test, { plane, kubelet, prometheus }: Stage): 
     await plane.patch(shop.path(name), { metadata: { labels: null }, spec });
     await shop.shows(name, { Reconciled: 'True/Accepted', Active: 'False/Unreferenced' });
     await shop.serves('depth', '3');
-    t.same((await plane.get(shop.path(name))).spec, spec);
+    t.strictSame((await plane.get(shop.path(name))).spec, spec);
   });
 
   t.test('a name that Prometheus cannot have gives an Event, and no object', async (t) => {
     const shop = await definitionCase(plane, 'misnamed');
     await shop.refer('web', 'up} or vector(1) #');
-    t.match((await shop.event('web', 'InvalidConfiguration')).note, 'not the name of a Prometheus metric');
-    t.same(await shop.generated(), []);
+    t.match((await shop.event('web', 'InvalidConfiguration')).note, /not the name of a Prometheus metric/);
+    t.strictSame(await shop.generated(), []);
   });
 }

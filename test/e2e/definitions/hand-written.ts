@@ -1,6 +1,7 @@
 import type { Test } from 'tap';
 import { CUSTOM } from '../../support/adapter.ts';
 import { conditionOf } from '../../support/admin.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { consistently, eventually } from '../../support/eventually.ts';
 import { externalMetric, metricDefinition, objectMetric, podsMetric } from '../../support/workloads.ts';
 import { definitionCase, type Stage, WPA_CRD, wpa } from './stage.ts';
@@ -28,7 +29,11 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
       references,
     });
     await shop.reaches('web', 5);
-    t.same(conditionOf(active, 'Reconciled'), conditionOf(idle, 'Reconciled'), 'an unchanged condition keeps its time');
+    t.strictSame(
+      conditionOf(active, 'Reconciled'),
+      conditionOf(idle, 'Reconciled'),
+      'an unchanged condition keeps its time',
+    );
     t.match(
       (await plane.kubectl(['get', 'metricdefinitions', '-n', 'life'])).stdout,
       /NAME +ACTIVE +VALID +VALUE +REFERENCES +AGE\norders +True +True +42 +\["hpa:life\/api","hpa:life\/web"\] +\d+/,
@@ -62,7 +67,7 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
     await consistently('no write', unwritten);
     await shop.define('orders', { ...spec, multiplier: 10 });
     const { status } = await shop.shows('orders', { value: '20' });
-    t.same(
+    t.strictSame(
       status.conditions.map(({ observedGeneration }: any) => observedGeneration),
       [2, 2, 2],
     );
@@ -94,11 +99,11 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
   t.test('the API server refuses a misspelt field, and two collector blocks', async (t) => {
     const apply = (spec: object) =>
       plane.kubectl(['apply', '-f', '-'], { input: JSON.stringify(metricDefinition('default', 'bad', spec)) });
-    t.match(await apply({ prometheus: { query: 'up' }, onEmtpy: 'zero' }), {
+    hasFields(t, await apply({ prometheus: { query: 'up' }, onEmtpy: 'zero' }), {
       code: 1,
       stderr: /unknown field "spec.onEmtpy"/,
     });
-    t.match(await apply({ prometheus: { query: 'up' }, ...source.block('x') }), {
+    hasFields(t, await apply({ prometheus: { query: 'up' }, ...source.block('x') }), {
       code: 1,
       stderr: /exactly one collector/,
     });
@@ -111,7 +116,7 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
         const found = rules.filter((rule: any) => rule.resources?.includes('metricdefinitions'));
         return found.length >= (role === 'view' ? 1 : 2) && found.flatMap((rule: any) => rule.verbs);
       });
-    t.same(await verbs('view'), ['get', 'list', 'watch']);
+    t.strictSame(await verbs('view'), ['get', 'list', 'watch']);
     for (const role of ['edit', 'admin']) t.ok((await verbs(role)).includes('create'), role);
   });
 
@@ -125,7 +130,7 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
       await shop.shows(name, {
         Reconciled: 'False/Conflict',
         Valid: 'False/Conflict',
-        references: 'hpa:rivals/web',
+        references: ['hpa:rivals/web'],
         value: undefined,
       });
     }
@@ -140,7 +145,9 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
     await shop.shows('load', { Reconciled: 'False/InvalidConfiguration', Valid: 'False/InvalidConfiguration' });
     t.equal((await shop.event('load', 'InvalidConfiguration')).type, 'Warning');
     await shop.refer('web', 'load');
-    t.match(await shop.event('web', 'InvalidConfiguration'), { related: { kind: 'MetricDefinition', name: 'load' } });
+    hasFields(t, await shop.event('web', 'InvalidConfiguration'), {
+      related: { kind: 'MetricDefinition', name: 'load' },
+    });
     await shop.define('load', { prometheus: { query: 'vector(1)' } });
     t.equal((await shop.event('web', 'Recovered')).type, 'Normal');
   });
@@ -163,7 +170,7 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
     await shop.shows('load', { Valid: 'True/Collected', fallback: undefined, value: '10' });
     for (const reason of ['SourceFailing', 'FallbackInForce', 'Recovered']) {
       const [onHpa, onDefinition] = await Promise.all([shop.event('web', reason), shop.event('load', reason)]);
-      t.same([onHpa.related, onDefinition.related], [onDefinition.regarding, onHpa.regarding], reason);
+      t.strictSame([onHpa.related, onDefinition.related], [onDefinition.regarding, onHpa.regarding], reason);
       t.equal(onHpa.related.uid, metadata.uid);
     }
     t.equal((await shop.ourEvents()).length, 6);
@@ -173,7 +180,7 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
     const shop = await definitionCase(plane, 'held');
     await shop.define('load', { prometheus: { query: 'vector(1)' } });
     await shop.refer('web', 'load', { annotations: { 'tidegauge.dev/hold': 'incident 7' } });
-    t.match((await shop.event('web', 'Held')).note, 'incident 7');
+    t.match((await shop.event('web', 'Held')).note, /incident 7/);
     await shop.refer('web', 'load');
     t.ok(await shop.event('web', 'Released'));
   });
@@ -185,7 +192,7 @@ export function handWrittenCases(t: Test, { plane, kubelet, prometheus, source }
     await plane.apply(WPA_CRD, wpa('marks', 'worker', 'load'), wpa('marks', 'bare', 'undefined_metric'));
     await shop.shows('load', { references: ['hpa:marks/web', 'wpa:marks/worker'] });
     await shop.serves('load?labelSelector=tier%3Dgold', '8');
-    t.match(await shop.event('bare', 'SourceFailing'), { regarding: { kind: 'WatermarkPodAutoscaler' } });
+    hasFields(t, await shop.event('bare', 'SourceFailing'), { regarding: { kind: 'WatermarkPodAutoscaler' } });
     await plane.remove(WPA_CRD);
     await shop.shows('load', { references: ['hpa:marks/web'] });
   });

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Test } from 'tap';
 import { type Adapter, EXTERNAL, startAdapter } from '../../support/adapter.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { consistently, eventually } from '../../support/eventually.ts';
 import { definitionCase, EXPIRY_MS, type Stage, WPA_CRD, wpa } from './stage.ts';
 
@@ -35,7 +36,7 @@ export async function replicaCases(t: Test, { plane, source, adapter: first, arg
     await shop.refer('brief', 'passing');
     const before = await shop.shows('load', { value: '5' });
     const { name } = (await shop.generatedFor('passing')).metadata;
-    t.same([await first.metric('tidegauge_leader'), await second.metric('tidegauge_leader')], [1, 0]);
+    t.strictSame([await first.metric('tidegauge_leader'), await second.metric('tidegauge_leader')], [1, 0]);
     t.equal(await second.metric('tidegauge_reconciliations_total'), undefined, 'a follower writes nothing');
     await second.register();
     const path = `${EXTERNAL}/namespaces/replicas/load`;
@@ -51,10 +52,10 @@ export async function replicaCases(t: Test, { plane, source, adapter: first, arg
     const resumedMs = Date.now() - killedAt;
     const codes = await stopReading();
     t.ok(resumedMs < 20_000, `writing resumed after ${resumedMs} ms`);
-    t.same(new Set(codes), new Set([200]), `${codes.length} reads`);
+    t.strictSame(new Set(codes), new Set([200]), `${codes.length} reads`);
     const times = ({ status }: any) => status.conditions.map(({ lastTransitionTime }: any) => lastTransitionTime);
-    t.same(times(after), times(before), 'no condition flapped');
-    t.same((await plane.get(shop.path(name))).status, expiring.status, 'the expiry clock was not restarted');
+    t.strictSame(times(after), times(before), 'no condition flapped');
+    t.strictSame((await plane.get(shop.path(name))).status, expiring.status, 'the expiry clock was not restarted');
   });
 
   await t.test('a leader that shuts down releases the Lease', async (t) => {
@@ -75,10 +76,10 @@ export async function replicaCases(t: Test, { plane, source, adapter: first, arg
     const untouched = async () =>
       (await plane.find(expiring)) && (await plane.get(shop.path('load'))).status.references;
     await consistently('both definitions are as they were', untouched, 4000);
-    t.match(third.logs('watch failing'), [{ problem: /list and watch on watermarkpodautoscalers/ }]);
+    hasFields(t, third.logs('watch failing'), [{ problem: /list and watch on watermarkpodautoscalers/ }]);
 
     await plane.patch(role, { rules: role.rules });
-    await shop.shows('load', { references: 'wpa:replicas/worker' });
+    await shop.shows('load', { references: ['wpa:replicas/worker'] });
     await eventually('the overdue definition to go', async () => !(await plane.find(expiring)));
     await third.stop();
   });
@@ -86,15 +87,15 @@ export async function replicaCases(t: Test, { plane, source, adapter: first, arg
   await t.test('watching HPAs, watching WPAs and writing Events each have a switch', async (t) => {
     await shop.refer('web', 'load');
     await shop.define('broken', { prometheus: { query: '(' } });
-    for (const [flag, references] of [
+    for (const [flag, reference] of [
       ['--watch-wpas=false', 'hpa:replicas/web'],
       ['--watch-hpas=false', 'wpa:replicas/worker'],
     ]) {
       const adapter = await startAdapter(plane, { args: [...args, flag!, '--write-events=false'], register: false });
-      t.ok(await shop.shows('load', { references }), flag);
+      t.ok(await shop.shows('load', { references: [reference] }), flag);
       await shop.shows('broken', { Reconciled: 'False/InvalidConfiguration' });
       await adapter.stop();
     }
-    t.same(await shop.ourEvents('broken'), []);
+    t.strictSame(await shop.ourEvents('broken'), []);
   });
 }

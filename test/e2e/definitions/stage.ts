@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Adapter } from '../../support/adapter.ts';
 import { conditionOf } from '../../support/admin.ts';
 import type { ControlPlane } from '../../support/control-plane.ts';
@@ -37,7 +38,7 @@ export async function definitionCase(plane: ControlPlane, namespace: string) {
     eventually(`${namespace}/${name} to show ${JSON.stringify(wanted)}`, async () => {
       const object = await plane.get(path(name));
       const field = (key: string) => (/^[A-Z]/.test(key) ? verdictOf(object, key) : object.status?.[key]);
-      const matches = Object.entries(wanted).every(([key, value]) => String(field(key)) === String(value));
+      const matches = Object.entries(wanted).every(([key, value]) => isDeepStrictEqual(field(key), value));
       if (!matches) throw new Error(JSON.stringify(object.status));
       return object;
     });

@@ -32,10 +32,10 @@ const source = collecting(t, createKafkaCollector, backend, {
 const config = { group: '${target}', topic: 'orders' };
 
 t.test('lag over the partitions of three brokers', async (t) => {
-  t.same(await source.read(config), { kind: 'value', value: 36 });
+  t.strictSame(await source.read(config), { kind: 'value', value: 36 });
   t.equal(await source.value({ ...config, topic: 'orders, refunds,orders' }), 38);
   const capped = await source.read({ group: 'web', topics: ['orders', 'refunds'], limitToPartitions: true });
-  t.same(capped, { kind: 'value', value: 38, replicaCap: 5 });
+  t.strictSame(capped, { kind: 'value', value: 38, replicaCap: 5 });
   t.equal(source.pool.size, 3, 'one connection for each broker');
   t.equal(await source.value({ ...config, address: `127.0.0.1:${await freePort()}, ${cluster.addresses[2]}` }), 36);
 });

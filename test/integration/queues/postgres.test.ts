@@ -2,6 +2,7 @@ import { connect } from 'node:net';
 import fc from 'fast-check';
 import t from 'tap';
 import { createPostgresCollector } from '../../../src/collectors/postgres/collector.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { scratchDirectory } from '../../support/processes.ts';
 import {
   CANARY,
@@ -46,8 +47,8 @@ t.test('one number', async (t) => {
 });
 
 t.test('anything else is empty or an error, never zero', async (t) => {
-  t.match(await source.read({ query: 'SELECT max(id) FROM jobs WHERE false' }), { kind: 'empty', what: /NULL/ });
-  t.match(await source.read({ query: 'SELECT id FROM jobs WHERE false' }), { kind: 'empty', what: /no row/ });
+  hasFields(t, await source.read({ query: 'SELECT max(id) FROM jobs WHERE false' }), { kind: 'empty', what: /NULL/ });
+  hasFields(t, await source.read({ query: 'SELECT id FROM jobs WHERE false' }), { kind: 'empty', what: /no row/ });
   const cases: [string, RegExp][] = [
     ['SELECT generate_series(1, 1000000000)', /^BadResponse: .*several rows/],
     ['SELECT 1, 2', /^BadResponse: .*2 columns/],
@@ -79,13 +80,13 @@ t.test('a query can only read', async (t) => {
     "SELECT length(set_config('transaction_read_only', 'off', true)) + purge()",
   ];
   for (const query of writes) t.match(await source.error({ query }), /^QueryRejected: .*write one SELECT/, query);
-  t.same(await server.sql("SELECT count(*)::int AS n, to_regclass('copied') FROM jobs", 'shop'), [
+  t.strictSame(await server.sql("SELECT count(*)::int AS n, to_regclass('copied') FROM jobs", 'shop'), [
     { n: 3, to_regclass: null },
   ]);
 
   await source.value({ query: "SELECT length(set_config('search_path', 'nowhere', false)) FROM pg_advisory_lock(1)" });
   t.equal(await source.value(COUNT), 3, 'a setting does not reach the next query');
-  t.same(await server.sql("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"), [], 'nor does a lock stay');
+  t.strictSame(await server.sql("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"), [], 'nor does a lock stay');
 });
 
 t.test("the operator's backend is refused when its role could do more", async (t) => {
@@ -103,7 +104,7 @@ t.test("the operator's backend is refused when its role could do more", async (t
 t.test('the server cancels a slow query', async (t) => {
   const query = "SELECT length(set_config('statement_timeout', '0', true)) FROM pg_sleep(600)";
   t.match(await source.error({ query, statementTimeout: '200ms' }), /^QueryRejected: .*raise statementTimeout/);
-  t.same(await server.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), []);
+  t.strictSame(await server.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), []);
 });
 
 t.test("a placeholder's value stays text, as the server reads it", async (t) => {

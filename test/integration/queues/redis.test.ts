@@ -137,7 +137,7 @@ t.test('many collections share a few connections', async (t) => {
   const values = await Promise.all(
     Array.from({ length: 200 }, (_, index) => fresh.value({ key: index % 2 ? 'jobs' : 'due' })),
   );
-  t.same(
+  t.strictSame(
     values,
     values.map((_, index) => (index % 2 ? 3 : 4)),
   );

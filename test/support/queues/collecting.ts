@@ -3,7 +3,6 @@ import type { Collector, CollectorServices } from '../../../src/collectors/colle
 import { ConnectionPool } from '../../../src/collectors/connections/pool.ts';
 import type { Backend } from '../../../src/net/backend.ts';
 import type { BackendFields } from '../../../src/net/make-backend.ts';
-import type { Reason } from '../../../src/support/errors.ts';
 import { createAuthority } from '../certificates.ts';
 import { eventually } from '../eventually.ts';
 import { collect, failure, type ServicesOptions, testBackend, testServices } from '../services.ts';
@@ -67,9 +66,8 @@ export async function survivesHang(t: Test, { server, source, config, expected }
   const thaw = server.freeze();
   try {
     for (const connection of ['an open connection', 'a new connection']) {
-      const reason: Reason = 'SourceTimeout';
       const error = await source.error(config, { signal: AbortSignal.timeout(300) });
-      t.match(error, `${reason}: `, `the signal ends the wait on ${connection}`);
+      t.match(error, /^SourceTimeout: /, `the signal ends the wait on ${connection}`);
     }
   } finally {
     thaw();

@@ -1,5 +1,6 @@
 // Orders of events that a real control plane cannot be made to produce on time.
 import t from 'tap';
+import { hasFields } from '../../support/assertions.ts';
 import { failing } from '../../support/collection.ts';
 import { dial, pod, scriptedEngine } from '../../support/engine.ts';
 import { externalMetric, hpa, metricDefinition, objectMetric, podsMetric } from '../../support/workloads.ts';
@@ -134,7 +135,7 @@ t.test('a formula follows changes to its inputs, however deep, and to their riva
   ] as const) {
     change();
     await e.clock.advance(1000);
-    t.match(await e.external('load'), expected);
+    hasFields(t, await e.external('load'), expected);
   }
 });
 
@@ -146,7 +147,7 @@ t.test('a Pods formula can read one number for all its pods', async (t) => {
   await e.clock.advance(1000);
   t.equal(await e.pods('rps', 'web'), '2,2');
   const { inputs } = [...e.catalog.bindings()][0]!;
-  t.same(
+  t.strictSame(
     [...(inputs ?? [])].map(([, { definition }]) => definition!.plan.readsPods),
     [true, false],
   );
@@ -228,11 +229,11 @@ t.test('an autoscaler that cannot be resolved harms no other', async (t) => {
   e.apply(hpa('shop', 'bad', { metrics: [] }), dial('load'), hpa('shop', 'web', { metrics: load }));
   await t.resolves(e.clock.advance(1000));
   t.equal(await e.external('load'), '1');
-  t.same(e.liveness(), []);
+  t.strictSame(e.liveness(), []);
   e.catalog.stop();
   e.apply(hpa('shop', 'late', { metrics: load }));
   await e.clock.advance(180_000);
-  t.same(e.liveness(), ['resolution'], 'a catalog that has stopped turning fails the liveness probe');
+  t.strictSame(e.liveness(), ['resolution'], 'a catalog that has stopped turning fails the liveness probe');
 });
 
 t.test('a recreated autoscaler starts afresh, and deleting everything leaves nothing', async (t) => {
@@ -254,7 +255,7 @@ t.test('a recreated autoscaler starts afresh, and deleting everything leaves not
   for (const name of ['x', 'rps', 'load']) e.remove('MetricDefinition', name);
   e.remove('HorizontalPodAutoscaler', 'web');
   await e.clock.advance(5000);
-  t.same(
+  t.strictSame(
     [e.store.size, [...e.catalog.bindings()].length, e.watching('Pod'), e.clock.pendingTimers()],
     [0, 0, 0, timers],
   );

@@ -6,6 +6,7 @@ import { NAMES_BEFORE_WILDCARD } from '../../../src/api/auth/authorizer.ts';
 import { FILE_POLL_MS } from '../../../src/support/follow-files.ts';
 import { EXTERNAL } from '../../support/adapter.ts';
 import { get, pki, startServer } from '../../support/api-server.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { createAuthority, type KeyPair } from '../../support/certificates.ts';
 import { eventually } from '../../support/eventually.ts';
 import { scratchDirectory } from '../../support/processes.ts';
@@ -41,7 +42,7 @@ t.test("the front proxy's user reaches the review whole", async (t) => {
     'x-remote-group': ['cn=ops,dc=example', 'devs'],
     'x-remote-extra-authentication.kubernetes.io%2fcredential-id': ['a', 'b'],
   });
-  t.hasStrict(server.cluster.reviews[0], {
+  hasFields(t, server.cluster.reviews[0], {
     user: 'zoë',
     uid: '7',
     groups: ['cn=ops,dc=example', 'devs', 'system:authenticated'],
@@ -71,13 +72,13 @@ t.test('identity headers from anyone else count for nothing', async (t) => {
     "a server's": await pki.proxyCa.issue({ ...name, usage: 'server' }),
   };
   for (const [what, identity] of Object.entries(identities)) {
-    t.match(await get(server.open(identity), metric(1), FORGED), { status: 401, body: { kind: 'Status' } }, what);
+    hasFields(t, await get(server.open(identity), metric(1), FORGED), { status: 401, body: { kind: 'Status' } }, what);
   }
 
   await get(server.open(await pki.clientCa.issue({ ...name, organizations: ['a', 'b'] })), metric(1), FORGED);
-  t.hasStrict(server.cluster.reviews.at(-1), { user: 'front-proxy', groups: ['a', 'b', 'system:authenticated'] });
+  hasFields(t, server.cluster.reviews.at(-1), { user: 'front-proxy', groups: ['a', 'b', 'system:authenticated'] });
   await get(server.open(), metric(1), { ...FORGED, authorization: 'Bearer good' });
-  t.hasStrict(server.cluster.reviews.at(-1), { user: 'bearer', groups: ['system:authenticated'] });
+  hasFields(t, server.cluster.reviews.at(-1), { user: 'bearer', groups: ['system:authenticated'] });
 });
 
 t.test('a chain counts through CAs only', async (t) => {
@@ -102,15 +103,15 @@ t.test('open connections follow the trust bundle and the expiry of their certifi
   const notAfter = new Date(Date.now() + 3_600_000);
   const sessions = [server.open(pki.proxy), server.open(await next.issue({ commonName: 'front-proxy', notAfter }))];
   const statuses = () => Promise.all(sessions.map(async (session) => (await get(session, metric(1), FORGED)).status));
-  t.same(await statuses(), [200, 401]);
+  t.strictSame(await statuses(), [200, 401]);
   server.publish({ 'requestheader-client-ca-file': pki.proxyCa.cert + next.cert });
-  t.same(await statuses(), [200, 200]);
+  t.strictSame(await statuses(), [200, 200]);
   server.publish({ 'requestheader-client-ca-file': next.cert });
-  t.same(await statuses(), [401, 200]);
+  t.strictSame(await statuses(), [401, 200]);
   server.publish({ 'requestheader-allowed-names': '[' });
-  t.same(await statuses(), [401, 200], 'a malformed update changes nothing');
+  t.strictSame(await statuses(), [401, 200], 'a malformed update changes nothing');
   server.clock.jumpWall(3_700_000);
-  t.same(await statuses(), [401, 401]);
+  t.strictSame(await statuses(), [401, 401]);
 });
 
 t.test("the operator's CA files replace the cluster's, and reload", async (t) => {
@@ -134,9 +135,9 @@ t.test('tokens are reviewed once, good or bad', async (t) => {
   const session = server.open();
   const statuses = (authorization: string) =>
     many(20, async () => (await get(session, metric(1), { authorization })).status);
-  t.same(new Set([...(await statuses('bearer good')), ...(await statuses('bearer good'))]), new Set([200]));
-  t.same(new Set([...(await statuses('Bearer bad')), ...(await statuses('Basic good'))]), new Set([401]));
-  t.same(
+  t.strictSame(new Set([...(await statuses('bearer good')), ...(await statuses('bearer good'))]), new Set([200]));
+  t.strictSame(new Set([...(await statuses('Bearer bad')), ...(await statuses('Basic good'))]), new Set([401]));
+  t.strictSame(
     server.cluster.reviews.flatMap(({ token }) => token ?? []),
     ['good', 'bad'],
   );
@@ -158,7 +159,10 @@ t.test('a grant in use is renewed ahead, a revocation takes effect, and an idle 
   await server.read(metric(1));
   cluster.decide = () => ({ allowed: false });
   await clock.advance(10_000);
-  t.match((await server.read(metric(1))).body, { code: 403, message: /"alice" cannot list resource "m1".*"shop"/ });
+  hasFields(t, (await server.read(metric(1))).body, {
+    code: 403,
+    message: /"alice" cannot list resource "m1".*"shop"/,
+  });
 });
 
 t.test('thousands of names take a handful of reviews', async (t) => {
@@ -202,19 +206,19 @@ t.test('while reviews fail, recent callers go on for the grace period and no one
     (await server.read(metric(1))).status,
     (await get(session, metric(1), { authorization: 'Bearer good' })).status,
   ];
-  t.same(await statuses(), [200, 200]);
+  t.strictSame(await statuses(), [200, 200]);
   cluster.decide = outage;
   for (let step = 0; step < 4; step++) {
     await clock.advance(15_000);
-    t.same(await statuses(), [200, 200]);
+    t.strictSame(await statuses(), [200, 200]);
   }
-  t.match(await server.read(metric(1), { 'x-remote-user': 'bob' }), { status: 503, text: /SubjectAccessReview/ });
+  hasFields(t, await server.read(metric(1), { 'x-remote-user': 'bob' }), { status: 503, text: /SubjectAccessReview/ });
   t.equal((await server.read(metric(2))).status, 503);
-  t.match(await get(session, metric(1), { authorization: 'Bearer new' }), { status: 503, text: /TokenReview/ });
+  hasFields(t, await get(session, metric(1), { authorization: 'Bearer new' }), { status: 503, text: /TokenReview/ });
   await clock.advance(15_000);
-  t.same(await statuses(), [503, 503]);
+  t.strictSame(await statuses(), [503, 503]);
   cluster.decide = working;
-  t.same(await statuses(), [200, 200]);
+  t.strictSame(await statuses(), [200, 200]);
 });
 
 t.test('a review that hangs delays one read by a second', async (t) => {
@@ -234,7 +238,7 @@ t.test("one caller's backlog of reviews is bounded, and holds up nobody else", a
   const { promise: released, resolve: release } = Promise.withResolvers();
   server.cluster.decide = ({ user }) => (user === 'alice' ? released : { allowed: true });
   const reads = Array.from({ length: 1100 }, (_, index) => server.read(metric(index)));
-  t.match((await Promise.race(reads)).body, { code: 429, message: /over 1024/ });
+  hasFields(t, (await Promise.race(reads)).body, { code: 429, message: /over 1024/ });
   t.equal((await server.read(metric(1), { 'x-remote-user': 'bob' })).status, 200);
   t.equal(server.cluster.reviews.length, 9);
   release({ allowed: false });

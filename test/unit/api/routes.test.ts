@@ -6,6 +6,7 @@ import { parseTarget } from '../../../src/api/target.ts';
 import { MetricError } from '../../../src/support/errors.ts';
 import { CUSTOM, EXTERNAL } from '../../support/adapter.ts';
 import { get, pki, startServer, TIMESTAMP } from '../../support/api-server.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { exchange } from '../../support/https.ts';
 
 const GROUPS = Object.values(API_GROUPS);
@@ -19,8 +20,12 @@ t.test('each path becomes the request and the review that it stands for', async 
       { api: 'external', namespace: 'shop', metric: 'shop.ordersopen', metricSelectorText: '!w,Tier=Gold,z in (a,b)' },
       { verb: 'list', namespace: 'shop', resource: 'shop.ordersopen', group: 'external.metrics.k8s.io' },
     ],
-    [`${EXTERNAL}/namespaces/shop/datadogmetric@shop:a%7Cb/`, { metric: 'datadogmetric@shop:a|b' }, {}],
-    [`${EXTERNAL}/namespaces/shop/__proto__`, { metric: '__proto__' }, {}],
+    [
+      `${EXTERNAL}/namespaces/shop/datadogmetric@shop:a%7Cb/`,
+      { metric: 'datadogmetric@shop:a|b' },
+      { resource: 'datadogmetric@shop:a|b' },
+    ],
+    [`${EXTERNAL}/namespaces/shop/__proto__`, { metric: '__proto__' }, { resource: '__proto__' }],
     [
       `${CUSTOM}/namespaces/shop/pods/%2A/Rps?labelSelector=app%3Dweb&metricLabelSelector=verb%3DGET`,
       { resource: 'pods', name: '*', metric: 'Rps', objectSelectorText: 'app=web', metricSelectorText: 'verb=GET' },
@@ -41,8 +46,8 @@ t.test('each path becomes the request and the review that it stands for', async 
   ];
   for (const [path, request, attributes] of cases) {
     t.equal((await server.read(path)).status, 200, path);
-    t.hasStrict(server.requests.at(-1), request);
-    t.hasStrict(server.cluster.reviews.at(-1).resourceAttributes, attributes);
+    hasFields(t, server.requests.at(-1), request);
+    hasFields(t, server.cluster.reviews.at(-1).resourceAttributes, attributes);
   }
 });
 
@@ -70,7 +75,8 @@ t.test('every refusal is a Status', async (t) => {
   ];
   for (const [path, code, message, method = 'GET'] of cases) {
     const { status, body } = await server.read(path, { ':method': method });
-    t.match(
+    hasFields(
+      t,
       { status, body },
       { status: code, body: { kind: 'Status', status: 'Failure', code, message } },
       path.slice(0, 80),
@@ -98,15 +104,19 @@ t.test("a provider's failure keeps its message, and never asks for a retry", asy
   // The second read of a URL takes the shortcut.
   for (const namespace of ['now', 'now', 'late', 'late']) {
     const read = (metric: string) => server.read(`${EXTERNAL}/namespaces/${namespace}/${metric}`);
-    t.match((await read('missing')).body, { code: 404, reason: 'NotFound', message: 'nothing defines it; define it' });
+    hasFields(t, (await read('missing')).body, {
+      code: 404,
+      reason: 'NotFound',
+      message: 'nothing defines it; define it',
+    });
     const limited = await read('limited');
-    t.match(limited, { status: 503, body: { message: 'too fast; slow down' } });
+    hasFields(t, limited, { status: 503, body: { message: 'too fast; slow down' } });
     t.notMatch(JSON.stringify(limited), /retry-?after/i);
     const broken = await read('broken');
     t.equal(broken.status, 500);
     t.notMatch(broken.text, /CANARY/);
   }
-  t.same(counted, Array(4).fill(['external 404', 'external 503', 'external 500']).flat());
+  t.strictSame(counted, Array(4).fill(['external 404', 'external 503', 'external 500']).flat());
 });
 
 t.test('a defect on the shortcut fails one read, and not the process', async (t) => {
@@ -117,7 +127,7 @@ t.test('a defect on the shortcut fails one read, and not the process', async (t)
   const server = await startServer(t, { onRead });
   const statuses = [];
   for (broken of [false, true, false]) statuses.push((await server.read(`${EXTERNAL}/namespaces/shop/m`)).status);
-  t.same(statuses, [200, 500, 200]);
+  t.strictSame(statuses, [200, 500, 200]);
 });
 
 t.test('one Answer is encoded for each version, the same way on every protocol', async (t) => {
@@ -144,7 +154,7 @@ t.test('one Answer is encoded for each version, the same way on every protocol',
   }
   t.equal(server.requests.at(-1), server.requests.at(-2), 'a URL is parsed once');
   answer = { items: [{ ...answer.items[0], value: '7' }] };
-  t.equal((await server.read(`${EXTERNAL}/namespaces/shop/rps`)).body.items[0].value, '7');
+  hasFields(t, (await server.read(`${EXTERNAL}/namespaces/shop/rps`)).body.items, [{ value: '7' }]);
 });
 
 t.test('controllers and delegated reads are told apart from people', async (t) => {
@@ -159,7 +169,7 @@ t.test('controllers and delegated reads are told apart from people', async (t) =
   ];
   for (const [headers, request] of cases) {
     await server.read(`${EXTERNAL}/namespaces/shop/m`, { ...headers });
-    t.hasStrict(server.requests.at(-1), request);
+    hasFields(t, server.requests.at(-1), request);
   }
 });
 
@@ -168,7 +178,11 @@ t.test('explain needs the right to read the value', async (t) => {
   const server = await startServer(t, { provider: { explain: async () => items } });
   server.cluster.decide = ({ user }) => ({ allowed: user === 'alice' });
   const path = `${EXTERNAL}/namespaces/shop/m?explain=true`;
-  t.same((await server.read(path)).body, { kind: 'MetricDetailList', apiVersion: 'tidegauge.dev/v1alpha1', items });
+  t.strictSame((await server.read(path)).body, {
+    kind: 'MetricDetailList',
+    apiVersion: 'tidegauge.dev/v1alpha1',
+    items,
+  });
   t.equal((await server.read(path, { 'x-remote-user': 'bob' })).status, 403);
 });
 
@@ -177,12 +191,12 @@ t.test('discovery is never empty, and every child has a parent with a kind', asy
   const external: string[] = [];
   const server = await startServer(t, { provider: { customMetrics: () => custom, externalMetrics: () => external } });
   const names = async (path: string) => (await server.read(path)).body.resources.map(({ name }: any) => name);
-  t.same([await names(CUSTOM), await names(`${EXTERNAL}/`)], [['pods'], ['externalmetrics']]);
+  t.strictSame([await names(CUSTOM), await names(`${EXTERNAL}/`)], [['pods'], ['externalmetrics']]);
 
   const heat = { resource: 'nodes', metric: 'heat', namespaced: false };
   custom.push(heat, heat, { resource: 'pods', metric: 'x', namespaced: true });
   external.push('B', 'a', 'b', 'no/path');
-  t.same(
+  t.strictSame(
     [await names(CUSTOM), await names(EXTERNAL)],
     [
       ['nodes', 'nodes/heat', 'pods', 'pods/x'],
@@ -192,7 +206,7 @@ t.test('discovery is never empty, and every child has a parent with a kind', asy
 
   const { body, headers } = await server.read('/apis', { accept: `${AGGREGATED},application/json` });
   t.equal(headers['content-type'], AGGREGATED);
-  t.match(body.items[0].versions[0].resources[0], {
+  hasFields(t, body.items[0].versions[0].resources[0], {
     resource: 'nodes',
     scope: 'Cluster',
     responseKind: { kind: 'MetricValueList' },
@@ -201,21 +215,25 @@ t.test('discovery is never empty, and every child has a parent with a kind', asy
   const older = await server.read('/apis', { accept: AGGREGATED.replace('v=v2', 'v=v2beta1') });
   t.equal(older.body.apiVersion, 'apidiscovery.k8s.io/v2beta1');
   const legacy = await server.read('/apis', { accept: `application/json,${AGGREGATED}` });
-  t.match(legacy.body, { kind: 'APIGroupList', groups: [{ preferredVersion: { version: 'v1beta2' } }, {}] });
+  hasFields(t, legacy.body, {
+    kind: 'APIGroupList',
+    groups: [{ preferredVersion: { version: 'v1beta2' } }, { preferredVersion: { version: 'v1beta1' } }],
+  });
   t.equal((await server.read('/apis/external.metrics.k8s.io')).body.kind, 'APIGroup');
   t.equal((await server.read('/version')).body.gitVersion, 'v1.2.3');
   t.equal((await server.read('/openapi/v2', { accept: 'application/x+protobuf' })).status, 406);
-  t.same(server.cluster.reviews, [], 'none of it waits on a review');
+  t.strictSame(server.cluster.reviews, [], 'none of it waits on a review');
 });
 
 t.test('probes need no login, and name what is missing', async (t) => {
   const missing = ['autoscalers'];
   const server = await startServer(t, { readiness: () => missing });
   const session = server.open();
-  t.match(await get(session, '/readyz'), { status: 503, body: { message: /autoscalers/ } });
+  hasFields(t, await get(session, '/readyz'), { status: 503, body: { message: /autoscalers/ } });
   missing.pop();
-  for (const path of ['/readyz', '/livez', '/healthz']) t.match(await get(session, path), { status: 200, text: 'ok' });
-  t.same([server.syncedAtStart, server.authenticationSynced()], [false, true]);
+  for (const path of ['/readyz', '/livez', '/healthz'])
+    hasFields(t, await get(session, path), { status: 200, text: 'ok' });
+  t.strictSame([server.syncedAtStart, server.authenticationSynced()], [false, true]);
   for (const path of ['/apis', '/openapi/v2', '/version', '/nothing']) t.equal((await get(session, path)).status, 401);
 });
 

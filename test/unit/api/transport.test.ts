@@ -13,6 +13,7 @@ import { FILE_POLL_MS } from '../../../src/support/follow-files.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
 import { EXTERNAL } from '../../support/adapter.ts';
 import { get, pki, startServer, TIMESTAMP } from '../../support/api-server.ts';
+import { hasFields, rejectsWith } from '../../support/assertions.ts';
 import type { KeyPair } from '../../support/certificates.ts';
 import { eventually } from '../../support/eventually.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
@@ -56,7 +57,7 @@ t.test("a volume's symlink swap is served, and a mismatched pair is not", async 
 
   mount('three', { ...(await issue('three')), key: pki.serving.key });
   await services.clock.advance(FILE_POLL_MS);
-  t.match(await eventually('a warning', () => warnings[0]), { error: /do not match/ });
+  hasFields(t, await eventually('a warning', () => warnings[0]), { error: /do not match/ });
   t.equal((await handshake(server.port)).name, 'two');
   t.equal((await server.read(METRIC)).status, 200, 'an open connection lives through both');
   t.equal((await exchange(server.url + METRIC, { ...HTTP1, agent: false })).status, 200);
@@ -71,13 +72,13 @@ t.test('shutdown turns unready, goes on serving for its delay, and finishes the 
   await server.read(METRIC);
   await exchange(server.url + METRIC, HTTP1);
   const closed = server.close();
-  t.match(await server.read('/readyz'), { status: 503, text: /shutdown/ });
+  hasFields(t, await server.read('/readyz'), { status: 503, text: /shutdown/ });
   const reads = [server.read(`${METRIC}2`), exchange(`${server.url + METRIC}2`, HTTP1)];
   await eventually('both reads', () => server.requests.length === 4);
   await server.clock.advance(5000);
-  await t.rejects(handshake(server.port), { code: 'ECONNREFUSED' });
+  await rejectsWith(t, handshake(server.port), { code: 'ECONNREFUSED' });
   resolve({ items });
-  t.match(await Promise.all(reads), [{ status: 200 }, { status: 200 }]);
+  hasFields(t, await Promise.all(reads), [{ status: 200 }, { status: 200 }]);
   await closed;
   t.equal(server.clock.pendingTimers(), 0);
 });
@@ -91,9 +92,11 @@ t.test('oversized headers are refused, and many groups are not', async (t) => {
   t.equal(server.cluster.reviews[0].groups.length, 501);
 
   const big = { a: 'x'.repeat(40_000), b: 'x'.repeat(40_000) };
-  t.match(await http1(big), { status: 431, body: { kind: 'Status' } });
-  await t.rejects(get(server.open(pki.proxy), METRIC, { ...HTTP1.headers, ...big }));
-  await t.rejects(get(server.open(pki.proxy), METRIC, { ...HTTP1.headers, a: Array(1100).fill('x') }));
+  hasFields(t, await http1(big), { status: 431, body: { kind: 'Status' } });
+  await rejectsWith(t, get(server.open(pki.proxy), METRIC, { ...HTTP1.headers, ...big }), { code: /^ERR_HTTP2_/ });
+  await rejectsWith(t, get(server.open(pki.proxy), METRIC, { ...HTTP1.headers, a: Array(1100).fill('x') }), {
+    code: /^ERR_HTTP2_/,
+  });
   t.equal((await server.read(METRIC)).status, 200);
   t.equal(server.requests.length, 3);
 });
@@ -163,24 +166,29 @@ t.test('the TLS flags take effect', async (t) => {
   const suites = 'TLS_AES_128_GCM_SHA256, tls_ecdhe_ecdsa_with_chacha20_poly1305_sha256,TLS_RSA_WITH_AES_128_CBC_SHA';
   const { transport } = settingsOf(`--tls-cipher-suites=${suites}`, '--disable-http2');
   const { port } = await startServer(t, { transport });
-  t.match(await handshake(port, { maxVersion: 'TLSv1.2', ALPNProtocols: ['h2', 'http/1.1'] }), {
+  hasFields(t, await handshake(port, { maxVersion: 'TLSv1.2', ALPNProtocols: ['h2', 'http/1.1'] }), {
     alpn: 'http/1.1',
     cipher: { name: 'ECDHE-ECDSA-CHACHA20-POLY1305' },
   });
-  t.match(await handshake(port), { cipher: { version: 'TLSv1.3' } });
+  hasFields(t, await handshake(port), { cipher: { version: 'TLSv1.3' } });
 
   const strict = await startServer(t, { transport: settingsOf('--tls-min-version=versiontls13').transport });
-  await t.rejects(handshake(strict.port, { maxVersion: 'TLSv1.2' }));
+  await rejectsWith(t, handshake(strict.port, { maxVersion: 'TLSv1.2' }), {
+    code: 'ERR_SSL_TLSV1_ALERT_PROTOCOL_VERSION',
+  });
   await t.rejects(startServer(t, { port }), /cannot listen on .*--secure-port/);
 });
 
 t.test('flags have the documented defaults, and bad ones name their fix', async (t) => {
-  t.hasStrict(settingsOf(), { port: 10250, apis: { custom: true, external: true }, auth: { graceMs: 300_000 } });
-  t.same(settingsOf('--requestheader-client-ca-file=ca', '--requestheader-group-headers=X-A,X-B').auth?.frontProxy, {
-    caFile: 'ca',
-    allowedNames: [],
-    headers: { username: ['x-remote-user'], uid: [], group: ['x-a', 'x-b'], extraPrefixes: ['x-remote-extra-'] },
-  });
+  hasFields(t, settingsOf(), { port: 10250, apis: { custom: true, external: true }, auth: { graceMs: 300_000 } });
+  t.strictSame(
+    settingsOf('--requestheader-client-ca-file=ca', '--requestheader-group-headers=X-A,X-B').auth?.frontProxy,
+    {
+      caFile: 'ca',
+      allowedNames: [],
+      headers: { username: ['x-remote-user'], uid: [], group: ['x-a', 'x-b'], extraPrefixes: ['x-remote-extra-'] },
+    },
+  );
   t.throws(() => settingsOf('--tls-cert-file=a'), /set both/);
   t.throws(() => settingsOf('--tls-cipher-suites=TLS_NOPE'), /cannot offer "TLS_NOPE"/);
   t.throws(() => settingsOf('--secure-port=1.5'), /whole number/);

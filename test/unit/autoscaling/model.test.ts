@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { decide, firstHistory, gather, type History, toV2 } from '../../../src/autoscaling/index.ts';
 import { KubeError } from '../../../src/kube/client.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { externalMetric, objectMetric, podsMetric } from '../../support/workloads.ts';
 
 // The comparison with the real controller is test/e2e/controller-model.test.ts. These cover what takes it minutes.
@@ -101,13 +102,13 @@ t.test('one failing metric leaves the others, and each error is listed', async (
   ];
   const hpa = hpaWith({ metrics });
   const gathered = await gather(hpa, clusterOf({ '/queue': { items: [{ value: '20' }] } }));
-  t.match(gathered.errors, [
+  hasFields(t, gathered.errors, [
     { index: 0, error: { message: /invalid value "a,b"/ } },
     { index: 2, error: { code: 404 } },
     { index: 3, label: 'hits of Door/front', error: { message: /no kind Door/ } },
   ]);
   t.equal(gathered.partial, true);
-  t.match(decide(hpa.spec, gathered), { desiredReplicas: 4, winner: 1, limit: 'metric-failure' });
+  hasFields(t, decide(hpa.spec, gathered), { desiredReplicas: 4, winner: 1, limit: 'metric-failure' });
   t.equal((await gather(hpa, clusterOf({}))).partial, false, 'with every metric failing, it is not partial');
 });
 
@@ -147,7 +148,7 @@ t.test('a scale without a selector stops every metric', async (t) => {
     hpa,
     clusterOf({ '/scale': { spec: { replicas: 2 } }, '/queue': { items: [{ value: 90 }] } }),
   );
-  t.match(decide(hpa.spec, gathered), { desiredReplicas: 2, limit: 'pod-selector' });
+  hasFields(t, decide(hpa.spec, gathered), { desiredReplicas: 2, limit: 'pod-selector' });
 });
 
 t.test('old versions convert to v2', async (t) => {

@@ -8,6 +8,7 @@ import { certificateFlags, startCertificates } from '../../../src/cli/serve/cert
 import { serverFlags } from '../../../src/cli/serve/server-flags.ts';
 import { KubeError, type KubeRequest } from '../../../src/kube/client.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { decode, encode } from '../../support/installed.ts';
 
@@ -150,7 +151,7 @@ t.test('a forbidden Secret means a certificate from memory, until the permission
   state.refuse = () => 403;
   const source = await start();
   await pass(10 * MINUTE);
-  t.match(warnings, [/refused with 403.*from memory/]);
+  hasFields(t, warnings, [/refused with 403.*from memory/]);
   t.equal(warnings.length, 1);
   let changes = 0;
   source.subscribe(() => changes++);

@@ -6,6 +6,7 @@ import { parse, parseAllDocuments, stringify } from 'yaml';
 import { descendants, valueAt } from '../../../src/cli/check/entry.ts';
 import type { Report } from '../../../src/cli/check/result.ts';
 import { ROOT } from '../../support/adapter.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { runCommand } from '../../support/command-line.ts';
 import { scratchDirectory } from '../../support/processes.ts';
 import { externalMetric, hpa, metricDefinition } from '../../support/workloads.ts';
@@ -40,14 +41,14 @@ for (const name of ['annotations', 'autoscalers', 'definitions', 'rules', 'assum
         return match && found.delete(match) ? [] : [`${index + 1} ${comment}`];
       }),
     );
-    t.same(missed, []);
-    t.same(
+    t.strictSame(missed, []);
+    t.strictSame(
       [...found].map(({ line, severity, what, fix }) => `${line} ${severity}: ${what}; ${fix}`),
       [],
     );
     t.ok(report.findings.every(({ file, fix }) => file === 'stdin' && fix.length > 0));
     t.equal(report.code, name === 'assumed' ? 0 : 1);
-    t.notMatch(JSON.stringify(report), 'CANARY');
+    t.notMatch(JSON.stringify(report), /CANARY/);
   });
 }
 
@@ -56,14 +57,14 @@ t.test('every example passes', async (t) => {
   // Each file or folder in examples/ stands alone.
   const files = [...new Set(globSync('examples/**/*.yaml', { cwd: ROOT }).map((file) => file.split('/', 2).join('/')))];
   t.ok(files.length > 10);
-  for (const file of files) t.same(problems(await check('', '--strict', plugin, join(ROOT, file))), [], file);
-  t.match(await check('', plugin, '-f', join(ROOT, 'examples')), { code: 0 });
+  for (const file of files) t.strictSame(problems(await check('', '--strict', plugin, join(ROOT, file))), [], file);
+  hasFields(t, await check('', plugin, '-f', join(ROOT, 'examples')), { code: 0 });
 });
 
 t.test('the YAML of the README passes', async (t) => {
   const readme = join(ROOT, 'README.md');
   const blocks = [...readFileSync(readme, 'utf8').matchAll(/^```ya?ml\n(.*?)^```/gms)].map(([, block]) => block);
-  t.same(
+  t.strictSame(
     problems(await check(blocks.join('---\n'))).filter(({ severity }) => severity === 'error'),
     [],
   );
@@ -89,9 +90,9 @@ t.test('the alpha annotation gets an equivalent that is itself valid', async (t)
   for (const [apiVersion, spec, metrics] of cases) {
     const old = yaml({ apiVersion, kind: 'HorizontalPodAutoscaler', metadata, spec: { ...spec, maxReplicas: 9 } });
     const replacement = (await check(old)).findings.find((finding) => finding.replacement)?.replacement ?? '';
-    t.same(parse(replacement).spec, { scaleTargetRef, minReplicas: 1, maxReplicas: 9, metrics });
+    t.strictSame(parse(replacement).spec, { scaleTargetRef, minReplicas: 1, maxReplicas: 9, metrics });
     const definition = yaml(metricDefinition('default', 'qps', { scrape: { port: 80, series: 'qps' } }));
-    t.same(problems(await check(`${replacement}---\n${definition}`)), []);
+    t.strictSame(problems(await check(`${replacement}---\n${definition}`)), []);
     t.match((await runCommand(['check', '-'], { input: old })).stdout, /\n {4}apiVersion: autoscaling\/v2\n/);
   }
 });
@@ -101,27 +102,29 @@ t.test('files as people save them give the same findings', async (t) => {
   const clean = await check(text);
   const windows = `\ufeff${text.replaceAll('\n', '\r\n')}`;
   for (const input of [windows, Buffer.from(windows, 'utf16le'), `${text}---\n---\n# Source: empty\n`])
-    t.same(await check(input), clean);
+    t.strictSame(await check(input), clean);
   const items = parseAllDocuments(text).map((document) => document.toJS());
   const listed = await check(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 2));
-  t.same(listed.findings.map(({ what }) => what).sort(), clean.findings.map(({ what }) => what).sort());
+  t.strictSame(listed.findings.map(({ what }) => what).sort(), clean.findings.map(({ what }) => what).sort());
 });
 
 t.test('flags and the exit status', async (t) => {
   const bare = yaml(hpa('shop', 'worker', { metrics: [externalMetric('orders_open', { averageValue: 1 })] }));
-  t.match(await check(bare), { code: 0, ok: true, warnings: 1 });
-  t.match(await check(bare, '-f', '-', '--strict'), { code: 1, ok: false });
-  t.match(await check(bare, '-', '--strict', '--autogen-collector=prometheus'), { code: 0 });
-  t.match(await check(bare, '-', '--autogen-collector=off'), { code: 1 });
+  hasFields(t, await check(bare), { code: 0, ok: true, warnings: 1 });
+  hasFields(t, await check(bare, '-f', '-', '--strict'), { code: 1, ok: false });
+  hasFields(t, await check(bare, '-', '--strict', '--autogen-collector=prometheus'), { code: 0 });
+  hasFields(t, await check(bare, '-', '--autogen-collector=off'), { code: 1 });
 
   const user = hpa('shop', 'worker', { metrics: [orders] });
   const definition = {
     ...metricDefinition('', 'orders', { prometheus: { query: 'up default 0' } }),
     metadata: { name: 'orders' },
   };
-  t.match(await check(yaml(user), '-', '--delegate=https://127.0.0.1:1'), { code: 0, warnings: 1 });
-  t.match(problems(await check(yaml(user, definition), '-', '--promql=false')), [{ fix: /is in namespace default/ }]);
-  t.match(problems(await check(yaml(user, definition), '-', '-n', 'shop')), [{ what: /parse error/ }]);
+  hasFields(t, await check(yaml(user), '-', '--delegate=https://127.0.0.1:1'), { code: 0, warnings: 1 });
+  hasFields(t, problems(await check(yaml(user, definition), '-', '--promql=false')), [
+    { fix: /is in namespace default/ },
+  ]);
+  hasFields(t, problems(await check(yaml(user, definition), '-', '-n', 'shop')), [{ what: /parse error/ }]);
   const given = await check(
     yaml(user, definition),
     '-',
@@ -129,12 +132,12 @@ t.test('flags and the exit status', async (t) => {
     '--promql=false',
     '--prometheus-server=http://127.0.0.1:1',
   );
-  t.same(given.findings, []);
+  t.strictSame(given.findings, []);
 
-  t.match(await check(''), { code: 0, findings: [{ severity: 'warning', what: /no autoscaler/ }] });
+  hasFields(t, await check(''), { code: 0, findings: [{ severity: 'warning', what: /no autoscaler/ }] });
   for (const args of [[], ['-A', '-f', '-'], ['-', '-o', 'yaml'], ['-', '--min-interval=soon']])
-    t.match(await runCommand(['check', ...args]), { code: 2, stdout: '' });
-  t.match(await runCommand(['check', 'absent.yaml']), { code: 1, stderr: /no such file/ });
+    hasFields(t, await runCommand(['check', ...args]), { code: 2, stdout: '' });
+  hasFields(t, await runCommand(['check', 'absent.yaml']), { code: 1, stderr: /no such file/ });
 
   const { stdout } = await runCommand(['check', '-'], {
     input: yaml(hpa('shop', 'a', { metrics: [], '\u001b[2J': 1 })),
@@ -162,13 +165,13 @@ t.test('a repository with overlays, patches and a chart', async (t) => {
     directory.write(name, text);
   }
   const report = await check('', directory.path);
-  t.same(
+  t.strictSame(
     problems(report).map(({ file }) => file),
     ['a/all.yaml', 'c/all.yaml'].map((name) => join(directory.path, name)),
   );
   for (const what of [/templates are not checked/, /patches are not checked/, /is also at/])
     t.ok(report.findings.some((finding) => what.test(finding.what)));
-  t.match(await check('', join(directory.path, 'chart/templates/hpa.yaml')), {
+  hasFields(t, await check('', join(directory.path, 'chart/templates/hpa.yaml')), {
     code: 1,
     findings: [{ fix: /render it/ }],
   });

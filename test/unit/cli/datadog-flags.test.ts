@@ -7,6 +7,7 @@ import { trimDatadogMetric } from '../../../src/definitions/datadog/datadog-metr
 import type { Autoscaler } from '../../../src/definitions/definition.ts';
 import type { KubeClient } from '../../../src/kube/client.ts';
 import type { Backend } from '../../../src/net/backend.ts';
+import { hasFields, throwsWith } from '../../support/assertions.ts';
 import { plan, testServices } from '../../support/services.ts';
 
 const KEYS = { DD_API_KEY: 'api\n', DD_APP_KEY: ' app' };
@@ -36,11 +37,11 @@ function assemble(args: string[], env: Record<string, string>, state = 'synced')
 }
 
 t.test('the address and the keys', async (t) => {
-  t.match(assemble([], { ...KEYS, DD_SITE: 'datadoghq.eu' }).defaults.datadog, {
+  hasFields(t, assemble([], { ...KEYS, DD_SITE: 'datadoghq.eu' }).defaults.datadog, {
     urls: ['https://api.datadoghq.eu/'],
     headers: { 'DD-API-KEY': /^api$/, 'DD-APPLICATION-KEY': /^app$/ },
   });
-  t.same(assemble([], { DD_API_KEY: 'for tracing' }).defaults, {});
+  t.strictSame(assemble([], { DD_API_KEY: 'for tracing' }).defaults, {});
   const urls = ['--datadog-url=http://127.0.0.1:1', '--datadog-url=http://127.0.0.1:2'];
   for (const [args, env, message] of [
     [urls, {}, /needs keys/],
@@ -49,22 +50,29 @@ t.test('the address and the keys', async (t) => {
     [['--datadog-template-env=DD_APP_KEY'], KEYS, /cannot list the key/],
     [['--datadog-template-env=STAGE'], KEYS, /STAGE, which is not set/],
   ] as const) {
-    t.throws(() => assemble([...args], env), { message });
+    throwsWith(t, () => assemble([...args], env), { message });
   }
 });
 
 t.test('a long rollup raises the age limit and the window', async (t) => {
-  t.match(assemble(['--datadog-rollup=600'], KEYS).plan('avg:load{*}'), {
+  hasFields(t, assemble(['--datadog-rollup=600'], KEYS).plan('avg:load{*}'), {
     request: { windowMs: 1_800_000 },
     defaults: { maxAgeMs: 1_830_000 },
   });
 });
 
 t.test('a reference never falls through to a later step', async (t) => {
-  t.match(assemble([], KEYS).claim('datadogmetric@load'), { config: { query: 'avg:load{*}' } });
-  t.match(assemble([], KEYS).claim('datadogmetric@lod'), { problem: { message: /did you mean "load"/ } });
-  t.match(assemble([], KEYS, 'syncing').claim('datadogmetric@load'), { problem: { reason: 'NotReady' } });
-  t.match(assemble([], KEYS, 'absent').claim('datadogmetric@load'), { problem: { message: /no DatadogMetric kind/ } });
-  t.match(assemble([], {}).claim('datadogmetric@load'), { problem: { reason: 'NotFound' } }, 'a delegate may answer');
+  hasFields(t, assemble([], KEYS).claim('datadogmetric@load'), { config: { query: 'avg:load{*}' } });
+  hasFields(t, assemble([], KEYS).claim('datadogmetric@lod'), { problem: { message: /did you mean "load"/ } });
+  hasFields(t, assemble([], KEYS, 'syncing').claim('datadogmetric@load'), { problem: { reason: 'NotReady' } });
+  hasFields(t, assemble([], KEYS, 'absent').claim('datadogmetric@load'), {
+    problem: { message: /no DatadogMetric kind/ },
+  });
+  hasFields(
+    t,
+    assemble([], {}).claim('datadogmetric@load'),
+    { problem: { reason: 'NotFound' } },
+    'a delegate may answer',
+  );
   t.equal(assemble([], KEYS).claim('load'), undefined);
 });

@@ -9,6 +9,7 @@ import { parseManifests, readManifests } from '../../../src/cli/input/manifests.
 import { painter } from '../../../src/cli/terminal/colour.ts';
 import { table } from '../../../src/cli/terminal/table.ts';
 import { harmless, jsonText } from '../../../src/cli/terminal/text.ts';
+import { hasFields } from '../../support/assertions.ts';
 
 const parse = (text: string) => parseManifests({ name: 'f.yaml', text });
 const kinds = (text: string) => parse(text).manifests.map(({ object }) => object.kind);
@@ -86,12 +87,13 @@ t.test('a bad document is a problem, and leaves the others', async (t) => {
   for (const [text, cause] of bad) {
     const { manifests, problems } = parse(`kind: A\n---\n${text}\n---\nkind: B\n`);
     t.equal(manifests.length, 2);
-    t.match(
+    hasFields(
+      t,
       problems.map(({ line, what, fix }) => `${line} ${what}; ${fix}`),
       [cause],
     );
   }
-  t.match(parse('['.repeat(50_000)).problems, [{ what: /nests over/ }]);
+  hasFields(t, parse('['.repeat(50_000)).problems, [{ what: /nests over/ }]);
 });
 
 t.test('any object survives YAML and JSON, and no text throws', async (t) => {

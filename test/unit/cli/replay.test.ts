@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { toV2 } from '../../../src/autoscaling/index.ts';
 import { variantOf } from '../../../src/cli/replay/variants.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { commandJson, runCommand } from '../../support/command-line.ts';
 import { externalMetric, hpa, type HpaOptions, metricDefinition, podsMetric } from '../../support/workloads.ts';
 
@@ -45,9 +46,13 @@ t.test('replica-hours, time under-provisioned and rescales, for each variant', a
   const report = await commandJson(args, minutes([...times(20, 20), ...times(10, 80), ...times(30, 20)]));
   const [current, capped, slow, relaxed] = report.variants;
   t.equal(sizesOf(current), '0s:2 1200s:4 1215s:8 2085s:2');
-  t.match(report, { replicaHours: (2 * 2715 + 4 * 15 + 8 * 870) / 3600, underProvisionedSeconds: 15, rescales: 3 });
-  t.match(capped, { name: 'maxReplicas=6', peakReplicas: 6, underProvisionedSeconds: 600 });
-  t.match(slow, { underProvisionedSeconds: 75, worstShortfall: 6 });
+  hasFields(t, report, {
+    replicaHours: (2 * 2715 + 4 * 15 + 8 * 870) / 3600,
+    underProvisionedSeconds: 15,
+    rescales: 3,
+  });
+  hasFields(t, capped, { name: 'maxReplicas=6', peakReplicas: 6, underProvisionedSeconds: 600 });
+  hasFields(t, slow, { underProvisionedSeconds: 75, worstShortfall: 6 });
   t.equal(relaxed.underProvisionedSeconds, 300 * 3 + 600 + 1515, 'a higher target is judged by the current one');
   t.match(report.assumptions[0], /load does not depend on the replica count/);
 });
@@ -86,7 +91,7 @@ t.test('per-pod metrics share the total among the ready pods', async (t) => {
   const onlyCpu = await commandJson([...manifest({ metrics }), '--request', 'cpu=1'], minutes(['1000m', 2], 'cpu'));
   t.equal(sizesOf(onlyCpu.variants[0]), '0s:2 60s:4');
   t.match(onlyCpu.assumptions.join('\n'), /rps has no history and is left out/);
-  t.match(await runCommand(manifest({ metrics }), load), { code: 2, stderr: /--request cpu=QUANTITY/ });
+  hasFields(t, await runCommand(manifest({ metrics }), load), { code: 2, stderr: /--request cpu=QUANTITY/ });
 });
 
 t.test('a setting is a path in the spec, or a key of a metric', async (t) => {
@@ -96,7 +101,7 @@ t.test('a setting is a path in the spec, or a key of a metric', async (t) => {
   const base = { name: '', spec, common: [{}, { perReplica: true }], startupMs: 0, legacy: false };
   const settings =
     'spec.maxreplicas=9, cpu.target=70%,a.b.per-replica=false,metrics[1].external.target.value=2k,scaleDown.stabilizationWindowSeconds=2m,behavior.scaleUp.policies=[{type: Pods, value: 2, periodSeconds: 60}]';
-  t.match(variantOf(base, settings), {
+  hasFields(t, variantOf(base, settings), {
     common: [{}, { perReplica: 'false' }],
     spec: {
       maxReplicas: 9,
@@ -140,7 +145,7 @@ t.test('mistakes name their cause and their fix', async (t) => {
     [manifest().slice(0, 3), 2, /give --prometheus-server URL or --csv FILE/],
     [['replay'], 2, /give its NAME, or -f FILE/],
   ];
-  for (const [args, code, stderr] of mistakes) t.match(await runCommand(args, minutes([1, 2])), { code, stderr });
+  for (const [args, code, stderr] of mistakes) hasFields(t, await runCommand(args, minutes([1, 2])), { code, stderr });
 });
 
 t.test('the chart and the page', async (t) => {

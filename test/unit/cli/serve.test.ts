@@ -4,6 +4,7 @@ import { missingV8Flags } from '../../../src/cli/lean-process.ts';
 import { run } from '../../../src/cli/run.ts';
 import { supervise } from '../../../src/cli/serve/command.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 
 async function tidegauge(...args: string[]) {
@@ -22,22 +23,22 @@ t.test('bad usage exits with 2 and says what was meant', async (t) => {
     [['serve', '--min-interval=5'], /write a duration/],
     [['serve', '--namespace-selector=a in'], /--namespace-selector: the label selector/],
   ];
-  for (const [args, stderr] of cases) t.match(await tidegauge(...args), { status: 2, stderr });
+  for (const [args, stderr] of cases) hasFields(t, await tidegauge(...args), { status: 2, stderr });
 });
 
 t.test("a user's own V8 flags stand, and a restarted server restarts no more", async (t) => {
   const all = missingV8Flags([]);
-  t.same(missingV8Flags(all), []);
-  t.same(
+  t.strictSame(missingV8Flags(all), []);
+  t.strictSame(
     all.filter((flag) => !missingV8Flags(['--maglev', '--max_semi_space_size=64']).includes(flag)),
     ['--max-semi-space-size=2', '--no-maglev'],
   );
 });
 
 t.test('help and failures', async (t) => {
-  t.match(await tidegauge('--help'), { status: 0, stdout: /serve[^]*check[^]*explain[^]*replay[^]*doctor/ });
-  t.match(await tidegauge('serve', '-h'), { status: 0, stdout: /--prometheus-server/ });
-  t.match(await tidegauge('serve'), { status: 1, stderr: /kubeconfig/ });
+  hasFields(t, await tidegauge('--help'), { status: 0, stdout: /serve[^]*check[^]*explain[^]*replay[^]*doctor/ });
+  hasFields(t, await tidegauge('serve', '-h'), { status: 0, stdout: /--prometheus-server/ });
+  hasFields(t, await tidegauge('serve'), { status: 1, stderr: /kubeconfig/ });
 });
 
 t.test('the server gives up after ten minutes without its essential caches, and only then', async (t) => {

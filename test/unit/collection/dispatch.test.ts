@@ -1,4 +1,5 @@
 import t from 'tap';
+import { hasFields } from '../../support/assertions.ts';
 import { failing, scriptedStore } from '../../support/collection.ts';
 
 const HANG = { ms: 1e9 };
@@ -8,12 +9,12 @@ t.test('equal requests share a collection until the last user goes, and leave no
   const { define, clock, callsFor, store } = scriptedStore();
   const [first, second] = [define('q'), define('q', { multiplier: 2 })];
   await clock.advance(100);
-  t.same([callsFor('q').length, first.peek().sample.value, second.peek().sample.value], [1, 1, 2]);
+  t.strictSame([callsFor('q').length, first.peek().sample.value, second.peek().sample.value], [1, 1, 2]);
   first.release();
   t.equal(store.size, 1);
   second.release();
   await clock.advance(200_000);
-  t.same([callsFor('q').length, store.size, clock.pendingTimers()], [1, 0, 0]);
+  t.strictSame([callsFor('q').length, store.size, clock.pendingTimers()], [1, 0, 0]);
 });
 
 t.test("a released query's late answer is dropped, and its return starts afresh", async (t) => {
@@ -25,7 +26,7 @@ t.test("a released query's late answer is dropped, and its return starts afresh"
   script.set('q', HANG);
   const again = define('q');
   await clock.advance(1000);
-  t.match([old.peek(), again.peek()], [{ reason: 'NotReady' }, { reason: 'NotReady' }]);
+  hasFields(t, [old.peek(), again.peek()], [{ reason: 'NotReady' }, { reason: 'NotReady' }]);
 });
 
 t.test('the last good value lasts until max-age, whatever the wall clock does', async (t) => {
@@ -39,7 +40,7 @@ t.test('the last good value lasts until max-age, whatever the wall clock does', 
   t.equal(metric.peek().sample.value, 2);
   clock.jumpWall(-7_200_000);
   await clock.advance(2000);
-  t.match(metric.peek(), { reason: 'Stale', message: /max-age \(30s\).*did not answer within 8s/ });
+  hasFields(t, metric.peek(), { reason: 'Stale', message: /max-age \(30s\).*did not answer within 8s/ });
 });
 
 t.test("a sample's own date counts, unless it is in the future", async (t) => {
@@ -49,7 +50,8 @@ t.test("a sample's own date counts, unless it is in the future", async (t) => {
   script.set('future', { gives: { kind: 'value', value: 1, sampledAt: clock.now() + 200_000 } });
   const metrics = [define('old'), define('idle', { onEmpty: 'zero' }), define('future')];
   await clock.advance(100);
-  t.match(
+  hasFields(
+    t,
     metrics.map(({ peek }) => peek().message),
     [/newest sample is older/, /newest sample is older/, /in the future/],
   );
@@ -61,7 +63,8 @@ t.test('a collector that throws anything, or returns nonsense, fails alone and q
   script.set('nonsense', { gives: { kind: 'pods' } });
   const metrics = [define('throws'), define('nonsense'), define('fine')];
   await clock.advance(100);
-  t.match(
+  hasFields(
+    t,
     metrics.map(({ peek }) => peek()),
     [{ reason: 'Internal' }, { reason: 'Internal' }, { sample: { value: 1 } }],
   );
@@ -146,9 +149,9 @@ t.test('new queries run alone, and proven ones in batches', async (t) => {
   const { define, clock, calls } = scriptedStore({ batching: true });
   for (const name of names(120)) define(name);
   await clock.advance(1000);
-  t.same([...new Set(calls.splice(0).map(({ queries }) => queries.length))], [1]);
+  t.strictSame([...new Set(calls.splice(0).map(({ queries }) => queries.length))], [1]);
   await clock.advance(40_000);
-  t.same(
+  t.strictSame(
     calls.map(({ queries }) => queries.length),
     [40, 40, 40],
   );
@@ -161,12 +164,12 @@ for (const [kind, step] of Object.entries({ bad: { gives: failing('QueryRejected
     await clock.advance(15_000);
     script.set('q3', step);
     await clock.advance(30_000);
-    t.same(
+    t.strictSame(
       metrics.flatMap(({ collection }, index) => (collection.error ? [index] : [])),
       kind === 'bad' ? [3] : [],
     );
     const late = calls.filter(({ at }) => at > 26_000);
-    t.same([...new Set(late.map(({ queries }) => `${queries.length} ${queries.includes('q3')}`))].sort(), [
+    t.strictSame([...new Set(late.map(({ queries }) => `${queries.length} ${queries.includes('q3')}`))].sort(), [
       '1 true',
       '9 false',
     ]);
@@ -180,11 +183,11 @@ t.test('a 429 pauses the backend for its Retry-After, and splits no batch', asyn
   script.set('q0', { gives: failing('RateLimited', 20_000) });
   calls.length = 0;
   await clock.advance(60_000);
-  t.same(
+  t.strictSame(
     calls.map(({ queries }) => queries.length),
     [10, 10, 10],
   );
-  t.same([...new Set(metrics.map(({ collection }) => collection.error?.reason))], ['RateLimited']);
+  t.strictSame([...new Set(metrics.map(({ collection }) => collection.error?.reason))], ['RateLimited']);
 });
 
 t.test('a window that a Retry-After has emptied is not covered', async (t) => {
@@ -196,5 +199,5 @@ t.test('a window that a Retry-After has emptied is not covered', async (t) => {
   await clock.advance(10_000);
   script.set('q', { gives: 1 });
   await clock.advance(90_000);
-  t.match(peek().sample, { value: 1, provisional: true });
+  hasFields(t, peek().sample, { value: 1, provisional: true });
 });

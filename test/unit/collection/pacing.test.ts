@@ -1,4 +1,5 @@
 import t from 'tap';
+import { hasFields } from '../../support/assertions.ts';
 import { scriptedStore } from '../../support/collection.ts';
 
 /** Reads at the given times, and gives the ages that were served from `from` on. */
@@ -91,7 +92,7 @@ t.test('an explicit interval wins over reads and failures', async (t) => {
   world.script.set('q', { gives: new Error('broken') });
   await world.clock.advance(100_000);
   const times = world.callsFor('q').map(({ at }) => at);
-  t.same([...new Set(times.slice(1).map((at, index) => at - times[index]))], [20_000]);
+  t.strictSame([...new Set(times.slice(1).map((at, index) => at - times[index]))], [20_000]);
 });
 
 t.test('a replica that is not the leader collects only while it is asked', async (t) => {
@@ -107,10 +108,10 @@ t.test('a replica that is not the leader collects only while it is asked', async
   t.ok(Math.max(...ages) < 1000, 'reads that move here are followed from the second on');
   await world.clock.advance(200_000);
   t.equal(world.callsFor('q', 300_000).length, 0);
-  t.match(metric.peek(), { reason: 'NotReady' }, 'and the old value is gone');
+  hasFields(t, metric.peek(), { reason: 'NotReady' }, 'and the old value is gone');
 
   world.state.warm = true;
   world.store.reconsider();
   await world.clock.advance(100);
-  t.match(metric.peek(), { sample: { value: 1 } });
+  hasFields(t, metric.peek(), { sample: { value: 1 } });
 });

@@ -5,6 +5,7 @@ import { ceilingFor, guardValue } from '../../../src/collection/guard.ts';
 import { shapeValue } from '../../../src/collection/shape.ts';
 import { Smoother } from '../../../src/collection/smoothing.ts';
 import { parseMilli } from '../../../src/kube/quantity.ts';
+import { throwsWith } from '../../support/assertions.ts';
 
 const SEEDED = { seed: 20_261, numRuns: 500 };
 
@@ -21,7 +22,7 @@ t.test('numbers become exact quantities', async (t) => {
   ] as const;
   for (const [value, quantity] of cases) t.equal(guardValue(value), quantity);
   for (const value of [-1e-9, Number.NaN, Infinity, -Infinity])
-    t.throws(() => guardValue(value), { reason: 'InvalidValue' });
+    throwsWith(t, () => guardValue(value), { reason: 'InvalidValue' });
 });
 
 t.test("no value overflows the controller's arithmetic, or falls below its target by saturating", async (t) => {
@@ -57,22 +58,22 @@ t.test('smoothing averages or takes the maximum, and knows when its window is co
     const smoother = new Smoother({ kind, windowMs: 3000 });
     return [9, 3, 3, 0].map((value, second) => smoother.add(second * 1000, value));
   };
-  t.same(
+  t.strictSame(
     run('avg').map(({ value }) => value),
     [9, 6, 5, 2],
   );
-  t.same(
+  t.strictSame(
     run('max').map(({ value }) => value),
     [9, 9, 9, 3],
   );
-  t.same(
+  t.strictSame(
     run('max').map(({ covered }) => covered),
     [false, false, false, true],
   );
   const interrupted = new Smoother({ kind: 'max', windowMs: 3000 });
   interrupted.add(0, 9);
   interrupted.miss(2500);
-  t.same(interrupted.add(3500, 1), { value: 1, covered: false });
+  t.strictSame(interrupted.add(3500, 1), { value: 1, covered: false });
 });
 
 const pods = (ready: number, pending = 0): any[] => [
@@ -114,19 +115,19 @@ t.test("a fallback value gives exactly its replicas under the controller's arith
 });
 
 t.test('per-replica divides by what the controller multiplies by', async (t) => {
-  t.same([state(15, 10), state(0, 4), state(0)].map(replicaDivisor), [15, 4, 1]);
+  t.strictSame([state(15, 10), state(0, 4), state(0)].map(replicaDivisor), [15, 4, 1]);
 });
 
 t.test('which values may scale down', async (t) => {
-  t.same(
+  t.strictSame(
     [30, 31].map((value) => mayScaleDown([value], reader('External', 'AverageValue', 10), state(4))),
     [true, false],
   );
-  t.same(
+  t.strictSame(
     [7, 10].map((value) => mayScaleDown([value], reader('External', 'Value', 10), state(4))),
     [true, false],
   );
-  t.same(
+  t.strictSame(
     [
       [5, 5],
       [5, 6],

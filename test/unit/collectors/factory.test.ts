@@ -24,7 +24,7 @@ const factory = new CollectorFactory([
 const chosen = (wanted: any, annotated?: string) => factory.select(wanted, annotated)?.name;
 
 t.test('Pods: the named plugin, else the default', async (t) => {
-  t.same(
+  t.strictSame(
     ['a', 'A', 'other'].map((name) => chosen(subject('Pods'), name)),
     ['pods-named', 'pods-named', 'pods-default'],
   );
@@ -32,9 +32,9 @@ t.test('Pods: the named plugin, else the default', async (t) => {
 
 t.test("Object: the kind's plugins, and only for a kind without any, those for every kind", async (t) => {
   const forKind = (kind: string) => ['a', 'b'].map((name) => chosen(subject('Object', { kind }), name));
-  t.same(forKind('Ingress'), ['ingress-named', 'ingress-default']);
-  t.same(forKind('Route'), ['route-named', undefined]);
-  t.same(forKind('Service'), ['any-default', 'any-named']);
+  t.strictSame(forKind('Ingress'), ['ingress-named', 'ingress-default']);
+  t.strictSame(forKind('Route'), ['route-named', undefined]);
+  t.strictSame(forKind('Service'), ['any-default', 'any-named']);
 });
 
 t.test("External: the type label, the annotation's collector, the metric name", async (t) => {
@@ -56,7 +56,7 @@ t.test('a type label, a legacy name or a kind claims a metric; a default alone d
     subject('External', { name: 'a' }),
     subject('External', { name: '__proto__' }),
   ];
-  t.same(
+  t.strictSame(
     [...claimed, ...unclaimed].map((wanted) => factory.claims(wanted)),
     [true, true, true, false, false, false, false],
   );

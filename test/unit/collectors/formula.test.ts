@@ -52,7 +52,7 @@ t.test('a failed input fails the formula, unless every use has a default', async
 t.test('over pods, a pod that lacks an input is left out', async (t) => {
   const pods = (values: object) => ({ kind: 'pods', values: new Map(Object.entries(values)) });
   const { values } = await run('a / b + c', { a: pods({ x: 1, y: 2 }), b: pods({ x: 4 }), c: 1 });
-  t.same([...values], [['x', 1.25]]);
+  t.strictSame([...values], [['x', 1.25]]);
 });
 
 t.test('mistakes and hostile expressions are refused when planned', async (t) => {

@@ -3,6 +3,7 @@ import t from 'tap';
 import { readFluxValues } from '../../../src/collectors/influxdb/annotated-csv.ts';
 import { createInfluxdbCollector } from '../../../src/collectors/influxdb/collector.ts';
 import { MetricError } from '../../../src/support/errors.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { collect, failure, testBackend, testServices } from '../../support/services.ts';
 import { fluxTable, startInfluxdb } from '../../support/stand-ins/influxdb.ts';
 
@@ -19,17 +20,19 @@ const defaults = { influxdb: testBackend(server.url, { name: '--influxdb-address
 const read = (config: object) => collect(collector, config, { defaults });
 
 t.test('the value is decoded', async (t) => {
-  t.same(await read({ query: table(1.005) }), { kind: 'value', value: 1.005 });
-  t.match(await read({ query: fluxTable({ _value: 'long', metricvalue: 'long' }, [[1, 2]]) }), { value: 2 });
-  t.match(await read({ query: fluxTable({ note: 'string', _value: 'long' }, [['"a,\r\n\r\n#b"', 3]]) }), { value: 3 });
+  t.strictSame(await read({ query: table(1.005) }), { kind: 'value', value: 1.005 });
+  hasFields(t, await read({ query: fluxTable({ _value: 'long', metricvalue: 'long' }, [[1, 2]]) }), { value: 2 });
+  hasFields(t, await read({ query: fluxTable({ note: 'string', _value: 'long' }, [['"a,\r\n\r\n#b"', 3]]) }), {
+    value: 3,
+  });
   const twoShapes = table(1, '', 2) + fluxTable({ host: 'string', metricvalue: 'long' }, [['9', 4]]);
-  t.match(await read({ query: twoShapes, aggregator: 'sum' }), { value: 7 });
-  t.match(await read({ query: `\uFEFF${table(5).replaceAll('\r', '')}` }), { value: 5 });
+  hasFields(t, await read({ query: twoShapes, aggregator: 'sum' }), { value: 7 });
+  hasFields(t, await read({ query: `\uFEFF${table(5).replaceAll('\r', '')}` }), { value: 5 });
 });
 
 t.test('what is not one number is never read as one', async (t) => {
-  t.match(await read({ query: '\r\n' }), { kind: 'empty' });
-  t.match(await read({ query: table('') }), { kind: 'empty' });
+  hasFields(t, await read({ query: '\r\n' }), { kind: 'empty' });
+  hasFields(t, await read({ query: table('') }), { kind: 'empty' });
   for (const [query, message] of [
     [table(1, 2), /2 rows .* set aggregator/],
     [table('CANARY'), /not a number/],
@@ -39,15 +42,15 @@ t.test('what is not one number is never read as one', async (t) => {
   ] as const) {
     const error = await failure(read({ query }));
     t.match(error.message, message);
-    t.notMatch(error.message, 'CANARY');
+    t.notMatch(error.message, /CANARY/);
   }
-  t.match(await failure(read({ query: table(1), org: 'other' })), { reason: 'QueryRejected' });
+  hasFields(t, await failure(read({ query: table(1), org: 'other' })), { reason: 'QueryRejected' });
 });
 
 t.test('a long result is read in slices, up to a limit', async (t) => {
   const numbers = Array.from({ length: 5000 }, (_, index) => index);
-  t.same(await readFluxValues(table(...numbers)), numbers);
-  t.match(await failure(readFluxValues(`,_value${'\n'.repeat(2e6)}`)), {
+  t.strictSame(await readFluxValues(table(...numbers)), numbers);
+  hasFields(t, await failure(readFluxValues(`,_value${'\n'.repeat(2e6)}`)), {
     reason: 'LimitExceeded',
     what: /10000 lines/,
   });
@@ -56,19 +59,19 @@ t.test('a long result is read in slices, up to a limit', async (t) => {
 t.test("another address never gets the operator's token", async (t) => {
   const own = await startInfluxdb(t, { token: 'mine', org: 'team' }, () => table(8));
   const config = { query: 'q', address: own.url, org: 'team' };
-  t.match(await failure(read(config)), { reason: 'SourceUnauthorized' });
-  t.match(await read({ ...config, token: 'mine' }), { value: 8 });
+  hasFields(t, await failure(read(config)), { reason: 'SourceUnauthorized' });
+  hasFields(t, await read({ ...config, token: 'mine' }), { value: 8 });
   const closed = {
     get influxdb(): never {
       throw new MetricError('InvalidConfiguration', 'it does not admit the namespace', 'ask the operator');
     },
   };
-  t.match(await collect(collector, { ...config, token: 'mine' }, { defaults: closed }), { value: 8 });
+  hasFields(t, await collect(collector, { ...config, token: 'mine' }, { defaults: closed }), { value: 8 });
   const backend = testBackend(own.url, { auth: { type: 'bearer', token: 'mine' } });
-  t.match(await collect(collector, { query: 'q', org: 'team' }, { backend }), { value: 8 });
-  t.notMatch(JSON.stringify(own.requests), 'CANARY');
-  t.match(await read({ query: table(2), address: server.url }), { value: 2 }, "the operator's own address does");
-  t.match(await failure(collect(collector, config, { backend })), { message: /both address and a backend/ });
+  hasFields(t, await collect(collector, { query: 'q', org: 'team' }, { backend }), { value: 8 });
+  t.notMatch(JSON.stringify(own.requests), /CANARY/);
+  hasFields(t, await read({ query: table(2), address: server.url }), { value: 2 }, "the operator's own address does");
+  hasFields(t, await failure(collect(collector, config, { backend })), { message: /both address and a backend/ });
 });
 
 t.test('any numbers survive the CSV, and any text fails cleanly', async (t) => {

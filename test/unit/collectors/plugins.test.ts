@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { plugins } from '../../../src/cli/features/plugins.ts';
 import { Flags, UsageError } from '../../../src/cli/flags.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { scratchDirectory } from '../../support/processes.ts';
 import { collect, failure, listen, testServices } from '../../support/services.ts';
 
@@ -34,9 +35,9 @@ t.test("the guide's example", async (t) => {
   const page = 'Active connections: 9 \nserver accepts handled requests\n 5 5 7 \nReading: 1 Writing: 3 Waiting: 5 \n';
   const { url } = await listen(t, (request, response) => response.end(request.url === '/status' ? page : 'Welcome'));
   const [collector] = await load(EXAMPLE);
-  t.same(await collect(collector, { url: `${url}/status` }), { kind: 'value', value: 3 });
-  t.same(await collect(collector, { url: `${url}/status`, state: 'Waiting' }), { kind: 'value', value: 5 });
-  t.match(await failure(collect(collector, { url })), { fix: 'turn stub_status on' });
+  t.strictSame(await collect(collector, { url: `${url}/status` }), { kind: 'value', value: 3 });
+  t.strictSame(await collect(collector, { url: `${url}/status`, state: 'Waiting' }), { kind: 'value', value: 5 });
+  hasFields(t, await failure(collect(collector, { url })), { fix: 'turn stub_status on' });
 });
 
 t.test('a bad module is a usage error that says what is wrong', async (t) => {
@@ -64,7 +65,7 @@ t.test('a MetricError from another copy of the package is recognised', async (t)
     const refuse = () => { throw new MetricError('RateLimited', 'too many', 'wait', 20); };`;
   for (const method of ['plan', 'collect']) {
     const [collector] = await load(moduleOf(copy + pluginWith(`${method}: refuse`)));
-    t.match(await failure(collect(collector, {})), {
+    hasFields(t, await failure(collect(collector, {})), {
       reason: 'RateLimited',
       message: 'too many; wait',
       retryAfterMs: 20,
@@ -75,6 +76,8 @@ t.test('a MetricError from another copy of the package is recognised', async (t)
 t.test('what is not a reading never becomes a number', async (t) => {
   for (const result of ['12', "{ kind: 'value', value: null }", "{ kind: 'pods', values: { a: 1 } }"]) {
     const [collector] = await load(moduleOf(pluginWith(`collect: () => (${result})`)));
-    t.match(await failure(collect(collector, {})), { what: /the mine plugin returned something other than a reading/ });
+    hasFields(t, await failure(collect(collector, {})), {
+      what: /the mine plugin returned something other than a reading/,
+    });
   }
 });

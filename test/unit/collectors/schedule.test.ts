@@ -11,6 +11,7 @@ import { createScheduleCollector } from '../../../src/collectors/schedule/collec
 import { trimScalingSchedule } from '../../../src/collectors/schedule/scaling-schedule.ts';
 import { evaluate, type Timetable } from '../../../src/collectors/schedule/timetable.ts';
 import { MetricError } from '../../../src/support/errors.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { collect, plan } from '../../support/services.ts';
 
@@ -39,8 +40,8 @@ t.test('weekly windows, the highest of which wins', async (t) => {
     { days: ['Monday'], start: '12:30', end: '14:00', value: 12.5 },
     { days: ['Sat-Sun'], value: 2 },
   ];
-  t.same(await collect(collector, { timeZone: 'europe/berlin', windows }), { kind: 'value', value: 12.5 });
-  t.same(changes(timetableOf({ windows }), '2026-01-04T22:00Z'), [
+  t.strictSame(await collect(collector, { timeZone: 'europe/berlin', windows }), { kind: 'value', value: 12.5 });
+  t.strictSame(changes(timetableOf({ windows }), '2026-01-04T22:00Z'), [
     '23:00 0',
     '07:00 10',
     '11:30 12.5',
@@ -51,30 +52,30 @@ t.test('weekly windows, the highest of which wins', async (t) => {
 
 t.test('a window and its ramps cross midnight', async (t) => {
   const late = timetableOf({ timeZone: 'UTC', windows: [{ days: ['Fri'], start: '22:00', end: '02:00', value: 4 }] });
-  t.same(changes(late, '2026-01-09T01:00Z'), ['22:00 4']);
-  t.same(changes(late, '2026-01-09T23:00Z'), ['02:00 0']);
+  t.strictSame(changes(late, '2026-01-09T01:00Z'), ['22:00 4']);
+  t.strictSame(changes(late, '2026-01-09T23:00Z'), ['02:00 0']);
   const ramped = timetableOf({
     timeZone: 'Pacific/Kiritimati',
     ramp: '1h',
     rampSteps: 2,
     windows: [{ days: ['Mon'], end: '01:00', value: 5 }],
   });
-  t.same(changes(ramped, '2026-01-04T00:00Z'), ['09:30 2.5', '10:00 5', '11:15 2.5', '11:45 0']);
+  t.strictSame(changes(ramped, '2026-01-04T00:00Z'), ['09:30 2.5', '10:00 5', '11:15 2.5', '11:45 0']);
 });
 
 t.test('daylight saving: 02:30 in Berlin comes once on each day of change', async (t) => {
   const short = timetableOf({ windows: [{ start: '02:30', end: '03:00', value: 1 }] });
-  t.same(changes(short, '2026-03-28T12:00Z'), ['01:30 1', '02:00 0'], 'skipped: at 03:30, for its usual length');
-  t.same(changes(short, '2026-10-24T12:00Z'), ['00:30 1', '02:00 0'], 'repeated: from the first, until 03:00');
+  t.strictSame(changes(short, '2026-03-28T12:00Z'), ['01:30 1', '02:00 0'], 'skipped: at 03:30, for its usual length');
+  t.strictSame(changes(short, '2026-10-24T12:00Z'), ['00:30 1', '02:00 0'], 'repeated: from the first, until 03:00');
   const period = { startTime: '02:30', days: ['Sun'], timezone: 'Europe/Berlin' };
   const zalando = scalingSchedule({
     scalingWindowDurationMinutes: 0,
     schedules: [{ type: 'Repeating', value: 1, durationMinutes: 15, period }],
   });
-  t.same(changes(zalando, '2026-03-28T12:00Z'), ['01:30 1', '01:45 0']);
-  t.same(changes(zalando, '2026-10-24T12:00Z'), ['00:30 1', '00:45 0']);
+  t.strictSame(changes(zalando, '2026-03-28T12:00Z'), ['01:30 1', '01:45 0']);
+  t.strictSame(changes(zalando, '2026-10-24T12:00Z'), ['00:30 1', '00:45 0']);
   const always = timetableOf({ windows: [{ value: 1 }] });
-  t.same(
+  t.strictSame(
     [...changes(always, '2026-03-28T23:30Z'), ...changes(always, '2026-10-24T23:30Z')],
     [],
     'whole days leave no gap',
@@ -90,9 +91,9 @@ t.test('one-off and excepted dates', async (t) => {
       { start: '2026-12-26 08:00', end: '2026-12-26T09:00:00Z', value: 9 },
     ],
   });
-  t.same(changes(timetable, '2026-12-24T22:00Z'), ['01:00 0'], 'the eve runs to its end');
-  t.same(changes(timetable, '2026-12-25T22:00Z'), ['23:00 5', '07:00 9', '09:00 5']);
-  t.same(changes(timetable, '2026-12-26T22:00Z'), ['23:00 0', '21:00 1']);
+  t.strictSame(changes(timetable, '2026-12-24T22:00Z'), ['01:00 0'], 'the eve runs to its end');
+  t.strictSame(changes(timetable, '2026-12-25T22:00Z'), ['23:00 5', '07:00 9', '09:00 5']);
+  t.strictSame(changes(timetable, '2026-12-26T22:00Z'), ['23:00 0', '21:00 1']);
 });
 
 t.test('bad settings name the field and the fix', async (t) => {
@@ -112,17 +113,17 @@ t.test('bad settings name the field and the fix', async (t) => {
 t.test("ScalingSchedule: kube-metrics-adapter's ramps", async (t) => {
   const once = (value: number) => [{ type: 'OneTime', date: '2026-01-05T13:00:00+01:00', durationMinutes: 15, value }];
   const minute = { scalingWindowDurationMinutes: 1, schedules: once(100) };
-  t.same(
+  t.strictSame(
     valuesAt(scalingSchedule(minute), '2026-01-05T11:59:40Z', '2026-01-05T12:00Z', '2026-01-05T12:15:20Z'),
     [60, 100, 60],
   );
-  t.same(valuesAt(scalingSchedule(minute, 5), '2026-01-05T11:59:59Z'), [80]);
-  t.same(valuesAt(scalingSchedule({ schedules: once(25) }), '2026-01-05T11:53:30Z'), [7]);
-  t.same(valuesAt(scalingSchedule({ schedules: once(-5) }), '2026-01-05T12:00Z'), [0]);
+  t.strictSame(valuesAt(scalingSchedule(minute, 5), '2026-01-05T11:59:59Z'), [80]);
+  t.strictSame(valuesAt(scalingSchedule({ schedules: once(25) }), '2026-01-05T11:53:30Z'), [7]);
+  t.strictSame(valuesAt(scalingSchedule({ schedules: once(-5) }), '2026-01-05T12:00Z'), [0]);
   const active = ['11:58:59', '11:59:00', '12:15:59', '12:16:00'].map(
     (time) => evaluate(scalingSchedule(minute), Date.parse(`2026-01-05T${time}Z`)).active,
   );
-  t.same(active, [false, true, true, false]);
+  t.strictSame(active, [false, true, true, false]);
 });
 
 t.test('ScalingSchedule: ends, zones and mistakes', async (t) => {
@@ -138,18 +139,18 @@ t.test('ScalingSchedule: ends, zones and mistakes', async (t) => {
         },
       ],
     });
-  t.same(
+  t.strictSame(
     changes(repeating({ endTime: '01:00' }, 30), '2026-01-05T12:00Z'),
     ['22:00 3', '00:00 0'],
     'the later of the ends',
   );
-  t.same(changes(repeating({ endTime: '23:15' }, 180), '2026-01-05T12:00Z'), ['22:00 3', '01:00 0']);
-  t.same(changes(repeating({}, 3 * 1440), '2026-01-08T12:00Z'), ['22:00 0'], 'several days');
-  t.same(changes(repeating({ days: [] }, 60), '2026-01-05T12:00Z'), []);
-  t.match(repeating({ timezone: 'Europe/Berln' }), { what: /period.timezone "Europe\/Berln" is not a time zone/ });
-  t.match(scalingSchedule({ schedules: [{ type: 'OneTime', value: 1 }] }), { what: /has no date/ });
-  t.match(scalingSchedule({ schedules: [{ type: 'Repeating', value: 1 }] }), { what: /has no period/ });
-  t.match(scalingSchedule({ scalingWindowDurationMinutes: -1, schedules: [] }), {
+  t.strictSame(changes(repeating({ endTime: '23:15' }, 180), '2026-01-05T12:00Z'), ['22:00 3', '01:00 0']);
+  t.strictSame(changes(repeating({}, 3 * 1440), '2026-01-08T12:00Z'), ['22:00 0'], 'several days');
+  t.strictSame(changes(repeating({ days: [] }, 60), '2026-01-05T12:00Z'), []);
+  hasFields(t, repeating({ timezone: 'Europe/Berln' }), { what: /period.timezone "Europe\/Berln" is not a time zone/ });
+  hasFields(t, scalingSchedule({ schedules: [{ type: 'OneTime', value: 1 }] }), { what: /has no date/ });
+  hasFields(t, scalingSchedule({ schedules: [{ type: 'Repeating', value: 1 }] }), { what: /has no period/ });
+  hasFields(t, scalingSchedule({ scalingWindowDurationMinutes: -1, schedules: [] }), {
     what: /scalingWindowDurationMinutes/,
   });
 });

@@ -3,6 +3,7 @@ import t from 'tap';
 import { rateQuery } from '../../../src/collectors/skipper/rate-query.ts';
 import { ingressShare, type RouteGroup, routeGroupShare } from '../../../src/collectors/skipper/traffic.ts';
 import { MetricError } from '../../../src/support/errors.ts';
+import { throwsWith } from '../../support/assertions.ts';
 
 const KEYS = ['zalando.org/backend-weights', 'zalando.org/stack-traffic-weights'];
 
@@ -22,9 +23,11 @@ t.test('the share of an Ingress backend', async (t) => {
   t.equal(ingressShare(ingress({ backend1: 100 }), 'constructor', KEYS), 0, 'unlisted');
   t.equal(ingressShare(ingress(), undefined, KEYS), 1, 'no annotation');
   t.equal(ingressShare(ingress({ backend1: 5 }), 'backend1', []), 1, 'an annotation that no flag names');
-  t.throws(() => ingressShare(ingress({ backend1: 100 }), undefined, KEYS), { message: /selector label "backend"/ });
+  throwsWith(t, () => ingressShare(ingress({ backend1: 100 }), undefined, KEYS), {
+    message: /selector label "backend"/,
+  });
   for (const text of ['{', '[]', '{"a":"40"}', '{"a":-1}', '{"a":1e999}']) {
-    t.throws(() => ingressShare(ingress(text), 'a', KEYS), { message: /does not hold weights/ }, text);
+    throwsWith(t, () => ingressShare(ingress(text), 'a', KEYS), { message: /does not hold weights/ }, text);
   }
 });
 
@@ -35,8 +38,8 @@ t.test('the share of a RouteGroup backend', async (t) => {
   t.equal(of({ a: 1, b: 3 }, 'a'), 0.25, 'weights are relative');
   t.equal(of({ a: undefined, b: 0 }, 'a'), 0.5, 'and equal when none is set');
   t.equal(of({ a: 40, b: 60 }, 'c'), 0);
-  t.same([of({ a: 5 }, 'b'), of({ a: 5 }), of({})], [1, 1, 1], 'nothing is split');
-  t.throws(() => of({ a: 40, b: 60 }), { message: /selector label "backend"/ });
+  t.strictSame([of({ a: 5 }, 'b'), of({ a: 5 }), of({})], [1, 1, 1], 'nothing is split');
+  throwsWith(t, () => of({ a: 40, b: 60 }), { message: /selector label "backend"/ });
 
   const backends = [{ name: 'redirect', type: 'shunt' }];
   const routed = (...routes: Parameters<typeof split>[0][]) =>
@@ -44,7 +47,7 @@ t.test('the share of a RouteGroup backend', async (t) => {
   t.equal(routeGroupShare(routed({ a: 1, b: 9 }, { a: 10, b: 90 }), 'a'), 0.1, "the routes' own weights");
   t.equal(routeGroupShare(routed({}, { redirect: 1 }), 'a'), 0.5, 'a redirect does not count');
   t.equal(routeGroupShare(routed({ a: 1 }, { b: 1 }), undefined), 1, 'all requests, when no backend is named');
-  t.throws(() => routeGroupShare(routed({}, { a: 1 }), 'a'), { message: /different shares.*set weight/ });
+  throwsWith(t, () => routeGroupShare(routed({}, { a: 1 }), 'a'), { message: /different shares.*set weight/ });
 });
 
 t.test("a RouteGroup's shares add up to one", async (t) => {

@@ -3,6 +3,7 @@ import t from 'tap';
 import { createNakadiCollector, readStatistics } from '../../../src/collectors/nakadi.ts';
 import { createZmonCollector, readKairosAnswer } from '../../../src/collectors/zmon.ts';
 import { MetricError } from '../../../src/support/errors.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { collect, failure, listen, testBackend, testServices } from '../../support/services.ts';
 import { startNakadi } from '../../support/stand-ins/nakadi.ts';
 import { startZmon } from '../../support/stand-ins/zmon.ts';
@@ -42,16 +43,16 @@ t.test('ZMON', async (t) => {
   });
   t.equal(server.requests[0]?.headers['x-attribution'], 'kube-metrics-adapter/1');
 
-  t.match(await read({ checkId: 2, aggregator: 'sum' }), { value: 5 });
-  t.same(sent().metrics[0].aggregators, [{ name: 'last', sampling: { value: 10, unit: 'minutes' } }]);
-  t.match(await failure(read({ checkId: 2 })), { message: /2 ZMON keys/ });
-  t.match(await read({ checkId: 3, duration: '1500ms' }), { kind: 'empty' });
-  t.same(sent().start_relative, { value: 1500, unit: 'milliseconds' });
-  t.match(await failure(read({ checkId: 4 })), { message: /not a number/ });
-  t.match(await failure(read({ checkId: 1, duration: '0s' })), { message: /duration is zero/ });
-  t.match(await failure(collect(zmon, { checkId: 1 })), { message: /--zmon-kariosdb-endpoint/ });
+  hasFields(t, await read({ checkId: 2, aggregator: 'sum' }), { value: 5 });
+  t.strictSame(sent().metrics[0].aggregators, [{ name: 'last', sampling: { value: 10, unit: 'minutes' } }]);
+  hasFields(t, await failure(read({ checkId: 2 })), { message: /2 ZMON keys/ });
+  hasFields(t, await read({ checkId: 3, duration: '1500ms' }), { kind: 'empty' });
+  t.strictSame(sent().start_relative, { value: 1500, unit: 'milliseconds' });
+  hasFields(t, await failure(read({ checkId: 4 })), { message: /not a number/ });
+  hasFields(t, await failure(read({ checkId: 1, duration: '0s' })), { message: /duration is zero/ });
+  hasFields(t, await failure(collect(zmon, { checkId: 1 })), { message: /--zmon-kariosdb-endpoint/ });
 
-  t.same(
+  t.strictSame(
     zmon.adaptAnnotations?.({ key: 'a.*', 'tag-app': 'shop-*' }, { 'tag-app': 'shop', 'tag-alias': 'eu', key: 'a.b' }),
     { key: 'a.*', tags: { app: 'shop-*', alias: 'eu' } },
     'an annotation beats a label',
@@ -78,12 +79,12 @@ t.test('Nakadi', async (t) => {
     collect(nakadi, { metricType, ...config }, { defaults: { nakadi: backendAt(url) } });
   const filters = { owningApplication: 'shop', eventTypes: ['a', 'b'], consumerGroup: 'main' };
 
-  t.same(await read('unconsumed-events', { subscriptionId: 'one', ...filters }), { kind: 'value', value: 30 });
-  t.match(await read('consumer-lag-seconds', { subscriptionId: 'one' }), { value: 60 });
-  t.match(await read('unconsumed-events', filters), { value: 33 }, 'over every page, under a path prefix');
-  t.match(await read('consumer-lag-seconds', filters), { value: 90 });
+  t.strictSame(await read('unconsumed-events', { subscriptionId: 'one', ...filters }), { kind: 'value', value: 30 });
+  hasFields(t, await read('consumer-lag-seconds', { subscriptionId: 'one' }), { value: 60 });
+  hasFields(t, await read('unconsumed-events', filters), { value: 33 }, 'over every page, under a path prefix');
+  hasFields(t, await read('consumer-lag-seconds', filters), { value: 90 });
   for (const config of [{ subscriptionId: 'blank' }, { subscriptionId: 'new' }, { ...filters, eventTypes: ['c'] }]) {
-    t.match(await read('unconsumed-events', config), { kind: 'empty' });
+    hasFields(t, await read('unconsumed-events', config), { kind: 'empty' });
   }
   for (const [metricType, config, message] of [
     ['consumer-lag-seconds', { subscriptionId: 'no-lag' }, /gave no lag/],
@@ -92,14 +93,18 @@ t.test('Nakadi', async (t) => {
     ['unconsumed-events', { subscriptionId: '../event-types' }, /not an ID/],
     ['unconsumed-events', { owningApplication: 'shop' }, /or all of/],
   ] as const) {
-    t.match(await failure(read(metricType, config)), { message });
+    hasFields(t, await failure(read(metricType, config)), { message });
   }
 
   const links = { next: { href: `${server.url}/subscriptions?offset=1` } };
   const endless = await listen(t, (_request, response) => response.end(JSON.stringify({ items: [], _links: links })));
   const before = server.requests.length;
-  t.match(await failure(read('unconsumed-events', filters, endless.url)), { reason: 'LimitExceeded' });
-  t.same([endless.requests.length, server.requests.length], [20, before], 'pages are bounded, and stay on the server');
+  hasFields(t, await failure(read('unconsumed-events', filters, endless.url)), { reason: 'LimitExceeded' });
+  t.strictSame(
+    [endless.requests.length, server.requests.length],
+    [20, before],
+    'pages are bounded, and stay on the server',
+  );
 });
 
 t.test('fuzz: any JSON gives a finite reading or a MetricError', async (t) => {

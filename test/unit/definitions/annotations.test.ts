@@ -9,6 +9,7 @@ import { Definer } from '../../../src/definitions/definer.ts';
 import { DEFAULT_POLICY, parseSmoothing } from '../../../src/definitions/options.ts';
 import { Resolver } from '../../../src/definitions/resolver.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { annotationsFor } from '../../support/json-source.ts';
 import { externalMetric, hpa } from '../../support/workloads.ts';
 
@@ -53,18 +54,24 @@ t.test('settings are read as people type them', async (t) => {
     multiplier: '1e3',
     interval: '0',
   });
-  t.same(definition?.plan.request, { query: 'q', port: 80, mode: 'slowBurn', keys: ['a', 'b'], tags: { env: '1' } });
-  t.match(definition?.options, { perReplica: true, maxAgeMs: 60_000, multiplier: 1000, intervalMs: undefined });
+  t.strictSame(definition?.plan.request, {
+    query: 'q',
+    port: 80,
+    mode: 'slowBurn',
+    keys: ['a', 'b'],
+    tags: { env: '1' },
+  });
+  hasFields(t, definition?.options, { perReplica: true, maxAgeMs: 60_000, multiplier: 1000, intervalMs: undefined });
   t.equal(bind({ 'per-replica': 'false' }).definition?.options.perReplica, false);
   t.equal(bind({ interval: '5m' }).definition?.options.maxAgeMs, 900_000);
-  t.same(
+  t.strictSame(
     ['2m', 'MAX 2m', 'average over 2m', 'max:2m'].map((text) => parseSmoothing(text).kind),
     ['avg', 'max', 'avg', 'max'],
   );
 });
 
 t.test("a selector's labels are settings too, below the annotations", async (t) => {
-  t.match(bind({ port: '2' }, { 'queue-name': 'mail', port: '1', team: 'x', max: '3' }).definition, {
+  hasFields(t, bind({ port: '2' }, { 'queue-name': 'mail', port: '1', team: 'x', max: '3' }).definition, {
     plan: { request: { queueName: 'mail', port: 2 } },
     options: { max: undefined },
   });
@@ -99,10 +106,10 @@ t.test('a hyphen stands for "_" or ":", unless a metric has exactly that name', 
     resolve(annotationsFor('external.a-b.c.echo', { query: 'q' }), names).bindings.map(
       (binding) => binding.problem?.reason ?? Boolean(binding.definition),
     );
-  t.same(claimed(['a_b.c']), [true]);
-  t.same(claimed(['A:b.c']), [true]);
-  t.same(claimed(['a_b.c', 'a-b.c']), [false, true]);
-  t.same(claimed(['a_b.c', 'a:b.c']), ['InvalidConfiguration', 'InvalidConfiguration']);
+  t.strictSame(claimed(['a_b.c']), [true]);
+  t.strictSame(claimed(['A:b.c']), [true]);
+  t.strictSame(claimed(['a_b.c', 'a-b.c']), [false, true]);
+  t.strictSame(claimed(['a_b.c', 'a:b.c']), ['InvalidConfiguration', 'InvalidConfiguration']);
 });
 
 t.test('stray annotations warn and fail nothing', async (t) => {
@@ -113,7 +120,8 @@ t.test('stray annotations warn and fail nothing', async (t) => {
   };
   const { bindings, warnings } = resolve({ ...annotationsFor('external.load.echo', { query: 'q' }), ...stray });
   t.ok(bindings[0].definition);
-  t.match(
+  hasFields(
+    t,
     warnings.map(({ problem }) => problem.message),
     [/did you mean "external.load"/, /malformed/, /did you mean "tidegauge.dev\/hold"/],
   );

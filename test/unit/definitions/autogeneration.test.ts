@@ -80,7 +80,7 @@ t.test("the step leaves other adapters' metrics alone", async (t) => {
   });
   const claims = (name: string, labels: object) => step.claim(subject(name), { labels } as Autoscaler) !== undefined;
   const keda = { team: 'a', 'app.kubernetes.io/managed-by': 'keda-operator' };
-  t.same(
+  t.strictSame(
     [claims('x', { team: 'a' }), claims('x', {}), claims('theirs', { team: 'a' }), claims('x', keda)],
     [true, false, false, false],
   );

@@ -5,6 +5,7 @@ import { NAMESPACES, trimNamespace } from '../../../src/kube/namespaces.ts';
 import type { Watcher, WatchOptions } from '../../../src/kube/watch.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
 import type { Manifest } from '../../support/admin.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { clusterMetricBackend, configMap, fromSecret, metricBackend, secret } from '../../support/backends.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
@@ -99,7 +100,7 @@ t.test('a whole spec resolves, from Secrets and ConfigMaps of its own namespace'
       queryOffset: '1m',
     }),
   ]);
-  t.has(backends.named('shop', ' Main ', 'prometheus'), {
+  hasFields(t, backends.named('shop', ' Main ', 'prometheus'), {
     name: 'MetricBackend shop/main',
     owner: 'tenant',
     urls: [`${url}/`, 'redis://other.test/2?sentinel=a'],
@@ -109,7 +110,7 @@ t.test('a whole spec resolves, from Secrets and ConfigMaps of its own namespace'
     requestsPerMinute: 60,
     prometheus: { queryOffsetMs: 60_000 },
   });
-  t.same(watched().sort(), [
+  t.strictSame(watched().sort(), [
     'configmaps shop tidegauge.dev/credentials=true',
     'secrets shop tidegauge.dev/credentials=true',
   ]);
@@ -117,7 +118,7 @@ t.test('a whole spec resolves, from Secrets and ConfigMaps of its own namespace'
     (await failure(() => backends.named('bank', 'main', 'prometheus'))).message,
     /no MetricBackend bank\/main.*create it/,
   );
-  t.match((await failure(() => backends.named('shop', 'mian', 'prometheus'))).fix, '"main"');
+  t.match((await failure(() => backends.named('shop', 'mian', 'prometheus'))).fix, /"main"/);
 });
 
 t.test('each mistake has its own message, with no secret in it', async (t) => {
@@ -168,19 +169,19 @@ t.test('a change of a Secret reaches only those who use it', async (t) => {
     secret('shop', 'login', { token: 'one' }),
     secret('tidegauge', 'login', { token: 'operator' }),
   ]);
-  t.same(apply(metricBackend('shop', 'main', { url, auth: bearer('login') })), ['shop']);
-  t.same(apply(shared('all', { auth: bearer('login') })), [undefined]);
-  t.same(
+  t.strictSame(apply(metricBackend('shop', 'main', { url, auth: bearer('login') })), ['shop']);
+  t.strictSame(apply(shared('all', { auth: bearer('login') })), [undefined]);
+  t.strictSame(
     apply({ ...shared('all', { auth: bearer('login') }), status: { definitions: 1 } }),
     [],
     'a status is no change',
   );
-  t.same(apply(secret('shop', 'other', { token: 'x' })), []);
-  t.same(apply(secret('shop', 'login', { token: 'one', more: 'x' })), []);
-  t.same(apply(secret('shop', 'login', { token: 'two' })), ['shop']);
-  t.match(backends.named('shop', 'main', 'prometheus').auth, { token: 'two' });
-  t.match(backends.named('shop', 'all', 'prometheus'), { owner: 'operator', auth: { token: 'operator' } });
-  t.same(apply(secret('tidegauge', 'login', { token: 'new' })), [undefined]);
+  t.strictSame(apply(secret('shop', 'other', { token: 'x' })), []);
+  t.strictSame(apply(secret('shop', 'login', { token: 'one', more: 'x' })), []);
+  t.strictSame(apply(secret('shop', 'login', { token: 'two' })), ['shop']);
+  hasFields(t, backends.named('shop', 'main', 'prometheus').auth, { token: 'two' });
+  hasFields(t, backends.named('shop', 'all', 'prometheus'), { owner: 'operator', auth: { token: 'operator' } });
+  t.strictSame(apply(secret('tidegauge', 'login', { token: 'new' })), [undefined]);
 });
 
 t.test('a failed watch fails only what needs it', async (t) => {
@@ -190,12 +191,13 @@ t.test('a failed watch fails only what needs it', async (t) => {
   ];
   const { backends } = setUp(t, objects, { forbidden: 'Secret' });
   t.ok(backends.named('shop', 'open', 'prometheus'));
-  t.match(await failure(() => backends.named('shop', 'closed', 'prometheus')), {
+  hasFields(t, await failure(() => backends.named('shop', 'closed', 'prometheus')), {
     reason: 'NotReady',
     message: /forbidden.*list and watch Secrets in shop/,
   });
   const blind = setUp(t, [shared('main', {})], { forbidden: 'MetricBackend' }).backends;
-  t.match(
+  hasFields(
+    t,
     await failure(() => blind.named('shop', 'main', 'prometheus')),
     { reason: 'NotReady' },
     'it never falls through',
@@ -205,7 +207,7 @@ t.test('a failed watch fails only what needs it', async (t) => {
     shared('some', { namespaceSelector: { matchExpressions: [{ key: 'a', operator: 'DoesNotExist' }] } }),
   ]).backends;
   t.ok(nameless.named('unlisted', 'any', 'prometheus'));
-  t.match(await failure(() => nameless.named('unlisted', 'some', 'prometheus')), { reason: 'NotReady' });
+  hasFields(t, await failure(() => nameless.named('unlisted', 'some', 'prometheus')), { reason: 'NotReady' });
 });
 
 t.test('admission, collectors and defaults', async (t) => {
@@ -215,20 +217,20 @@ t.test('admission, collectors and defaults', async (t) => {
   ]);
   setDefaultBackend('prometheus', testBackend('http://10.0.0.8', { name: 'flag', owner: 'operator' }));
   t.ok(backends.named('shop', 'gold', 'json-path'));
-  t.match((await failure(() => backends.named('shop', 'gold', 'scrape'))).what, 'does not admit the scrape collector');
-  t.match((await failure(() => backends.named('bank', 'gold', 'prometheus'))).what, 'does not admit namespace bank');
+  t.match((await failure(() => backends.named('shop', 'gold', 'scrape'))).what, /does not admit the scrape collector/);
+  t.match((await failure(() => backends.named('bank', 'gold', 'prometheus'))).what, /does not admit namespace bank/);
   t.equal(
     (await failure(() => backends.named('bank', 'gol', 'prometheus'))).fix,
     'create it',
     "no other team's backend is suggested",
   );
-  t.same(
+  t.strictSame(
     ['shop', 'bank'].map((name) => backends.default(name, 'prometheus')?.name),
     ['ClusterMetricBackend gold', 'flag'],
   );
   t.equal(backends.default('shop', 'datadog'), undefined);
   apply(shared('second', { ...gold, default: true }));
-  t.match(await failure(() => backends.default('shop', 'prometheus')), {
+  hasFields(t, await failure(() => backends.default('shop', 'prometheus')), {
     reason: 'Conflict',
     what: /gold and .* second/,
   });
@@ -241,7 +243,7 @@ t.test('admission, collectors and defaults', async (t) => {
   );
   t.match(
     (await failure(() => backends.default('shop', 'prometheus'))).what,
-    'misuses In',
+    /misuses In/,
     'a broken default does not fall through',
   );
   t.equal(backends.default('bank', 'prometheus')?.name, 'flag');

@@ -6,6 +6,7 @@ import { statusPatch } from '../../../src/definitions/datadog/status.ts';
 import { referencedName } from '../../../src/definitions/datadog/step.ts';
 import { parseSelector } from '../../../src/kube/selector.ts';
 import { MetricError } from '../../../src/support/errors.ts';
+import { hasFields, throwsWith } from '../../support/assertions.ts';
 
 const subjectOf = (name: string, selector = ''): Subject => ({
   namespace: 'shop',
@@ -16,18 +17,18 @@ const subjectOf = (name: string, selector = ''): Subject => ({
 
 t.test("autogeneration gives the Cluster Agent's queries and names", async (t) => {
   const generate = datadogAutogenerator({ aggregator: 'avg', rollupSeconds: 30 });
-  t.match(generate(subjectOf('nginx.net.request_per_s')), {
+  hasFields(t, generate(subjectOf('nginx.net.request_per_s')), {
     origin: { name: 'dcaautogen-32402d8dfc05cf540928a606d78ed68c0607f7' },
     config: { query: 'avg:nginx.net.request_per_s{*}.rollup(30)' },
   });
-  t.match(generate(subjectOf('queue.depth', 'env=prod,env2=eu,app=worker')), {
+  hasFields(t, generate(subjectOf('queue.depth', 'env=prod,env2=eu,app=worker')), {
     origin: { name: 'dcaautogen-fc08cba64e5659eb670d5903b5f40da22d465f' },
     config: { query: 'avg:queue.depth{app:worker,env2:eu,env:prod}.rollup(30)' },
   });
   const summed = datadogAutogenerator({ aggregator: 'sum', rollupSeconds: 60 });
-  t.same(summed(subjectOf('Shop.Open', 'Tier=Gold'))?.config, { query: 'sum:Shop.Open{Tier:Gold}.rollup(60)' });
-  t.throws(() => generate(subjectOf('queue.depth', 'env in (a,b)')), { message: /would widen the query/ });
-  t.throws(() => generate(subjectOf('a{*} + avg:b')), { message: /not the name of a Datadog metric/ });
+  t.strictSame(summed(subjectOf('Shop.Open', 'Tier=Gold'))?.config, { query: 'sum:Shop.Open{Tier:Gold}.rollup(60)' });
+  throwsWith(t, () => generate(subjectOf('queue.depth', 'env in (a,b)')), { message: /would widen the query/ });
+  throwsWith(t, () => generate(subjectOf('a{*} + avg:b')), { message: /not the name of a Datadog metric/ });
   t.equal(generate({ ...subjectOf('queue.depth'), type: 'Pods' }), undefined);
 });
 
@@ -36,9 +37,9 @@ t.test('references', async (t) => {
     t.equal(referencedName(metric, 'shop'), 'load');
   }
   t.equal(referencedName('load', 'shop'), undefined);
-  t.throws(() => referencedName('datadogmetric@bank:load', 'shop'), { message: /names another namespace/ });
+  throwsWith(t, () => referencedName('datadogmetric@bank:load', 'shop'), { message: /names another namespace/ });
   for (const rest of ['', ':load', 'shop:', 'shop:a:b', '-load', 'a b', 'load\n']) {
-    t.throws(() => referencedName(`datadogmetric@${rest}`, 'shop'), { message: /malformed/ });
+    throwsWith(t, () => referencedName(`datadogmetric@${rest}`, 'shop'), { message: /malformed/ });
   }
 });
 
@@ -50,7 +51,7 @@ t.test('maxAge and timeWindow', async (t) => {
   t.strictSame(settings({ maxAge: '10m' }), { timeWindow: '10m', maxAge: '630s' });
   t.strictSame(settings({ maxAge: '1m', timeWindow: '1h' }), { timeWindow: '1h', maxAge: '90s' });
   t.strictSame(settings({ maxAge: '0s', timeWindow: '0s' }), {});
-  t.match(settings({ maxAge: 'soon' }), { maxAge: 'soon' }, 'left for validation to refuse');
+  hasFields(t, settings({ maxAge: 'soon' }), { maxAge: 'soon' }, 'left for validation to refuse');
 });
 
 t.test('the status is written only when it changes, and keeps the last value', async (t) => {
@@ -61,14 +62,14 @@ t.test('the status is written only when it changes, and keeps the last value', a
     references,
   } as const;
   const first = statusPatch({}, valid, noon)!;
-  t.match(first, { currentValue: '0.35', autoscalerReferences: 'hpa:shop/a, wpa:shop/b' });
+  hasFields(t, first, { currentValue: '0.35', autoscalerReferences: 'hpa:shop/a, wpa:shop/b' });
   t.equal(first.conditions?.[2]?.lastUpdateTime, '2026-01-05T11:59:00Z');
   t.equal(statusPatch(first, valid, noon + 30_000), undefined);
 
   const error = new MetricError('Stale', 'it is old', 'wait');
   const invalid = { state: { phase: 'invalid', error, fallback: false }, references } as const;
   const failed = statusPatch(first, invalid, noon + 60_000)!;
-  t.match(failed, {
+  hasFields(t, failed, {
     currentValue: '0.35',
     conditions: [
       { type: 'Active', status: 'True', lastTransitionTime: '2026-01-05T12:00:00Z' },
@@ -81,6 +82,6 @@ t.test('the status is written only when it changes, and keeps the last value', a
 
   const idle = { state: undefined, references: [] };
   const unused = statusPatch({}, idle, noon)!;
-  t.match(unused, { currentValue: '0', autoscalerReferences: null });
+  hasFields(t, unused, { currentValue: '0', autoscalerReferences: null });
   t.equal(statusPatch(unused, idle, noon + 30_000), undefined);
 });

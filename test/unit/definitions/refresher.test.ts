@@ -14,6 +14,7 @@ import type { KubeEvent } from '../../../src/kube/writers.ts';
 import { MetricError } from '../../../src/support/errors.ts';
 import { silentLogger as logger } from '../../../src/support/logger.ts';
 import { conditionOf } from '../../support/admin.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { refuse, scriptedClient, switchedLeadership } from '../../support/scripted-client.ts';
 import { externalMetric, hpa, metricDefinition } from '../../support/workloads.ts';
@@ -140,10 +141,14 @@ t.test('a changing value is written once a minute, a steady one never, and a fai
   await clock.advance(2 * MINUTE);
   writes.length = 0;
   await clock.advance(10 * MINUTE);
-  t.same([writes, definition('load').status.value], [[], '7']);
+  t.strictSame([writes, definition('load').status.value], [[], '7']);
   source.read = failing;
   await clock.advance(3000);
-  t.match(conditionOf(definition('load'), 'Valid'), { status: 'True', reason: 'LastGoodValue', message: 'it broke' });
+  hasFields(t, conditionOf(definition('load'), 'Valid'), {
+    status: 'True',
+    reason: 'LastGoodValue',
+    message: 'serving the last good value: it broke; mend it',
+  });
 });
 
 t.test('Valid is Unknown until the first collection, and turns False when max-age passes', async (t) => {
@@ -152,13 +157,13 @@ t.test('Valid is Unknown until the first collection, and turns False when max-ag
   source.read = () => first.promise;
   define('load', { alwaysActive: true, maxAge: '1m' });
   await clock.advance(1000);
-  t.match(conditionOf(definition('load'), 'Valid'), { status: 'Unknown', reason: 'Collecting' });
+  hasFields(t, conditionOf(definition('load'), 'Valid'), { status: 'Unknown', reason: 'Collecting' });
   first.resolve(1);
   source.read = failing;
   await clock.advance(57_000);
   t.equal(conditionOf(definition('load'), 'Valid').status, 'True');
   await clock.advance(4000);
-  t.match(conditionOf(definition('load'), 'Valid'), { status: 'False', reason: 'Stale' });
+  hasFields(t, conditionOf(definition('load'), 'Valid'), { status: 'False', reason: 'Stale' });
 });
 
 t.test(
@@ -177,7 +182,7 @@ t.test(
     t.ok(writes.length > 100 && writes.length <= 201, `${writes.length} writes in 10 s`);
     refer('web', 'idle');
     await clock.advance(1000);
-    t.same(definition('idle').status.references, ['hpa:shop/web']);
+    t.strictSame(definition('idle').status.references, ['hpa:shop/web']);
   },
 );
 
@@ -199,7 +204,7 @@ t.test(
     faults.autoscalers = false;
     await clock.advance(10_000);
     t.equal(objects.size, 0);
-    t.match(writes.at(-1), {
+    hasFields(t, writes.at(-1), {
       method: 'DELETE',
       body: { preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion } },
     });
@@ -212,7 +217,7 @@ t.test('a lasting trouble is one Event each ten minutes, and the periodic pass r
   define('load');
   refer('web', 'load');
   await clock.advance(25 * MINUTE);
-  t.same(
+  t.strictSame(
     events.filter(({ regarding }) => regarding.name === 'web').map(({ reason }) => reason),
     Array(3).fill('SourceFailing'),
   );
@@ -222,10 +227,10 @@ t.test('a lasting trouble is one Event each ten minutes, and the periodic pass r
   const before = [await counted(), writes.length, events.length];
   define('other');
   await clock.advance(25 * MINUTE);
-  t.same([await counted(), writes.length, events.length], before);
+  t.strictSame([await counted(), writes.length, events.length], before);
   leadership.set(true);
   await clock.advance(1000);
-  t.match(writes.at(-1)?.path, '/other/status');
+  t.match(writes.at(-1)?.path, /\/other\/status/);
 });
 
 t.test('a transition keeps its true time while its write waits for the budget', async (t) => {
@@ -251,7 +256,7 @@ t.test('a deleted autoscaler and its definition are let go of', async (t) => {
   remove('metricdefinitions/load');
   await clock.advance(MINUTE);
   runInNewContext('gc')();
-  t.same(
+  t.strictSame(
     held.map((reference) => reference.deref() === undefined),
     [true, true, true],
   );
@@ -274,10 +279,10 @@ t.test('a conflict begins and ends for the peers too, and an agreeing newcomer c
   const annotations = { 'metric-config.external.load.dial/max': '1' };
   store(hpa('shop', 'differs', { metrics: [externalMetric('load', { averageValue: 1 })], annotations }));
   await clock.advance(1000);
-  t.same(told(), ['InvalidConfiguration']);
+  t.strictSame(told(), ['InvalidConfiguration']);
   remove('horizontalpodautoscalers/differs');
   await clock.advance(1000);
-  t.same(told(), ['InvalidConfiguration', 'Recovered']);
+  t.strictSame(told(), ['InvalidConfiguration', 'Recovered']);
 });
 
 t.test("a DatadogMetric's Events carry its UID", async (t) => {
@@ -299,7 +304,7 @@ t.test('a namespace that is not served gets no status', async (t) => {
   const { clock, define, writes } = await start(t, ['--namespace-selector=served']);
   define('load');
   await clock.advance(2 * MINUTE);
-  t.same(writes, []);
+  t.strictSame(writes, []);
 });
 
 t.test('bad flags name their fix', async (t) => {

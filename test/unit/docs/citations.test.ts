@@ -14,7 +14,7 @@ t.test('each test that a page names exists', async (t) => {
       const source = globSync(`test/${file}{.test,}.ts`, { cwd: ROOT }).map(read).join();
       return !["'", '"', '`'].some((quote) => source.includes(quote + name));
     });
-    t.same(
+    t.strictSame(
       missing.map(([citation]) => citation),
       [],
       page,

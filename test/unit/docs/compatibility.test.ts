@@ -6,6 +6,7 @@ import { isManaged, readKeyring, secretDataOf, secretNameOf } from '../../../src
 import { trimMetricDefinition } from '../../../src/definitions/metric-definitions.ts';
 import { CRD_FIELDS } from '../../../src/generated/crd-fields.ts';
 import * as library from '../../../src/index.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { commandJson } from '../../support/command-line.ts';
 import { flagNamesByCommand } from '../../support/commands.ts';
 import { scriptedEngine } from '../../support/engine.ts';
@@ -15,8 +16,8 @@ const open = (sample: string) => parseAllDocuments(readFileSync(pathOf(sample), 
 
 t.test('v1alpha1 objects and annotations of the first release are valid', async (t) => {
   const report = await commandJson(['check', '--strict', '-f', pathOf('objects-v1alpha1.yaml')]);
-  t.match(report, { ok: true, checked: 6 });
-  t.same(report.findings, [], 'nothing has to be assumed either');
+  hasFields(t, report, { ok: true, checked: 6 });
+  t.strictSame(report.findings, [], 'nothing has to be assumed either');
 });
 
 t.test('a certificate Secret of format 1 is read, and written back the same', async (t) => {
@@ -40,7 +41,7 @@ t.test('generated definitions keep their names and their queries', async (t) => 
     const selector = [{ key: 'app', operator: '=' as const, values: ['web'] }];
     const claim = generate({ namespace: 'shop', type: 'External', name, selector });
     t.equal(claim?.origin.name, sample.metadata.name);
-    t.same(claim?.config, block[collector]);
+    t.strictSame(claim?.config, block[collector]);
     t.ok(trimMetricDefinition(sample).generated);
   }
 });
@@ -54,11 +55,11 @@ t.test('no flag, CRD field or export of the first release has gone', async (t) =
     exports: { tidegauge: Object.keys(library) },
   };
   const [promised] = open('names.yaml');
-  t.same(Object.keys(promised), Object.keys(present));
+  t.strictSame(Object.keys(promised), Object.keys(present));
   for (const kind of Object.keys(present)) {
     for (const [owner, names] of Object.entries<string>(promised[kind])) {
       const gone = names.split(' ').filter((name) => !present[kind][owner]?.includes(name));
-      t.same(gone, [], `${kind} of ${owner}`);
+      t.strictSame(gone, [], `${kind} of ${owner}`);
     }
   }
 });

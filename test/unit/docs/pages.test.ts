@@ -42,13 +42,13 @@ t.test('every relative link leads to a file, and to a heading in it', async (t) 
     });
   });
   t.ok(PAGES.length > 30);
-  t.same(broken, []);
+  t.strictSame(broken, []);
 });
 
 t.test('every path of the repository that a page names exists', async (t) => {
   const PATH = /(?<![\w/.-])(?:src|test|tools|bench|schemas|manifests|examples|docs)\/[\w/.*<>-]*[\w/*]/g;
   const isMissing = (path: string) => globSync(path.replace(/<\w+>/g, '*'), { cwd: ROOT }).length === 0;
-  t.same(
+  t.strictSame(
     brokenIn((page) => (read(page).match(PATH) ?? []).filter(isMissing)),
     [],
   );
@@ -59,7 +59,7 @@ t.test('every flag that a page names exists', async (t) => {
   // A name that ends in "-", as in --audit-log-*, stands for a family.
   const exists = (name: string) => known.some((flag) => (name.endsWith('-') ? flag.startsWith(name) : flag === name));
   const namesIn = (page: string) => [...read(page).matchAll(/(?<![\w-])--([a-z][\w-]*)/g)].map(([, name]) => name);
-  t.same(
+  t.strictSame(
     brokenIn((page) => namesIn(page).filter((name) => !exists(name))),
     [],
   );
@@ -69,7 +69,7 @@ t.test("the linter's import directions are the table of docs/architecture.md", a
   const rows = [...read('docs/architecture.md').matchAll(/^\| `(\w+)\/` \|[^|]*\|(.*)\|$/gm)];
   const folders = rows.map(([, folder]) => folder);
   const inSource = globSync('src/*/*.ts', { cwd: ROOT }).map((path) => path.split('/')[1]);
-  t.same(new Set([...folders, 'generated']), new Set(inSource));
+  t.strictSame(new Set([...folders, 'generated']), new Set(inSource));
 
   const { overrides } = JSON.parse(read('.oxlintrc.json'));
   for (const [, folder, mayImport] of rows.filter(([, folder]) => folder !== 'cli')) {
@@ -78,7 +78,7 @@ t.test("the linter's import directions are the table of docs/architecture.md", a
     const others = folders.filter((other) => other !== folder && other !== 'support');
     for (const up of ['../', '../../../']) {
       const allowed = others.filter((other) => !refused.test(`${up}${other}/file.ts`));
-      t.same(new Set(allowed), new Set(mayImport.match(/\w+/g)), `${folder}/ by ${up}`);
+      t.strictSame(new Set(allowed), new Set(mayImport.match(/\w+/g)), `${folder}/ by ${up}`);
     }
   }
 });

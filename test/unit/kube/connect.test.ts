@@ -6,6 +6,7 @@ import type { TLSSocket } from 'node:tls';
 import t from 'tap';
 import { stringify } from 'yaml';
 import { type ConnectOptions, connect } from '../../../src/kube/connect.ts';
+import { rejectsWith } from '../../support/assertions.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { scratchDirectory } from '../../support/processes.ts';
@@ -62,9 +63,9 @@ const as = (user: object, cluster?: object) => open({ kubeconfig: write('config'
 t.test('calls share one connection, under the path of the server', async (t) => {
   const { client, get } = await as({ token: 'abc' }, { server: `https://127.0.0.1:${port}/k8s/one/` });
   const first = await client.request<any>({ path: '/api', query: { labelSelector: 'a in (b)&c', unset: undefined } });
-  t.same([first.url, first.login], ['/k8s/one/api?labelSelector=a+in+%28b%29%26c', 'Bearer abc']);
+  t.strictSame([first.url, first.login], ['/k8s/one/api?labelSelector=a+in+%28b%29%26c', 'Bearer abc']);
   for (let call = 0; call < 5; call++) t.equal((await get()).port, first.port);
-  t.same([client.namespace, await client.bearerToken()], ['shop', 'abc']);
+  t.strictSame([client.namespace, await client.bearerToken()], ['shop', 'abc']);
 });
 
 t.test("a pod's token is followed as it rotates", async (t) => {
@@ -72,7 +73,7 @@ t.test("a pod's token is followed as it rotates", async (t) => {
   write('namespace', 'own\n');
   const env = { KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: String(port) };
   const { client, clock, login } = await open({ env, serviceAccountDirectory: directory.path });
-  t.same([await login(), client.namespace], ['Bearer one', 'own']);
+  t.strictSame([await login(), client.namespace], ['Bearer one', 'own']);
   rmSync(token);
   await clock.advance(10_000);
   t.equal(await login(), 'Bearer one', 'the last good one stays while the file is away');
@@ -104,12 +105,12 @@ echo '{"status":{"token":"'$$'"}}'`;
   });
   const [first, second] = await Promise.all([login(), login()]);
   await clock.advance(60_000);
-  t.same([second, await login()], [first, first]);
-  await t.rejects(get('/expired'), { code: 401 });
+  t.strictSame([second, await login()], [first, first]);
+  await rejectsWith(t, get('/expired'), { code: 401 });
   await clock.advance(1000);
   t.not(await login(), first);
   const broken = await as({ exec: { command: './missing' } });
-  await t.rejects(broken.get(), { reason: 'NoCredentials', message: /missing ENOENT/ });
+  await rejectsWith(t, broken.get(), { reason: 'NoCredentials', message: /missing ENOENT/ });
 });
 
 t.test('KUBECONFIG merges as in kubectl: the first wins, and missing files are passed over', async (t) => {
@@ -129,10 +130,12 @@ t.test('KUBECONFIG merges as in kubectl: the first wins, and missing files are p
 t.test('missing or broken credentials name their fix, and quote no secret', async (t) => {
   await t.rejects(open({}), /not a pod; pass --kubeconfig/);
   await t.rejects(open({ kubeconfig: `${directory.path}/nope` }), /does not exist/);
-  await t.rejects(open({ kubeconfig: write('bad', 'a: 1\ntoken: [CANARY\n') }), { message: /YAML; mend line \d$/ });
+  await rejectsWith(t, open({ kubeconfig: write('bad', 'a: 1\ntoken: [CANARY\n') }), {
+    message: /YAML; mend line \d$/,
+  });
   await t.rejects(open({ kubeconfig: write('bad', 'words') }), /is not a kubeconfig/);
   await t.rejects(as({}, { server: '' }), /no usable server/);
-  await t.rejects((await as({ token: 'x' }, { 'certificate-authority': undefined })).get(), {
+  await rejectsWith(t, (await as({ token: 'x' }, { 'certificate-authority': undefined })).get(), {
     code: 0,
     message: /certificate/,
   });
@@ -140,18 +143,19 @@ t.test('missing or broken credentials name their fix, and quote no secret', asyn
 
 t.test('every failure is a KubeError, and no request waits for ever', async (t) => {
   const { client, clock, get } = await as({ token: 'abc' });
-  await t.rejects(get('/busy'), { code: 429, reason: 'Busy', message: 'later', retryAfterMs: 7000 });
-  await t.rejects(get('/gateway'), { code: 502, message: 'the API server answered 502' });
-  await t.rejects(
+  await rejectsWith(t, get('/busy'), { code: 429, reason: 'Busy', message: 'later', retryAfterMs: 7000 });
+  await rejectsWith(t, get('/gateway'), { code: 502, message: 'the API server answered 502' });
+  await rejectsWith(
+    t,
     client.stream({ path: '/cut' }, () => {}),
     { code: 0, reason: 'Unreachable' },
   );
-  await t.rejects(client.request({ path: '/', signal: AbortSignal.abort() }), { reason: 'Cancelled' });
-  const hung = t.rejects(get('/hang'), { reason: 'Timeout', message: /within 30s/ });
+  await rejectsWith(t, client.request({ path: '/', signal: AbortSignal.abort() }), { reason: 'Cancelled' });
+  const hung = rejectsWith(t, get('/hang'), { reason: 'Timeout', message: /within 30s/ });
   await once(server, 'request');
   await clock.advance(30_000);
   await hung;
-  const closed = t.rejects(get('/hang'), { reason: 'Cancelled' });
+  const closed = rejectsWith(t, get('/hang'), { reason: 'Cancelled' });
   await once(server, 'request');
   client.close();
   await closed;
@@ -165,7 +169,7 @@ t.test('a request that times out takes the silent streams with it, at most once 
     const request = { path: '/hang', timeoutMs: 600_000, onOpen: opened.resolve };
     const ending = client.stream(request, () => {}).catch((error) => error.reason);
     await opened.promise;
-    const hung = t.rejects(client.request({ path: '/hang', timeoutMs: 4000 }), { reason: 'Timeout' });
+    const hung = rejectsWith(t, client.request({ path: '/hang', timeoutMs: 4000 }), { reason: 'Timeout' });
     await once(server, 'request');
     await clock.advance(4000);
     await hung;

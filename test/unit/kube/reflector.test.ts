@@ -1,6 +1,7 @@
 import t from 'tap';
 import { KubeError, type KubeRequest } from '../../../src/kube/client.ts';
 import { createWatcher } from '../../../src/kube/reflector.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { recordingLogger } from '../../support/recording-logger.ts';
 import { refuse, scriptedClient } from '../../support/scripted-client.ts';
@@ -28,13 +29,13 @@ async function start(options: object = {}, list: (request: KubeRequest) => unkno
 
 t.test('a watch asks for bookmarks and a timeout, and resumes from the last bookmark', async (t) => {
   const { stream, clock, requests, counted } = await start();
-  t.match(stream().request.query, { allowWatchBookmarks: 'true', timeoutSeconds: /^\d+$/, resourceVersion: '10' });
+  hasFields(t, stream().request.query, { allowWatchBookmarks: 'true', timeoutSeconds: /^\d+$/, resourceVersion: '10' });
   stream().send({ type: 'BOOKMARK', object: { metadata: { resourceVersion: '77' } } });
   stream().end();
   await clock.advance(0);
   t.equal(stream().request.query?.resourceVersion, '77');
   t.equal(requests.length, 1);
-  t.same(counted, ['things.example.com list true', 'things.example.com watch true']);
+  t.strictSame(counted, ['things.example.com list true', 'things.example.com watch true']);
 });
 
 t.test('bookmarks keep a quiet watch open, and silence replaces it', async (t) => {
@@ -45,7 +46,7 @@ t.test('bookmarks keep a quiet watch open, and silence replaces it', async (t) =
   }
   t.equal(streams.length, 1);
   await clock.advance(80_000);
-  t.same([streams.length, streams[0]?.request.signal?.aborted, cache.problem], [2, true, undefined]);
+  t.strictSame([streams.length, streams[0]?.request.signal?.aborted, cache.problem], [2, true, undefined]);
 });
 
 for (const code of [410, 500, 504]) {
@@ -54,7 +55,7 @@ for (const code of [410, 500, 504]) {
     server.list = () => page(['y', 'z']);
     stream().send({ type: 'ERROR', object: { kind: 'Status', code, message: 'no' } });
     await clock.advance(1000);
-    t.same([names(), cache.problem], [['y', 'z'], undefined]);
+    t.strictSame([names(), cache.problem], [['y', 'z'], undefined]);
   });
 }
 
@@ -73,9 +74,9 @@ t.test('a 429 is waited out, with no new list', async (t) => {
   server.watch = () => {};
   await clock.advance(19_000);
   t.equal(streams.length, 1);
-  t.match(cache.problem, /429/);
+  t.match(cache.problem, /\b429\b/);
   await clock.advance(2000);
-  t.same([streams.length, requests.length, cache.problem], [2, 1, undefined]);
+  t.strictSame([streams.length, requests.length, cache.problem], [2, 1, undefined]);
 });
 
 t.test('a long outage is polled gently, and left within five seconds of its end', async (t) => {
@@ -88,7 +89,7 @@ t.test('a long outage is polled gently, and left within five seconds of its end'
   t.equal(logger.said('cache may be behind').length, 10);
   server.watch = () => {};
   await clock.advance(5000);
-  t.same([cache.state, cache.problem], ['synced', undefined]);
+  t.strictSame([cache.state, cache.problem], ['synced', undefined]);
 });
 
 t.test('watches that are refused as soon as a list has worked do not spin', async (t) => {
@@ -104,14 +105,14 @@ t.test('a list that fails on a later page removes nothing, and an empty answer i
   server.list = ({ query }) => (query?.continue ? refuse(410) : page(['w'], 'more'));
   stream().send({ type: 'ERROR', object: { code: 410 } });
   await clock.advance(10_000);
-  t.same(names(), ['x', 'y', 'w']);
+  t.strictSame(names(), ['x', 'y', 'w']);
   t.match(cache.problem, /cannot list/);
   server.list = () => ({ kind: 'Status' });
   await clock.advance(10_000);
-  t.same(names(), ['x', 'y', 'w']);
+  t.strictSame(names(), ['x', 'y', 'w']);
   server.list = ({ query }) => (query?.continue ? page(['y']) : page(['w'], 'more'));
   await clock.advance(5000);
-  t.same(names(), ['y', 'w']);
+  t.strictSame(names(), ['y', 'w']);
 });
 
 t.test('a passing 404 does not empty the cache, and a lasting one does', async (t) => {
@@ -120,12 +121,12 @@ t.test('a passing 404 does not empty the cache, and a lasting one does', async (
   server.list = () => (denials-- > 0 ? refuse(404) : page(['x', 'y']));
   stream().send({ type: 'ERROR', object: { code: 410 } });
   await clock.advance(2000);
-  t.same([cache.state, names()], ['synced', ['x', 'y']]);
+  t.strictSame([cache.state, names()], ['synced', ['x', 'y']]);
   await clock.advance(2000);
   denials = Infinity;
   stream().send({ type: 'ERROR', object: { code: 410 } });
   await clock.advance(3000);
-  t.same([cache.state, cache.problem, names()], ['absent', undefined, []]);
+  t.strictSame([cache.state, cache.problem, names()], ['absent', undefined, []]);
 });
 
 t.test('a throwing handler or trim harms nothing else', async (t) => {
@@ -133,8 +134,8 @@ t.test('a throwing handler or trim harms nothing else', async (t) => {
   const { stream, names, logger } = await start({ trim, onChange: () => refuse(1), onState: () => refuse(1) });
   stream().send({ type: 'MODIFIED', object: thing('x', '2') });
   stream().send({ type: 'ADDED', object: thing('z', '3') });
-  t.same(names(), ['y', 'z']);
-  t.match(logger.said('object left out'), [{ name: 'x' }]);
+  t.strictSame(names(), ['y', 'z']);
+  hasFields(t, logger.said('object left out'), [{ name: 'x' }]);
   t.equal(logger.said('watch handler failed').length, 5);
 });
 
@@ -142,7 +143,10 @@ t.test('a cache that has not synced says so each minute, with the permission', a
   const { clock, logger } = await start({}, () => refuse(403));
   await clock.advance(180_000);
   t.equal(logger.said('cache not synced').length, 3);
-  t.match(logger.said('cache not synced')[0], { resource: 'things.example.com', problem: /grant .* list and watch/ });
+  hasFields(t, logger.said('cache not synced')[0], {
+    resource: 'things.example.com',
+    problem: /grant .* list and watch/,
+  });
 });
 
 t.test('stopping during a list opens no watch, and leaves no timer and no complaint', async (t) => {
@@ -151,7 +155,7 @@ t.test('stopping during a list opens no watch, and leaves no timer and no compla
   watcher.stop();
   slow.resolve(page(['x']));
   await clock.advance(1000);
-  t.same([streams, names(), clock.pendingTimers(), logger.entries], [[], [], 0, []]);
+  t.strictSame([streams, names(), clock.pendingTimers(), logger.entries], [[], [], 0, []]);
 });
 
 t.test('a permission that was withdrawn is used again within five seconds of its return', async (t) => {
@@ -163,7 +167,7 @@ t.test('a permission that was withdrawn is used again within five seconds of its
     t.match(cache.problem, /forbidden/);
     Object.assign(server, { list: () => page([`round-${round}`]), watch: () => {} });
     await clock.advance(5000);
-    t.same(names(), [`round-${round}`]);
+    t.strictSame(names(), [`round-${round}`]);
     server.list = server.watch = () => refuse(403);
     stream().end();
   }

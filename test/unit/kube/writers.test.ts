@@ -5,6 +5,7 @@ import { createEventRecorder } from '../../../src/kube/events.ts';
 import { startElection, WRITE_TIMEOUT_MS } from '../../../src/kube/lease.ts';
 import { createStatusWriter } from '../../../src/kube/status-writer.ts';
 import { silentLogger as logger } from '../../../src/support/logger.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { recordingLogger } from '../../support/recording-logger.ts';
 import { refuse, scriptedClient, switchedLeadership } from '../../support/scripted-client.ts';
@@ -35,16 +36,16 @@ t.test('a leader that is cut off stops a whole write timeout before another can 
   await clock.advance(30_000);
   clock.jumpWall(3_600_000);
   await clock.advance(30_500);
-  t.same([a.isLeader(), b.isLeader(), b.hasOtherLeader()], [true, false, true], 'wall time plays no part');
+  t.strictSame([a.isLeader(), b.isLeader(), b.hasOtherLeader()], [true, false, true], 'wall time plays no part');
   server.cutOff.add('a');
   const { writtenAt } = server;
   await clock.advance(20_000);
-  t.same([a.isLeader(), b.isLeader()], [false, true]);
+  t.strictSame([a.isLeader(), b.isLeader()], [false, true]);
   t.ok(changedAt.get(b)! - changedAt.get(a)! >= WRITE_TIMEOUT_MS);
   t.ok(changedAt.get(b)! - writtenAt <= 14_000);
   server.cutOff.clear();
   await clock.advance(3000);
-  t.same([a.isLeader(), a.hasOtherLeader(), server.lease.spec.leaseTransitions], [false, true, 1]);
+  t.strictSame([a.isLeader(), a.hasOtherLeader(), server.lease.spec.leaseTransitions], [false, true, 1]);
   await Promise.all([a.stop(), b.stop()]);
   t.equal(clock.pendingTimers(), 0);
 });
@@ -57,9 +58,9 @@ t.test('deleting the Lease makes no second leader', async (t) => {
   await clock.advance(1500);
   server.lease = undefined;
   await clock.advance(1000);
-  t.same([a.isLeader(), b.isLeader()], [true, false]);
+  t.strictSame([a.isLeader(), b.isLeader()], [true, false]);
   await clock.advance(30_000);
-  t.same([a.isLeader(), b.isLeader()], [true, false]);
+  t.strictSame([a.isLeader(), b.isLeader()], [true, false]);
 });
 
 t.test('a forbidden Lease means no known holder, and one line of log', async (t) => {
@@ -67,7 +68,7 @@ t.test('a forbidden Lease means no known holder, and one line of log', async (t)
   const { client } = scriptedClient(() => refuse(403));
   const election = startElection({ client, clock, logger: log, namespace: 'n', name: 'l', identity: 'a' });
   await clock.advance(120_000);
-  t.same([election.isLeader(), election.hasOtherLeader(), log.entries.length], [false, false, 1]);
+  t.strictSame([election.isLeader(), election.hasOtherLeader(), log.entries.length], [false, false, 1]);
   t.match(log.entries[0]?.fix, /leases/);
 });
 
@@ -90,7 +91,7 @@ t.test('status writes keep to the budget, with states ahead of 10,000 values', a
   ask('v9999', 'state', 'old');
   ask('v9999', 'value', 'new');
   await clock.advance(200);
-  t.same(written().slice(10), ['new', 'v10']);
+  t.strictSame(written().slice(10), ['new', 'v10']);
 });
 
 t.test('a failed status write is retried, unless its object has gone or the Lease has', async (t) => {
@@ -102,7 +103,7 @@ t.test('a failed status write is retried, unless its object has gone or the Leas
   ask('gone', 'state');
   ask('flaky', 'state');
   await clock.advance(60_000);
-  t.same(written(), ['gone', 'flaky', 'flaky', 'flaky']);
+  t.strictSame(written(), ['gone', 'flaky', 'flaky', 'flaky']);
   failures = 1;
   ask('late', 'state');
   await clock.advance(50);
@@ -110,7 +111,7 @@ t.test('a failed status write is retried, unless its object has gone or the Leas
   ask('follower', 'state');
   leadership.set(true);
   await clock.advance(60_000);
-  t.same([written().slice(4), clock.pendingTimers()], [['late'], 0]);
+  t.strictSame([written().slice(4), clock.pendingTimers()], [['late'], 0]);
 });
 
 t.test('Events are limited for each object, and only the leader writes them', async (t) => {
@@ -140,9 +141,9 @@ t.test('lastTransitionTime moves with the status alone', async (t) => {
   const valid = { type: 'Valid', status: 'True', reason: 'A', message: 'a' } as const;
   const foreign = { ...valid, type: 'Foreign', lastTransitionTime: 'then' };
   const first = mergeConditions([foreign], [valid], 1, 1500);
-  t.same(first, [foreign, { ...valid, observedGeneration: 1, lastTransitionTime: '1970-01-01T00:00:01Z' }]);
+  t.strictSame(first, [foreign, { ...valid, observedGeneration: 1, lastTransitionTime: '1970-01-01T00:00:01Z' }]);
   t.equal(mergeConditions(first, [valid], 1, 9000), first);
-  t.match(mergeConditions(first, [{ ...valid, reason: 'B' }], 2, 9000)[1], {
+  hasFields(t, mergeConditions(first, [{ ...valid, reason: 'B' }], 2, 9000)[1], {
     reason: 'B',
     observedGeneration: 2,
     lastTransitionTime: '1970-01-01T00:00:01Z',

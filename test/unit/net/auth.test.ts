@@ -6,6 +6,7 @@ import t from 'tap';
 import type { BackendAuth } from '../../../src/net/backend.ts';
 import { parseCidr } from '../../../src/net/egress-policy.ts';
 import { podAwsIdentity, withSigV4 } from '../../../src/net/sigv4.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { failure, listen, type Received, testBackend, testServices } from '../../support/services.ts';
@@ -57,14 +58,14 @@ t.test('TLS: a CA file that is replaced, a server name, a client certificate', a
   const client = await authority.issue({ commonName: 'client' });
   const tls = { ...client, ca: write('ca', stranger.cert), serverName: 'source.test' };
   const ask = (changes = {}) => http.request({ backend: testBackend(url, { tls: { ...tls, ...changes } }), signal });
-  t.match(await failure(ask()), { reason: 'SourceUnreachable', message: /not trusted.*tls\.ca/ });
+  hasFields(t, await failure(ask()), { reason: 'SourceUnreachable', message: /not trusted.*tls\.ca/ });
   write('ca', authority.cert);
   t.equal((await ask()).status, 200);
   t.match((await failure(ask({ serverName: undefined }))).message, /another name.*tls\.serverName/);
-  t.match(await failure(ask({ cert: undefined, key: undefined })), { reason: 'SourceUnreachable' });
-  t.match((await failure(ask({ key: pair.key }))).what, 'client certificate');
+  hasFields(t, await failure(ask({ cert: undefined, key: undefined })), { reason: 'SourceUnreachable' });
+  t.match((await failure(ask({ key: pair.key }))).what, /client certificate/);
   write('ca', stranger.cert);
-  t.match((await failure(ask())).what, 'not trusted', 'a kept connection does not outlive its CA');
+  t.match((await failure(ask())).what, /not trusted/, 'a kept connection does not outlive its CA');
 });
 
 t.test('OAuth2: one token for many, renewed before it expires and after a 401', async (t) => {
@@ -86,8 +87,8 @@ t.test('OAuth2: one token for many, renewed before it expires and after a 401', 
     audience: 'z',
   } as const;
   const ask = async () => (await http.request({ backend: testBackend(source.url, { auth }), signal })).body;
-  t.same(await Promise.all([ask(), ask(), ask()]), ['Bearer t1', 'Bearer t1', 'Bearer t1']);
-  t.match(issuer.requests[0], {
+  t.strictSame(await Promise.all([ask(), ask(), ask()]), ['Bearer t1', 'Bearer t1', 'Bearer t1']);
+  hasFields(t, issuer.requests[0], {
     body: 'grant_type=client_credentials&scope=x+y&audience=z',
     headers: { authorization: `Basic ${btoa('a%3Ab:c+d')}` },
   });
@@ -97,7 +98,7 @@ t.test('OAuth2: one token for many, renewed before it expires and after a 401', 
   t.equal(await ask(), 'Bearer t2');
   revoked = 'Bearer t2';
   await clock.advance(5000);
-  t.same([await ask(), await ask()], ['Bearer t2', 'Bearer t3']);
+  t.strictSame([await ask(), await ask()], ['Bearer t2', 'Bearer t3']);
 });
 
 t.test('OAuth2: a login in the form, a refusal, a redirect and a denied token endpoint', async (t) => {
@@ -119,12 +120,12 @@ t.test('OAuth2: a login in the form, a refusal, a redirect and a denied token en
   const errors = await Promise.all(
     [`${issuer.url}/no`, `${issuer.url}/moved`, denied.url].map((url) => failure(ask(url))),
   );
-  t.same(
+  t.strictSame(
     errors.map(({ reason }) => reason),
     ['SourceUnauthorized', 'BadResponse', 'EgressDenied'],
   );
-  t.notMatch(errors.join(), 'CANARY');
-  t.same([source.requests.length, denied.requests.length], [1, 0]);
+  t.notMatch(errors.join(), /CANARY/);
+  t.strictSame([source.requests.length, denied.requests.length], [1, 0]);
 });
 
 t.test('SigV4 signs what is sent', async (t) => {
@@ -136,19 +137,19 @@ t.test('SigV4 signs what is sent', async (t) => {
     auth: { type: 'sigv4', region: 'eu-west-1', keys },
   });
   const posted = await http.request({ backend, path: '/api/v1/query', method: 'POST', body: 'query=é', signal });
-  t.match(posted.body, 'Credential=AKID/20260105/eu-west-1/aps/aws4_request');
+  t.match(posted.body, /Credential=AKID\/20260105\/eu-west-1\/aps\/aws4_request/);
   const query = new URLSearchParams({ query: 'sum(a) * 2 + 1', a: '~' });
   const got = await http.request({
     backend: withSigV4(backend, { service: 'sqs', region: 'us-east-1' }),
     query,
     signal,
   });
-  t.match(got.body, '/eu-west-1/sqs/');
+  t.match(got.body, /\/eu-west-1\/sqs\//);
   for (const request of server.requests)
     t.ok(isSignedWith(request, 'secret') && request.headers['x-amz-security-token'] === 'session', request.url);
   t.match(
     (await failure(http.request({ backend: testBackend(server.url, { auth: { type: 'sigv4', keys } }), signal }))).fix,
-    'region',
+    /region/,
   );
 });
 
@@ -159,7 +160,7 @@ t.test("a namespace's backend never gets the pod's cloud identity", async (t) =>
   for (const auth of [{ type: 'gcp' }, { type: 'sigv4', region: 'eu-west-1' }] as BackendAuth[]) {
     t.match(
       (await failure(http.request({ backend: testBackend(server.url, { auth }), signal }))).what,
-      'cloud identity',
+      /cloud identity/,
     );
   }
   t.equal(server.requests.length, 0);
@@ -173,7 +174,7 @@ t.test('GKE Workload Identity, against a stand-in', async (t) => {
   const { http } = testServices(t, { env: { GCE_METADATA_HOST: `127.0.0.1:${metadata.port}` } });
   const backend = testBackend(source.url, { owner: 'operator', auth: { type: 'gcp' } });
   t.equal((await http.request({ backend, signal })).body, 'Bearer ya29');
-  t.match(metadata.requests, [
+  hasFields(t, metadata.requests, [
     { url: '/computeMetadata/v1/instance/service-accounts/default/token', headers: { 'metadata-flavor': 'Google' } },
   ]);
 });
@@ -206,14 +207,14 @@ t.test('IRSA and EKS Pod Identity, against stand-ins', async (t) => {
       'irsa-secret',
     ),
   );
-  t.match(sts.requests, [{ body: /WebIdentityToken=jwt/ }]);
+  hasFields(t, sts.requests, [{ body: /WebIdentityToken=jwt/ }]);
   t.ok(
     isSignedWith(
       await askTwice({ AWS_CONTAINER_CREDENTIALS_FULL_URI: agent.url, AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE: token }),
       'pod-secret',
     ),
   );
-  t.match(agent.requests, [{ headers: { authorization: 'jwt' } }]);
-  t.same([sts.requests.length, agent.requests.length], [1, 1], 'keys are kept until they near their end');
-  t.match(await failure(askTwice({})), { reason: 'SourceUnauthorized', fix: /IRSA/ });
+  hasFields(t, agent.requests, [{ headers: { authorization: 'jwt' } }]);
+  t.strictSame([sts.requests.length, agent.requests.length], [1, 1], 'keys are kept until they near their end');
+  hasFields(t, await failure(askTwice({})), { reason: 'SourceUnauthorized', fix: /IRSA/ });
 });

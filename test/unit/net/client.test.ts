@@ -7,6 +7,7 @@ import { parseCidr } from '../../../src/net/egress-policy.ts';
 import { jsonOf, statusError } from '../../../src/net/failures.ts';
 import { tenantBackend } from '../../../src/net/make-backend.ts';
 import { proxyChooser } from '../../../src/net/proxy.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { eventually } from '../../support/eventually.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
@@ -31,12 +32,12 @@ t.test('statuses and bodies become errors that quote nothing', async (t) => {
   for (const [status, reason] of Object.entries(reasons)) {
     const error = await failure(() => jsonOf({ status: Number(status), headers: {}, body: 'CANARY' }, 'the source'));
     t.equal(error.reason, reason, status);
-    t.notMatch(error.message, 'CANARY');
+    t.notMatch(error.message, /CANARY/);
   }
   const wait = (text: string) =>
     statusError({ status: 429, headers: { 'retry-after': text, date: 'Mon, 05 Jan 2026 12:00:00 GMT' } }, 's')
       .retryAfterMs;
-  t.same(['20', 'Mon, 05 Jan 2026 12:00:30 GMT', 'soon', '', '99999999'].map(wait), [
+  t.strictSame(['20', 'Mon, 05 Jan 2026 12:00:30 GMT', 'soon', '', '99999999'].map(wait), [
     20_000,
     30_000,
     undefined,
@@ -67,8 +68,8 @@ t.test('the size limit counts decompressed bytes, and stops an endless body', as
   t.equal((await get('/gzip')).body, 'small');
   t.equal((await get('/br')).body, 'small');
   for (const path of ['/bomb', '/endless'])
-    t.match(await failure(get(path)), { reason: 'LimitExceeded', what: /1 MiB/ });
-  t.match(await failure(get('/broken')), { reason: 'BadResponse', what: /broken compression/ });
+    hasFields(t, await failure(get(path)), { reason: 'LimitExceeded', what: /1 MiB/ });
+  hasFields(t, await failure(get('/broken')), { reason: 'BadResponse', what: /broken compression/ });
   await eventually('the endless body to be dropped', () => endlessClosed);
 });
 
@@ -80,11 +81,11 @@ t.test('a trickling, a cut and a silent answer are errors, never a short body', 
   const { http } = testServices(t);
   const backend = testBackend(url);
   for (const path of ['/trickle', '/silent']) {
-    t.match(await failure(http.request({ backend, path, signal: AbortSignal.timeout(300) })), {
+    hasFields(t, await failure(http.request({ backend, path, signal: AbortSignal.timeout(300) })), {
       reason: 'SourceTimeout',
     });
   }
-  t.match(await failure(http.request({ backend, path: '/cut', signal })), { reason: 'SourceUnreachable' });
+  hasFields(t, await failure(http.request({ backend, path: '/cut', signal })), { reason: 'SourceUnreachable' });
 });
 
 t.test('credentials do not cross a redirect, and its target is checked', async (t) => {
@@ -106,23 +107,27 @@ t.test('credentials do not cross a redirect, and its target is checked', async (
   const post = (path: string) =>
     http.request({ backend, path, signal, method: 'POST', body: 'q', headers: { 'dd-api-key': 'CANARY' } });
   t.equal((await post('/other')).body, 'ok');
-  t.match((await failure(post('/same'))).what, 'redirected within its server', 'it would be asked as no tenant');
+  t.match((await failure(post('/same'))).what, /redirected within its server/, 'it would be asked as no tenant');
   const scoped = testBackend(`${first.url}/?team=shop`, { owner: 'operator' });
-  t.match((await failure(http.request({ backend: scoped, path: '/same', signal }))).what, 'within its server');
+  t.match((await failure(http.request({ backend: scoped, path: '/same', signal }))).what, /within its server/);
   const plain = testBackend(first.url, { auth: SECRETS.auth, owner: 'operator' });
   t.equal((await http.request({ backend: plain, path: '/same', signal })).body, 'end');
   t.equal(other.requests[0]?.body, 'q');
-  t.match(first.requests[0]?.headers, { authorization: 'Bearer CANARY', 'x-key': 'CANARY', 'dd-api-key': 'CANARY' });
-  t.notMatch(JSON.stringify([other.requests, first.requests.at(-1)]), 'CANARY');
-  t.match(await failure(post('/denied')), { reason: 'EgressDenied' });
+  hasFields(t, first.requests[0]?.headers, {
+    authorization: 'Bearer CANARY',
+    'x-key': 'CANARY',
+    'dd-api-key': 'CANARY',
+  });
+  t.notMatch(JSON.stringify([other.requests, first.requests.at(-1)]), /CANARY/);
+  hasFields(t, await failure(post('/denied')), { reason: 'EgressDenied' });
   const locked = await listen(t, (_request, response) => response.writeHead(401).end());
   places['/locked'] = locked.url;
-  t.match((await failure(post('/locked'))).fix, 'no login follows a redirect');
-  t.match((await failure(http.request({ backend: plain, path: '/loop', signal }))).what, 'more than 5 times');
-  t.match((await failure(post('/file'))).what, 'unusable address');
+  t.match((await failure(post('/locked'))).fix, /no login follows a redirect/);
+  t.match((await failure(http.request({ backend: plain, path: '/loop', signal }))).what, /more than 5 times/);
+  t.match((await failure(post('/file'))).what, /unusable address/);
   const toPod = await http.request({ backend: testBackend([]), url: `${first.url}/other`, toPod: true, signal });
   t.equal(toPod.status, 307, "a pod's redirect is not followed");
-  t.same([denied.requests.length, other.requests.length], [0, 1]);
+  t.strictSame([denied.requests.length, other.requests.length], [0, 1]);
 });
 
 t.test("the operator's credentials stay below the operator's URL", async (t) => {
@@ -135,23 +140,28 @@ t.test("the operator's credentials stay below the operator's URL", async (t) => 
     headers: { 'x-key': 'mine' },
     signal,
   });
-  t.match(
+  hasFields(
+    t,
     own.requests.pop(),
     { url: '/select/1/x?extra_label=team%3Da', headers: { 'x-key': 'CANARY' } },
     "and the backend's settings win",
   );
   await http.request({ backend, path: '/queues/%2F/a..b', signal });
-  t.match(own.requests.pop(), { url: '/select/1/queues/%2F/a..b', headers: { 'x-key': 'CANARY' } });
+  hasFields(t, own.requests.pop(), {
+    url: '/select/1/queues/%2F/a..b?extra_label=team%3Da',
+    headers: { 'x-key': 'CANARY' },
+  });
   const outside = ['/select/2', '/select/10', '/select/1/../2', '/select/1/..%2f2', '/select/1/%252e%252e/2'];
   for (const url of [other.url, ...outside.map((path) => own.url + path)]) await http.request({ backend, url, signal });
-  t.match((await failure(http.request({ backend, path: '/../2', signal }))).what, 'leads out of');
-  t.match((await failure(http.request({ backend, url: other.url, toPod: true, signal }))).what, 'towards pods');
+  t.match((await failure(http.request({ backend, path: '/../2', signal }))).what, /leads out of/);
+  t.match((await failure(http.request({ backend, url: other.url, toPod: true, signal }))).what, /towards pods/);
   const enforced = { ...backend, prometheus: { enforceNamespaceLabel: 'namespace' } };
-  t.match((await failure(http.request({ backend: enforced, path: '/federate', signal }))).what, 'only PromQL');
+  t.match((await failure(http.request({ backend: enforced, path: '/federate', signal }))).what, /only PromQL/);
   t.equal(own.requests.length + other.requests.length, 6);
-  t.notMatch(JSON.stringify([own.requests, other.requests]), 'CANARY');
+  t.notMatch(JSON.stringify([own.requests, other.requests]), /CANARY/);
   const strict = testServices(t, { allowLoopback: false }).http;
-  t.match(
+  hasFields(
+    t,
     await failure(strict.request({ backend, url: other.url, signal })),
     { reason: 'EgressDenied' },
     'nor does its standing go along',
@@ -169,7 +179,7 @@ t.test('a login in a URL is sent, and is in no error; headers stay text', async 
     errors.push(await failure(http.request({ backend: { ...backend, headers: headers as never }, signal })));
   }
   errors.push(await failure(http.request({ backend: testBackend('redis://u:CANARY@127.0.0.1'), signal })));
-  t.notMatch(errors.join(), 'CANARY');
+  t.notMatch(errors.join(), /CANARY/);
   t.equal(server.requests.length, 1);
 });
 
@@ -197,7 +207,7 @@ t.test('failover goes in order, passes over a URL that hung, and comes back', as
   const hanging = failure(ask(deadline.signal));
   await eventually('the request', () => primary.requests.length === 4);
   deadline.abort();
-  t.match(await hanging, { reason: 'SourceTimeout' });
+  hasFields(t, await hanging, { reason: 'SourceTimeout' });
   t.equal(await ask(), 'secondary');
   state = 'up';
   await clock.advance(30_000);
@@ -230,7 +240,7 @@ t.test('a handshake that hangs is cut at the connect timeout', async (t) => {
   t.teardown(() => void silent.close());
   const backend = testBackend(`https://127.0.0.1:${(silent.address() as AddressInfo).port}`);
   const error = await failure(testServices(t).http.request({ backend, connectTimeoutMs: 100, signal }));
-  t.match(error, { reason: 'SourceUnreachable', what: /accept a connection in time/ });
+  hasFields(t, error, { reason: 'SourceUnreachable', what: /accept a connection in time/ });
 });
 
 t.test('the proxy variables', async (t) => {
@@ -288,15 +298,15 @@ t.test("a proxy is given a tenant's checked address, and never a denied one", as
     );
   }
   const login = `Basic ${btoa('u:p')}`;
-  t.same(
+  t.strictSame(
     proxy.requests.map(({ url, headers }) => `${url} ${headers['proxy-authorization']}`),
     [`http://127.0.0.1:${source.port}/a ${login}`, `${plain} ${login}`],
   );
-  t.same(tunnels, [`127.0.0.1:${source.port} ${login}`, `source.test:${source.port} ${login}`]);
-  t.match(source.requests[0]?.headers, { host: `source.test:${source.port}`, 'proxy-authorization': undefined });
-  t.match((await failure(http.request({ backend: testBackend(secure), signal }))).what, 'not trusted');
+  t.strictSame(tunnels, [`127.0.0.1:${source.port} ${login}`, `source.test:${source.port} ${login}`]);
+  hasFields(t, source.requests[0]?.headers, { host: `source.test:${source.port}`, 'proxy-authorization': undefined });
+  t.match((await failure(http.request({ backend: testBackend(secure), signal }))).what, /not trusted/);
   const strict = testServices(t, { ...options, allowLoopback: false }).http;
   for (const url of [plain, secure])
-    t.match(await failure(strict.request({ backend: testBackend(url), signal })), { reason: 'EgressDenied' });
-  t.same([proxy.requests.length, tunnels.length], [2, 3]);
+    hasFields(t, await failure(strict.request({ backend: testBackend(url), signal })), { reason: 'EgressDenied' });
+  t.strictSame([proxy.requests.length, tunnels.length], [2, 3]);
 });

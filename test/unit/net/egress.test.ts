@@ -3,6 +3,7 @@ import { connect } from 'node:net';
 import fc from 'fast-check';
 import t from 'tap';
 import { type EgressPolicy, judge, parseCidr } from '../../../src/net/egress-policy.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { failure, listen, testBackend, testServices } from '../../support/services.ts';
 
@@ -32,7 +33,7 @@ t.test('the default policy, as a pure function', async (t) => {
     multicast: ['224.0.0.1', '255.255.255.255', 'ff02::1'],
   };
   for (const [word, addresses] of Object.entries(expected)) {
-    for (const address of addresses) t.match(verdict(address), word, address);
+    for (const address of addresses) t.match(verdict(address), new RegExp(word), address);
   }
   t.equal(verdict('10.96.0.1', {}, 443), 'the Kubernetes API');
   t.equal(verdict('10.96.0.1', {}, 444), 'allowed', 'a server is guarded by address and port');
@@ -40,8 +41,8 @@ t.test('the default policy, as a pure function', async (t) => {
 
 t.test('allow lifts the defaults, and deny wins', async (t) => {
   t.equal(verdict('127.0.0.1', { allow: ['127.0.0.0/8'] }), 'allowed');
-  t.match(verdict('127.0.0.1', { allow: ['127.0.0.1'], deny: ['127.0.0.0/8'] }), '--deny-egress');
-  t.match(verdict('10.1.2.3', { deny: ['10.0.0.0/8'] }), '--deny-egress');
+  t.match(verdict('127.0.0.1', { allow: ['127.0.0.1'], deny: ['127.0.0.0/8'] }), /--deny-egress/);
+  t.match(verdict('10.1.2.3', { deny: ['10.0.0.0/8'] }), /--deny-egress/);
   t.equal(
     verdict('10.96.0.1', { allow: ['10.0.0.0/8'] }, 443),
     'the Kubernetes API',
@@ -53,8 +54,8 @@ t.test('allow lifts the defaults, and deny wins', async (t) => {
 
 t.test("a pod's address passes the loopback rule and no other", async (t) => {
   t.equal(verdict('127.3.2.1', {}, 80, true), 'allowed');
-  t.match(verdict('127.3.2.1', { deny: ['127.3.0.0/16'] }, 80, true), '--deny-egress');
-  t.match(verdict('169.254.169.254', {}, 80, true), 'link-local');
+  t.match(verdict('127.3.2.1', { deny: ['127.3.0.0/16'] }, 80, true), /--deny-egress/);
+  t.match(verdict('169.254.169.254', {}, 80, true), /link-local/);
   t.equal(verdict('10.96.0.1', {}, 443, true), 'the Kubernetes API');
 });
 
@@ -95,7 +96,7 @@ t.test('a denied listener gets no connection, by literal, by name or by a mixed 
   const { http, egress } = testServices(t, { allowLoopback: false, allow: [parseCidr('127.0.0.2')], resolveName });
   for (const host of ['127.0.0.1', '2130706433', '0x7f.1', '[::ffff:127.0.0.1]', 'inside.test', 'mixed.test']) {
     const error = await failure(http.request({ backend: testBackend(`http://${host}:${server.port}`), signal }));
-    t.match(error, { reason: 'EgressDenied', message: /loopback.*--allow-egress/ }, host);
+    hasFields(t, error, { reason: 'EgressDenied', message: /loopback.*--allow-egress/ }, host);
   }
   const local = { backend: testBackend(`http://localhost:${server.port}`), signal };
   const { fix } = await failure(testServices(t, { allowLoopback: false }).http.request(local));
@@ -104,10 +105,10 @@ t.test('a denied listener gets no connection, by literal, by name or by a mixed 
     t.notOk(judge({ allow: suggested, deny: [], guarded: [] }, { address, port: 1 }), `the advice admits ${address}`);
   const tenant = testBackend('redis://inside.test');
   const socket = connect({ host: 'inside.test', port: server.port, lookup: egress.lookup(tenant, server.port) });
-  t.match((await once(socket, 'error'))[0], { reason: 'EgressDenied' }, "a driver's own socket");
-  t.match(await failure(egress.resolve(tenant, 'inside.test', server.port)), { reason: 'EgressDenied' });
+  hasFields(t, (await once(socket, 'error'))[0], { reason: 'EgressDenied' }, "a driver's own socket");
+  hasFields(t, await failure(egress.resolve(tenant, 'inside.test', server.port)), { reason: 'EgressDenied' });
   for (const host of ['', '/tmp/socket'])
-    t.match(await failure(() => egress.checkHost(tenant, host, 1)), { reason: 'EgressDenied' });
+    hasFields(t, await failure(() => egress.checkHost(tenant, host, 1)), { reason: 'EgressDenied' });
   t.equal(connections, 0);
   t.equal((await http.request({ backend: testBackend(server.url, { owner: 'operator' }), signal })).status, 200);
 });
@@ -119,7 +120,7 @@ t.test('a name is checked on each connection, so it cannot be rebound', async (t
   const request = { backend: testBackend(`http://source.test:${server.port}`), signal };
   t.equal((await http.request(request)).status, 200);
   table['source.test'] = ['127.0.0.2'];
-  t.match(await failure(http.request(request)), { reason: 'EgressDenied' });
+  hasFields(t, await failure(http.request(request)), { reason: 'EgressDenied' });
 });
 
 t.test('a guarded server is closed to kept connections and other names, and is followed when it moves', async (t) => {
@@ -135,11 +136,11 @@ t.test('a guarded server is closed to kept connections and other names, and is f
     { description: 'the later one', url: new URL(`http://later.test:${second.port}`) },
   ]);
   for (const url of [`http://alias.test:${first.port}`, first.url])
-    t.match((await failure(ask(url))).what, 'the shared one');
+    t.match((await failure(ask(url))).what, /the shared one/);
   t.equal((await ask(second.url)).status, 200);
   table['later.test'] = ['127.0.0.2'];
   await clock.advance(15_000);
-  t.match((await failure(ask(second.url))).what, 'the later one');
+  t.match((await failure(ask(second.url))).what, /the later one/);
   t.equal(first.requests.length + second.requests.length, 2);
 });
 
@@ -150,7 +151,7 @@ t.test('tenants wait while the guarded servers are not all known', async (t) => 
   egress.guard([], 'grant the permission');
   const refused = failure(http.request({ backend: testBackend(server.url), signal }));
   await clock.advance(2000);
-  t.match(await refused, { reason: 'NotReady', fix: 'grant the permission' });
+  hasFields(t, await refused, { reason: 'NotReady', fix: 'grant the permission' });
   const waiting = http.request({ backend: testBackend(server.url), signal });
   egress.guard([]);
   t.equal((await waiting).status, 200);

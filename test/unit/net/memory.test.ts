@@ -6,6 +6,7 @@ import { Buffers } from '../../../src/net/buffers.ts';
 import { jsonOf, parseJson } from '../../../src/net/failures.ts';
 import { excessOf } from '../../../src/net/json-size.ts';
 import { JSON_SLICE, parseAtOnce, parseInSlices } from '../../../src/net/json-slices.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { eventually } from '../../support/eventually.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { failure, listen, testBackend, testServices } from '../../support/services.ts';
@@ -39,7 +40,7 @@ t.test('when the buffers are full, stalled bodies go before a larger one that is
     );
   t.equal(await whole(70), 'x'.repeat(70));
   stalled[2].body.push(null);
-  t.same(await Promise.all(stalled.map(({ text }) => text)), ['LimitExceeded', 'LimitExceeded', '\0'.repeat(20)]);
+  t.strictSame(await Promise.all(stalled.map(({ text }) => text)), ['LimitExceeded', 'LimitExceeded', '\0'.repeat(20)]);
   t.equal((await whole(150)).length, 150, 'alone, a body has only its own limit');
 });
 
@@ -54,14 +55,17 @@ t.test('sources that stall under the size limit cannot hold memory without bound
   const refusals: string[] = [];
   const stalled = Array.from({ length: 8 }, () => get('/stall').catch((error) => refusals.push(error.message)));
   await eventually('all but three to be dropped', () => refusals.length >= 5);
-  t.match(refusals, Array(5).fill(/too many large or slow ones/));
+  hasFields(t, refusals, Array(5).fill(/too many large or slow ones/));
   t.equal((await get('/ok')).body, 'ok');
   ending.abort();
   await Promise.all(stalled);
 });
 
 t.test('JSON that is too deep or has too many values is refused unparsed', async (t) => {
-  t.match(await failure(() => parseJson('['.repeat(8e6), 'it')), { reason: 'LimitExceeded', message: /nests more/ });
+  hasFields(t, await failure(() => parseJson('['.repeat(8e6), 'it')), {
+    reason: 'LimitExceeded',
+    message: /nests more/,
+  });
   t.match((await failure(() => parseJson(`[${'{},'.repeat(2e6)}1]`, 'it'))).message, /over 500000 names and values/);
   const metric = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`label${index}`, '[{,:']));
   const series = JSON.stringify(Array(10_000).fill({ metric, value: [1, '1'] }));
@@ -115,5 +119,5 @@ t.test('large JSON answers are parsed a slice at a time, one answer after anothe
   const answers = await Promise.all([get(), get(), get(), get(1000)]).finally(() => clearImmediate(counting));
   t.ok(turns > (3 * body.length) / JSON_SLICE, `${turns} turns`);
   t.equal(JSON.stringify(jsonOf({ ...answers[0], body: '' }, 'it')), body, 'the text is not parsed again');
-  t.match((await failure(() => jsonOf(answers[3], 'it'))).what, 'over 1000 names and values');
+  t.match((await failure(() => jsonOf(answers[3], 'it'))).what, /over 1000 names and values/);
 });

@@ -3,6 +3,7 @@ import { KubeError, type KubeRequest } from '../../../src/kube/client.ts';
 import type { KubeEvent } from '../../../src/kube/writers.ts';
 import { PERIOD_MS, startScheduleController } from '../../../src/schedules/controller.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 
 const USUAL = {
@@ -96,11 +97,11 @@ t.test('it makes only the increases that the HPA would ignore', async (t) => {
 });
 
 t.test('Events', async (t) => {
-  t.match((await run({})).events, [
+  hasFields(t, (await run({})).events, [
     { reason: 'ScalingAdjusted', note: 'ScalingSchedule shop/peak adjusted replicas 50 -> 53' },
   ]);
   const forbidden = await run({ refusal: new KubeError(403, 'Forbidden', 'no'), rounds: 5 });
-  t.match(forbidden.events, [{ type: 'Warning', note: /components\/schedule-adjustment/ }]);
+  hasFields(t, forbidden.events, [{ type: 'Warning', note: /components\/schedule-adjustment/ }]);
   t.equal(forbidden.written.length, 1, 'a refusal is not tried again at once');
   t.strictSame(await run({ refusal: new KubeError(409, 'Conflict', 'no'), rounds: 2 }), {
     written: [53, 53],

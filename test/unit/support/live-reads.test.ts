@@ -1,5 +1,6 @@
 import t from 'tap';
 import { LiveReads, MOST_UNDER_WAY, RETRY_PATIENCE_MS } from '../../../src/support/live-reads.ts';
+import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 
 const DEADLINE_MS = 2000;
@@ -37,8 +38,8 @@ t.test('equal reads share a call, which is aborted at the deadline', async (t) =
   const { clock, calls, read } = setUp(() => true);
   const both = Promise.all([read('a'), read('a')]);
   await clock.advance(DEADLINE_MS);
-  t.same(await both, ['SourceTimeout', 'SourceTimeout']);
-  t.match(calls, { length: 1, 0: { aborted: true } });
+  t.strictSame(await both, ['SourceTimeout', 'SourceTimeout']);
+  hasFields(t, calls, [{ aborted: true }]);
 });
 
 t.test('a source that hangs on a thousand metrics costs two deadlines a round, and recovers at once', async (t) => {
@@ -49,7 +50,7 @@ t.test('a source that hangs on a thousand metrics costs two deadlines a round, a
   hung = false;
   await round(['m999']);
   const { results } = await round(keys('m', 1000).slice(100));
-  t.same(new Set(results.values()), new Set(['value']));
+  t.strictSame(new Set(results.values()), new Set(['value']));
 });
 
 t.test('once twenty hung metrics are known, they neither delay nor fail the healthy ones', async (t) => {
@@ -58,7 +59,7 @@ t.test('once twenty hung metrics are known, they neither delay nor fail the heal
   for (let count = 0; count < 3; count++) await round(all);
   const { results, tookMs } = await round(all);
   t.ok(tookMs <= RETRY_PATIENCE_MS);
-  t.same(new Set(keys('fine', 20).map((key) => results.get(key))), new Set(['value']));
+  t.strictSame(new Set(keys('fine', 20).map((key) => results.get(key))), new Set(['value']));
 });
 
 t.test('the reads under way are bounded', async (t) => {

@@ -12,6 +12,7 @@ import { formatDuration, parseDuration } from '../../../src/support/duration.ts'
 import { MetricError } from '../../../src/support/errors.ts';
 import { fingerprint } from '../../../src/support/fingerprint.ts';
 import { parseNumber } from '../../../src/support/numbers.ts';
+import { throwsWith } from '../../support/assertions.ts';
 
 const SEEDED = { seed: 20_262, numRuns: 1000 };
 const soup = (...pieces: string[]) =>
@@ -27,9 +28,9 @@ t.test('selectors: the whole grammar', async (t) => {
   }
   t.notOk(matchesSelector(parseSelector('constructor'), {}));
   for (const bad of ['a=b,', ',', 'a in b', 'a in (b', 'a=b=c', '!a=b', 'a>b', '-a', 'a=b c', 'a'.repeat(9000)]) {
-    t.throws(() => parseSelector(bad), { reason: 'InvalidConfiguration' }, bad.slice(0, 20));
+    throwsWith(t, () => parseSelector(bad), { reason: 'InvalidConfiguration' }, bad.slice(0, 20));
   }
-  t.throws(() => fromLabelSelector({ matchLabels: { a: 'b,c' } }), { message: /invalid value "b,c"/ });
+  throwsWith(t, () => fromLabelSelector({ matchLabels: { a: 'b,c' } }), { message: /invalid value "b,c"/ });
 });
 
 t.test('selectors: text and object forms agree, and junk is refused cleanly', async (t) => {
@@ -84,7 +85,7 @@ t.test('quantities', async (t) => {
 });
 
 t.test('durations', async (t) => {
-  t.same(
+  t.strictSame(
     ['90s', '1m30s', ' 1M 30S\r', '1.5h', '0', '250ms'].map(parseDuration),
     [90_000, 90_000, 90_000, 5_400_000, 0, 250],
   );
@@ -105,8 +106,8 @@ t.test('durations', async (t) => {
 });
 
 t.test("numbers avoid JavaScript's traps", async (t) => {
-  t.same(['', ' ', 'null', '0x10', '1,5', '1_0'].map(parseNumber), Array(6).fill(undefined));
-  t.same(['+Inf', '-inf', ' 1e3 ', '.5'].map(parseNumber), [Infinity, -Infinity, 1000, 0.5]);
+  t.strictSame(['', ' ', 'null', '0x10', '1,5', '1_0'].map(parseNumber), Array(6).fill(undefined));
+  t.strictSame(['+Inf', '-inf', ' 1e3 ', '.5'].map(parseNumber), [Infinity, -Infinity, 1000, 0.5]);
   t.doesNotThrow(() =>
     fc.assert(
       fc.property(fc.double(), (n) => Object.is(parseNumber(String(n)), n + 0)),

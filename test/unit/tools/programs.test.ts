@@ -31,7 +31,7 @@ t.test('programs on the PATH serve when asked for, or when micromamba is missing
   ];
   Object.assign(asked.env, { TIDEGAUGE_PROGRAMS: 'path' });
   for (const { env, file } of [asked, missing, failing]) {
-    t.same(await programs(group, env), { 'sample-server': file('sample-server') });
+    t.strictSame(await programs(group, env), { 'sample-server': file('sample-server') });
   }
   await t.rejects(programs({ ...group, exact: true }, missing.env), /Install micromamba/);
 });

@@ -1,6 +1,7 @@
 import t, { type Test } from 'tap';
 import { createDatadogCollector, type DatadogSettings } from '../../../../src/collectors/datadog/collector.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
+import { hasFields } from '../../../support/assertions.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { fakeClock } from '../../../support/fake-clock.ts';
 import { collect, failure, plan, testBackend, testServices } from '../../../support/services.ts';
@@ -44,7 +45,7 @@ async function setUp(t: Test, options: DatadogOptions = {}, settings: Partial<Da
 t.test('the choice of point', async (t) => {
   const { clock, primary, collector, defaults, ask } = await setUp(t);
   primary.set('padded{*}', [1, 2, null, 3, null]);
-  t.same(await collect(collector, { query: 'padded{*}' }, { defaults }), {
+  t.strictSame(await collect(collector, { query: 'padded{*}' }, { defaults }), {
     kind: 'value',
     value: 2,
     sampledAt: clock.now() - 90_000,
@@ -52,7 +53,7 @@ t.test('the choice of point', async (t) => {
   primary.set('lone{*}', [null, 0.35, null]);
   primary.set('nulls{*}', [null, null]);
   primary.set('grouped{*}', { series: [[1], [2]] });
-  t.same(await ask(['lone{*}', 'nulls{*}', 'unknown{*}', 'grouped{*}', queryOf(0), queryOf(7)]), [
+  t.strictSame(await ask(['lone{*}', 'nulls{*}', 'unknown{*}', 'grouped{*}', queryOf(0), queryOf(7)]), [
     0.35,
     'empty',
     'empty',
@@ -68,25 +69,25 @@ t.test('windows and ages', async (t) => {
   for (const timeWindow of [undefined, '1m', '20m', '100h']) {
     await collect(collector, { query: queryOf(1), timeWindow }, { defaults });
   }
-  t.same(
+  t.strictSame(
     primary.calls.map(({ from, to }) => to - from),
     [300, 300, 1200, 86_400],
   );
   t.equal(primary.calls[0]?.to, clock.now() / 1000);
   const planned = (timeWindow: string) => plan(collector, { query: queryOf(1), timeWindow }, { defaults });
-  t.match(planned('1m').defaults, { intervalMs: 30_000, maxAgeMs: 150_000 });
+  hasFields(t, planned('1m').defaults, { intervalMs: 30_000, maxAgeMs: 150_000 });
   t.equal(planned('1m').batchKey, planned('5m').batchKey);
   t.not(planned('5m').batchKey, planned('6m').batchKey);
 });
 
 t.test('requests stay within 35 queries and 7,000 characters, and repeats are sent once', async (t) => {
   const { primary, ask } = await setUp(t);
-  t.same(await ask([...range(40), 3].map(queryOf)), [...range(40), 3]);
-  t.same(primary.calls.map(({ queries }) => queries.length).sort(), [35, 5]);
+  t.strictSame(await ask([...range(40), 3].map(queryOf)), [...range(40), 3]);
+  t.strictSame(primary.calls.map(({ queries }) => queries.length).sort(), [35, 5]);
   const long = range(3).map((index) => queryOf(String(index).repeat(3000)));
   for (const query of long) primary.set(query, [9]);
-  t.same(await ask(long), [9, 9, 9]);
-  t.same(
+  t.strictSame(await ask(long), [9, 9, 9]);
+  t.strictSame(
     primary.calls
       .slice(2)
       .map(({ queries }) => queries.length)
@@ -100,19 +101,19 @@ t.test('a query that Datadog rejects is found, remembered, and tried again alone
   const queries = range(35).map(queryOf);
   const expected = range(35).map((index) => (index === 20 ? 'QueryRejected' : index));
   primary.set(queryOf(20), 'reject');
-  t.same(await ask(queries), expected);
+  t.strictSame(await ask(queries), expected);
   t.ok(primary.calls.length <= 13, `found in ${primary.calls.length} calls`);
 
   const sizesOf = async (outcomes: unknown[]) => {
     primary.calls.length = 0;
-    t.same(await ask(queries), outcomes);
+    t.strictSame(await ask(queries), outcomes);
     return primary.calls.map((call) => call.queries.length).sort();
   };
-  t.same(await sizesOf(expected), [34]);
+  t.strictSame(await sizesOf(expected), [34]);
   await clock.advance(60_000);
   primary.set(queryOf(20), [20]);
-  t.same(await sizesOf(range(35)), [1, 34]);
-  t.same(await sizesOf(range(35)), [35]);
+  t.strictSame(await sizesOf(range(35)), [1, 34]);
+  t.strictSame(await sizesOf(range(35)), [35]);
 });
 
 t.test('a query that hangs is alone by the third round', async (t) => {
@@ -128,21 +129,21 @@ t.test('a query that hangs is alone by the third round', async (t) => {
     await clock.advance(8000);
     return (await outcomes).filter((outcome) => outcome === 'SourceTimeout').length;
   };
-  t.same([await round(1), await round(6), await round(7)], [35, 6, 1]);
+  t.strictSame([await round(1), await round(6), await round(7)], [35, 6, 1]);
 });
 
 t.test('a 429 pauses the calls and never splits the batch', async (t) => {
   const { clock, primary, collector, defaults, ask } = await setUp(t);
   const queries = range(10).map(queryOf);
   primary.fail({ status: 429, headers: { 'retry-after': '20' } });
-  t.same(new Set(await ask(queries)), new Set(['RateLimited']));
+  t.strictSame(new Set(await ask(queries)), new Set(['RateLimited']));
   primary.fail();
   await clock.advance(10_000);
   const error = await failure(collect(collector, { query: queryOf(1) }, { defaults }));
-  t.match(error, { reason: 'RateLimited', retryAfterMs: 10_000, message: /rate limited/ });
+  hasFields(t, error, { reason: 'RateLimited', retryAfterMs: 10_000, message: /rate limited/ });
   await clock.advance(10_000);
-  t.same(await ask(queries), range(10));
-  t.same(
+  t.strictSame(await ask(queries), range(10));
+  t.strictSame(
     primary.calls.map((call) => call.queries.length),
     [10, 10],
   );
@@ -165,7 +166,7 @@ t.test('a quota that is too small is spread over its period, and never overrun',
 
 t.test('an ample quota holds nothing back', async (t) => {
   const { ask } = await setUp(t, { quota: { limit: 1600, periodSeconds: 60 } });
-  for (const index of range(20)) t.same(await ask([queryOf(index)]), [index]);
+  for (const index of range(20)) t.strictSame(await ask([queryOf(index)]), [index]);
 });
 
 t.test('failover', async (t) => {
@@ -176,29 +177,31 @@ t.test('failover', async (t) => {
   for (const status of [403, 404, 429, 500]) {
     const { clock, primary, ask } = await setUp(t, {}, { endpoints });
     primary.fail({ status });
-    t.same(await ask([queryOf(1), queryOf(2)]), [100, 'empty'], `after ${status}, with the standby's own keys`);
+    t.strictSame(await ask([queryOf(1), queryOf(2)]), [100, 'empty'], `after ${status}, with the standby's own keys`);
     primary.fail();
-    t.same(await ask([queryOf(1)]), [100]);
+    t.strictSame(await ask([queryOf(1)]), [100]);
     t.equal(primary.calls.length, 1, 'the primary is left alone for a while');
     await clock.advance(60_000);
-    t.same(await ask([queryOf(1)]), [1]);
+    t.strictSame(await ask([queryOf(1)]), [1]);
   }
 
   const { clock, primary, collector, ask } = await setUp(t, {}, { endpoints });
   const before = standby.calls.length;
   primary.set('bad{*}', 'reject');
-  t.same(await ask(['bad{*}', 'nothing{*}']), ['QueryRejected', 'empty']);
+  t.strictSame(await ask(['bad{*}', 'nothing{*}']), ['QueryRejected', 'empty']);
   const own = testBackend(primary.url, { headers: { 'DD-API-KEY': 'wrong' } });
-  t.match(await failure(collect(collector, { query: queryOf(1) }, { backend: own })), { reason: 'SourceUnauthorized' });
+  hasFields(t, await failure(collect(collector, { query: queryOf(1) }, { backend: own })), {
+    reason: 'SourceUnauthorized',
+  });
   t.equal(standby.calls.length, before, "no failover for a bad query, an empty result or a tenant's backend");
 
   primary.fail('hang');
   const outcome = ask([queryOf(1)]);
   await clock.advance(8000);
-  t.same(await outcome, [100], 'after a hang');
+  t.strictSame(await outcome, [100], 'after a hang');
   primary.fail();
   standby.fail({ status: 503 });
-  t.same(await ask([queryOf(1)]), [1], 'a skipped endpoint is still the last resort');
+  t.strictSame(await ask([queryOf(1)]), [1], 'a skipped endpoint is still the last resort');
 });
 
 t.test('templates', async (t) => {
@@ -210,8 +213,8 @@ t.test('templates', async (t) => {
   const { primary, collector, defaults } = await setUp(t, {}, { variables });
   const query = 'avg:load{env:%%env_STAGE%%,cluster:%%tag_kube_cluster_name%%,ns:${namespace}}';
   primary.set('avg:load{env:CANARY,cluster:eu-1,ns:shop}', [5]);
-  t.match(await collect(collector, { query }, { defaults }), { value: 5 });
-  t.notMatch(JSON.stringify(plan(collector, { query }, { defaults })), 'CANARY');
+  hasFields(t, await collect(collector, { query }, { defaults }), { value: 5 });
+  t.notMatch(JSON.stringify(plan(collector, { query }, { defaults })), /CANARY/);
 
   primary.set('avg:load{env:CANARY}', 'reject');
   const calls = primary.calls.length;
@@ -224,7 +227,7 @@ t.test('templates', async (t) => {
   ] as const) {
     const error = await failure(collect(collector, { query: text }, { defaults, backend }));
     t.match(error.message, message);
-    t.notMatch(error.message, 'CANARY');
+    t.notMatch(error.message, /CANARY/);
   }
   t.equal(primary.calls.length, calls + 1, 'only the first reached Datadog');
 });
@@ -233,6 +236,6 @@ t.test('a name cannot change the shape of a query, and a backend is needed', asy
   const { collector, defaults } = await setUp(t);
   const subject = { target: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'a} + avg:b{*' } };
   const query = 'avg:load{app:${target}}';
-  t.match(await failure(() => plan(collector, { query }, { defaults, subject })), { message: /cannot fill/ });
-  t.match(await failure(() => plan(collector, { query })), { message: /DD_API_KEY/ });
+  hasFields(t, await failure(() => plan(collector, { query }, { defaults, subject })), { message: /cannot fill/ });
+  hasFields(t, await failure(() => plan(collector, { query })), { message: /DD_API_KEY/ });
 });

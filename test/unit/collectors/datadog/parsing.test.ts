@@ -4,6 +4,7 @@ import { checkQuery, chunkQueries, escapedLength } from '../../../../src/collect
 import { readAnswer } from '../../../../src/collectors/datadog/series.ts';
 import { referencedName } from '../../../../src/definitions/datadog/step.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
+import { hasFields, throwsWith } from '../../../support/assertions.ts';
 
 const SEEDED = { seed: 7, numRuns: 500 };
 
@@ -35,7 +36,7 @@ t.test('local syntax checks', async (t) => {
     ["avg:a{x:'},avg:b{y:'}", /comma outside/],
     [`avg:a{${'é'.repeat(1200)}}`, /over 7000 characters/],
   ] as const) {
-    t.throws(() => checkQuery(query), { reason: 'InvalidConfiguration', message }, query.slice(0, 40));
+    throwsWith(t, () => checkQuery(query), { reason: 'InvalidConfiguration', message }, query.slice(0, 40));
   }
 });
 
@@ -72,13 +73,18 @@ t.test('chunks keep every query, in order, within the limits', async (t) => {
 t.test('series are matched to queries by index alone', async (t) => {
   const answer = (...series: object[]) => ({ status: 'ok', series });
   const pointlist = [[1000, 4]];
-  t.match(readAnswer(answer({ pointlist }), 1), [{ value: 4 }], 'one query needs no index');
-  t.match(readAnswer(answer({ pointlist, query_index: 1 }), 2), [{ kind: 'empty' }, { value: 4 }]);
+  hasFields(t, readAnswer(answer({ pointlist }), 1), [{ value: 4 }], 'one query needs no index');
+  hasFields(t, readAnswer(answer({ pointlist, query_index: 1 }), 2), [{ kind: 'empty' }, { value: 4 }]);
   for (const query_index of [undefined, 2, -1, 0.5, '0', 'length']) {
-    t.throws(() => readAnswer(answer({ pointlist, query_index }), 2), { reason: 'QueryRejected' });
+    throwsWith(t, () => readAnswer(answer({ pointlist, query_index }), 2), { reason: 'QueryRejected' });
   }
-  t.match(readAnswer(answer({ pointlist: [[1000, '4']] }), 1), [{ reason: 'BadResponse' }]);
-  t.throws(() => readAnswer({ data: [] }, 1), { reason: 'BadResponse' }, "another service's JSON is not empty data");
+  hasFields(t, readAnswer(answer({ pointlist: [[1000, '4']] }), 1), [{ reason: 'BadResponse' }]);
+  throwsWith(
+    t,
+    () => readAnswer({ data: [] }, 1),
+    { reason: 'BadResponse' },
+    "another service's JSON is not empty data",
+  );
 });
 
 t.test('fuzz: nothing but a MetricError is thrown', async (t) => {

@@ -5,6 +5,7 @@ import { createJsonPathCollector, LARGEST_DOCUMENT } from '../../../../src/colle
 import { createTurns, MOST_WAITING_CHARACTERS } from '../../../../src/collectors/json-path/turns.ts';
 import { sleep } from '../../../../src/support/clock.ts';
 import { silentLogger } from '../../../../src/support/logger.ts';
+import { hasFields } from '../../../support/assertions.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { fakeClock } from '../../../support/fake-clock.ts';
 import { readyPod } from '../../../support/pods.ts';
@@ -18,8 +19,8 @@ t.test('External: an endpoint, with placeholders and a login that is never shown
   const server = await serving('{"busy": "3", "total": 8}');
   const endpoint = ` http://demo:CANARY@127.0.0.1:${server.port}/stats/\${target}?token=CANARY `;
   const config = { endpoint, jsonEval: 'ceil($.busy / $.total * 100)' };
-  t.same(await collect(collector, config), { kind: 'value', value: 38 });
-  t.match(server.requests[0], {
+  t.strictSame(await collect(collector, config), { kind: 'value', value: 38 });
+  hasFields(t, server.requests[0], {
     url: '/stats/web?token=CANARY',
     headers: { authorization: `Basic ${btoa('demo:CANARY')}` },
   });
@@ -30,8 +31,8 @@ t.test("External: a backend's URL and login", async (t) => {
   const server = await serving('[1, 2]');
   const backend = testBackend(`${server.url}/api`, { auth: { type: 'bearer', token: 'secret' } });
   const config = { jsonKey: '$', aggregator: 'sum', path: 'q depth?a=1', rawQuery: '?b=2' };
-  t.same(await collect(collector, config, { backend }), { kind: 'value', value: 3 });
-  t.match(server.requests[0], { url: '/api/q%20depth?a=1&b=2', headers: { authorization: 'Bearer secret' } });
+  t.strictSame(await collect(collector, config, { backend }), { kind: 'value', value: 3 });
+  hasFields(t, server.requests[0], { url: '/api/q%20depth?a=1&b=2', headers: { authorization: 'Bearer secret' } });
   t.throws(
     () => plan(collector, { jsonKey: '$', endpoint: 'http://127.0.0.1:1/api' }, { backend }),
     /not under the URL/,
@@ -53,13 +54,13 @@ t.test('bad settings fail in plan', async (t) => {
 t.test('each failure has its own message', async (t) => {
   const read = async (body: string, status?: number) =>
     collect(collector, { endpoint: (await serving(body, status)).url, jsonKey: '$.v' });
-  t.match(await read('{"w": 1}'), { kind: 'empty', what: /json-key \$\.v finds no value/ });
-  t.match(await failure(read('{"v": 1}', 401)), { reason: 'SourceUnauthorized' });
-  t.match(await failure(read('<html>')), { what: /not JSON/ });
-  t.match(await failure(read(' '.repeat(LARGEST_DOCUMENT + 1))), { reason: 'LimitExceeded' });
+  hasFields(t, await read('{"w": 1}'), { kind: 'empty', what: /json-key \$\.v finds no value/ });
+  hasFields(t, await failure(read('{"v": 1}', 401)), { reason: 'SourceUnauthorized' });
+  hasFields(t, await failure(read('<html>')), { what: /not JSON/ });
+  hasFields(t, await failure(read(' '.repeat(LARGEST_DOCUMENT + 1))), { reason: 'LimitExceeded' });
   const hung = await listen(t, () => {});
   const late = await failure(collect(collector, { endpoint: hung.url, jsonKey: '$.v', requestTimeout: '50ms' }));
-  t.match(late, { reason: 'SourceTimeout', fix: /request-timeout/ });
+  hasFields(t, late, { reason: 'SourceTimeout', fix: /request-timeout/ });
 });
 
 t.test('Pods: a pod without a number is left out', async (t) => {
@@ -67,7 +68,7 @@ t.test('Pods: a pod without a number is left out', async (t) => {
   const pods = servers.map(({ port }, index) => readyPod(`web-${index}`, port));
   const config = { jsonKey: '$.v', port: 'Metrics', path: '/stats', rawQuery: 'a=b%20c' };
   const read = (...some: number[]) => collect(collector, config, { subject, pods: some.map((index) => pods[index]) });
-  t.same(await read(0, 1, 2, 3), {
+  t.strictSame(await read(0, 1, 2, 3), {
     kind: 'pods',
     values: new Map([
       ['web-0', 12],
@@ -75,8 +76,13 @@ t.test('Pods: a pod without a number is left out', async (t) => {
     ]),
   });
   t.equal(servers[0].requests[0].url, '/stats?a=b%20c');
-  t.match(await read(1), { kind: 'empty' });
-  t.match(await failure(read(1, 2)), { what: /none of 2 pods.*web-2.*HTTP 500/ }, 'a failure is not taken for no data');
+  hasFields(t, await read(1), { kind: 'empty' });
+  hasFields(
+    t,
+    await failure(read(1, 2)),
+    { what: /none of 2 pods.*web-2.*HTTP 500/ },
+    'a failure is not taken for no data',
+  );
   const misnamed = await failure(collect(collector, { ...config, port: 'http' }, { subject, pods }));
   t.match(misnamed.message, /no port named "http".*one of: metrics/);
 });
@@ -108,9 +114,9 @@ t.test('hung pods neither starve nor lose the others, and open requests are boun
     deadline.abort();
     return { values: (await reading).size, atFirst, open };
   }
-  t.same(await round(40, 100), { values: 100, atFirst: PODS_AT_ONCE, open: 40 });
-  t.match(await failure(round(300, 0)), { reason: 'SourceTimeout', what: /none of 300 pods/ });
-  t.match(await round(300, 5), { values: 5, open: MOST_OPEN_REQUESTS }, 'pods that failed last time go last');
+  t.strictSame(await round(40, 100), { values: 100, atFirst: PODS_AT_ONCE, open: 40 });
+  hasFields(t, await failure(round(300, 0)), { reason: 'SourceTimeout', what: /none of 300 pods/ });
+  hasFields(t, await round(300, 5), { values: 5, open: MOST_OPEN_REQUESTS }, 'pods that failed last time go last');
 });
 
 t.test('a pod that hung does not hold the next round up, and is waited for again once it answers', async (t) => {
@@ -146,7 +152,7 @@ t.test('a pod that hung does not hold the next round up, and is waited for again
   for (let count = 0; count < 3; count++) t.equal(await round(Infinity), `ok after ${PATIENCE_MS}`);
   t.equal(open, 1, 'one request stays open, to see whether it is only slow');
   await clock.advance(8000);
-  t.same([open, clock.pendingTimers()], [0, 0]);
+  t.strictSame([open, clock.pendingTimers()], [0, 0]);
   t.equal(await round(3000), `ok after ${PATIENCE_MS}`);
   await clock.advance(3000);
   t.equal(await round(3000), 'bad,ok after 3000');
@@ -161,12 +167,12 @@ t.test("costly documents rest between turns, and do not hold up other collection
   const [greedy, modest] = [turnsOf(new Map()), turnsOf(new Map())];
   const heavy = [1, 2].map(() => greedy(() => (busyMs += 100), MOST_WAITING_CHARACTERS));
   await Promise.all(Array.from({ length: 50 }, () => modest(() => {})));
-  t.match(await failure(greedy(() => {}, 1)), { reason: 'LimitExceeded' }, 'what waits is bounded');
+  hasFields(t, await failure(greedy(() => {}, 1)), { reason: 'LimitExceeded' }, 'what waits is bounded');
   await modest(() => {}, 1);
   await timers.advance(299);
   t.equal(busyMs, 100);
   await timers.advance(1);
-  t.same(await Promise.all(heavy), [100, 200]);
+  t.strictSame(await Promise.all(heavy), [100, 200]);
 });
 
 t.test('at the deadline, a pod that hangs in mid-answer is left out and the others are kept', async (t) => {
@@ -184,5 +190,5 @@ t.test('at the deadline, a pod that hangs in mid-answer is left out and the othe
   );
   await eventually('one document to be read', () => memory.size > 1 && hung.requests.length > 0);
   deadline.abort();
-  t.same(await reading, { kind: 'pods', values: new Map([['healthy', 4]]) });
+  t.strictSame(await reading, { kind: 'pods', values: new Map([['healthy', 4]]) });
 });

@@ -7,6 +7,7 @@ import { OPERATORS } from '../../../../src/collectors/json-path/operators.ts';
 import { compileExpression, compilePath } from '../../../../src/collectors/json-path/parser.ts';
 import { Evaluation } from '../../../../src/collectors/json-path/values.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
+import { throwsWith } from '../../../support/assertions.ts';
 
 const DOCUMENT = {
   'some-metric': { value: 7 },
@@ -158,19 +159,19 @@ t.test('extraction', async (t) => {
   t.throws(() => extract('{"v": [1, null]}', 'sum'), /gives null/);
   for (const value of ['""', 'true', '{}', '"0x10"', '"1,5"'])
     t.throws(() => extract(`{"v": ${value}}`), /number is needed/);
-  t.throws(() => extract('<html>CANARY'), { message: /^the answer is not JSON, [^<]*$/ });
+  throwsWith(t, () => extract('<html>CANARY'), { message: /^the answer is not JSON, [^<]*$/ });
 });
 
 t.test('hostile input is refused', async (t) => {
   const wide = Array.from({ length: 2000 }, (_, index) => index);
   const deep = JSON.parse(`${'['.repeat(90)}${']'.repeat(90)}`);
   const tooMuch = { reason: 'LimitExceeded' };
-  t.throws(() => select('$[?($[?($[?(@ > 0)])])]', wide), tooMuch, 'nested filters');
-  t.throws(() => select(`$${'..*'.repeat(12)}`, deep), tooMuch, 'repeated descent');
-  t.throws(() => select(`$${'[0,0,0,0]'.repeat(40)}`, deep), tooMuch, 'unions that multiply');
-  t.throws(() => select('$[?($ == $)]', wide), tooMuch, 'deep comparison');
-  t.throws(() => select('$.w[?($.s + $.s)]', { w: wide, s: 'x'.repeat(1e6) }), tooMuch, 'long text');
-  t.throws(() => select("$[?(@ =~ '(a|b){200}c')]", ['a'.repeat(1e6)]), tooMuch, 'a large pattern on long text');
+  throwsWith(t, () => select('$[?($[?($[?(@ > 0)])])]', wide), tooMuch, 'nested filters');
+  throwsWith(t, () => select(`$${'..*'.repeat(12)}`, deep), tooMuch, 'repeated descent');
+  throwsWith(t, () => select(`$${'[0,0,0,0]'.repeat(40)}`, deep), tooMuch, 'unions that multiply');
+  throwsWith(t, () => select('$[?($ == $)]', wide), tooMuch, 'deep comparison');
+  throwsWith(t, () => select('$.w[?($.s + $.s)]', { w: wide, s: 'x'.repeat(1e6) }), tooMuch, 'long text');
+  throwsWith(t, () => select("$[?(@ =~ '(a|b){200}c')]", ['a'.repeat(1e6)]), tooMuch, 'a large pattern on long text');
   t.strictSame(select("$[?(@ =~ '^(a+)+$')]", [`${'a'.repeat(5000)}!`]), [], 'no backtracking');
   t.throws(() => extractNumber('['.repeat(1e6), compilePath('$'), undefined), /nests more than 100/);
   t.throws(() => extractNumber(`[${'{},'.repeat(5e5)}1]`, compilePath('$'), undefined), /over 100000 names and values/);

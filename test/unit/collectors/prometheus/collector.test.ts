@@ -9,6 +9,7 @@ import { samplesOf } from '../../../../src/collectors/prometheus/answer.ts';
 import { createPrometheusCollector } from '../../../../src/collectors/prometheus/collector.ts';
 import type { Backend } from '../../../../src/net/backend.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
+import { hasFields } from '../../../support/assertions.ts';
 import { collect, failure, listen, plan, testBackend, testServices } from '../../../support/services.ts';
 
 const services = testServices(t);
@@ -46,12 +47,16 @@ t.test('a partial response is an error unless it is allowed', async (t) => {
   for (const more of [{ warnings: ['store CANARY is down'] }, { isPartial: true }]) {
     const error = await failure(ask(t, vector(SEVEN, more)));
     t.match(error.message, /partial response.*allowPartialResponse/);
-    t.notMatch(error.message, 'CANARY');
-    t.match(await ask(t, vector(SEVEN, more), 200, { allowPartialResponse: true }), { value: 7 });
+    t.notMatch(error.message, /CANARY/);
+    hasFields(t, await ask(t, vector(SEVEN, more), 200, { allowPartialResponse: true }), { value: 7 });
   }
-  t.match(await ask(t, vector(SEVEN, { isPartial: false, warnings: ['PromQL info: metric might not be a counter'] })), {
-    value: 7,
-  });
+  hasFields(
+    t,
+    await ask(t, vector(SEVEN, { isPartial: false, warnings: ['PromQL info: metric might not be a counter'] })),
+    {
+      value: 7,
+    },
+  );
 });
 
 t.test("Prometheus 3's warnings are an error where it has dropped series, and its infos never are", async (t) => {
@@ -69,7 +74,7 @@ t.test("Prometheus 3's warnings are an error where it has dropped series, and it
     warnings: ['PromQL warning: this native histogram metric is not a counter: "a"'],
     infos: ['PromQL info: metric might not be a counter', '2 more info annotations omitted'],
   };
-  t.match(await ask(t, vector(SEVEN, harmless)), { value: 7 });
+  hasFields(t, await ask(t, vector(SEVEN, harmless)), { value: 7 });
 });
 
 t.test('failures have their own reasons, and quote nothing', async (t) => {
@@ -122,10 +127,10 @@ t.test('what is batched, and how', async (t) => {
       keyOf('my\\(metric') ||
       keyOf(`a{b="${'c'.repeat(3000)}"}`),
   );
-  t.match((await failure(() => keyOf('a) or (b'))).what, 'closes nothing');
-  t.match((await failure(() => keyOf('# nothing'))).what, 'empty');
+  t.match((await failure(() => keyOf('a) or (b'))).what, /closes nothing/);
+  t.match((await failure(() => keyOf('# nothing'))).what, /empty/);
   const longName = { backend: testBackend(server.url), subject: { namespace: 'n'.repeat(63) } };
-  t.match(await failure(() => plan(collector, { query: '"${namespace}"'.repeat(300) }, longName)), {
+  hasFields(t, await failure(() => plan(collector, { query: '"${namespace}"'.repeat(300) }, longName)), {
     reason: 'LimitExceeded',
   });
 
@@ -146,10 +151,11 @@ t.test('what is batched, and how', async (t) => {
   const untagged = testBackend((await answering(t, vector(SEVEN))).url);
   t.match(
     (await failure(async () => collector.collectMany?.(batchOf(1), { backend: untagged, signal }))).fix,
-    'batching',
+    /batching/,
   );
   const limited = await answering(t, {}, 429);
-  t.match(
+  hasFields(
+    t,
     await failure(async () => collector.collectMany?.(batchOf(2000), { backend: testBackend(limited.url), signal })),
     { reason: 'RateLimited', retryAfterMs: 20_000 },
   );
@@ -158,8 +164,11 @@ t.test('what is batched, and how', async (t) => {
 
 t.test('query-name picks its key, and leaves the queries of siblings', async (t) => {
   const annotations = { orders: 'sum(a)', refunds: 'sum(b)', aggregator: 'max' };
-  t.same(collector.adaptAnnotations?.(annotations, { 'query-name': 'orders' }), { aggregator: 'max', query: 'sum(a)' });
-  t.match((await failure(() => collector.adaptAnnotations?.(annotations, { 'query-name': 'order' }))).fix, '"orders"');
+  t.strictSame(collector.adaptAnnotations?.(annotations, { 'query-name': 'orders' }), {
+    aggregator: 'max',
+    query: 'sum(a)',
+  });
+  t.match((await failure(() => collector.adaptAnnotations?.(annotations, { 'query-name': 'order' }))).fix, /"orders"/);
 });
 
 t.test('each server gets only its own token', async (t) => {
@@ -181,10 +190,10 @@ t.test('each server gets only its own token', async (t) => {
   const logins = [main, extra, other].map((server) =>
     server?.requests.map(({ headers }) => [headers.authorization, headers['x-scope-orgid']].join()),
   );
-  t.same(logins, [['Bearer main-token,a=b', 'Bearer rotated,a=b'], ['Bearer extra-token,'], [',']]);
-  t.match((await failure(run({ prometheusServerAlias: 'nope' }))).fix, '--additional-prometheus-server');
-  t.match((await failure(run({ prometheusServer: other?.url }, defaults.prometheus))).what, 'both a backend');
-  t.match((await failure(collect(collector, { query: 'up' }))).fix, '--prometheus-server');
+  t.strictSame(logins, [['Bearer main-token,a=b', 'Bearer rotated,a=b'], ['Bearer extra-token,'], [',']]);
+  t.match((await failure(run({ prometheusServerAlias: 'nope' }))).fix, /--additional-prometheus-server/);
+  t.match((await failure(run({ prometheusServer: other?.url }, defaults.prometheus))).what, /both a backend/);
+  t.match((await failure(collect(collector, { query: 'up' }))).fix, /--prometheus-server/);
 });
 
 t.test('the flags', async (t) => {
@@ -196,11 +205,12 @@ t.test('the flags', async (t) => {
     users: [{ name: 'u', user: { token: 'token' } }],
   };
   const file = join(t.testdir({ config: JSON.stringify(kubeconfig) }), 'config');
-  t.match((await backendsFrom(url, `--prometheus-auth-config=${file}`)).prometheus, {
+  hasFields(t, (await backendsFrom(url, `--prometheus-auth-config=${file}`)).prometheus, {
     auth: { token: 'token' },
     tls: { ca: 'PEM' },
   });
-  t.match(
+  hasFields(
+    t,
     (
       await backendsFrom(
         url,
@@ -233,9 +243,9 @@ t.test('queryOffset is refused while the clocks disagree', async (t) => {
   );
   const read = (prometheus: object) =>
     collect(collector, { query: 'up' }, { backend: testBackend(url, { prometheus }) });
-  t.match(await read({ queryOffsetMs: 1000 }), { value: 7 });
+  hasFields(t, await read({ queryOffsetMs: 1000 }), { value: 7 });
   for (skewMs of [3_600_000, -3_600_000]) {
     t.match((await failure(read({ queryOffsetMs: 1000 }))).message, /clocks .* are over a minute apart/);
-    t.match(await read({}), { value: 7 }, 'without it the server keeps the time');
+    hasFields(t, await read({}), { value: 7 }, 'without it the server keeps the time');
   }
 });

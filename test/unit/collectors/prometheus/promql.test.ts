@@ -24,8 +24,8 @@ t.test('placeholders are escaped for where they stand', async (t) => {
   t.equal(expand('m{a=${target}} / ${namespace}_total'), 'm{a="a.b-c"} / shop_total');
   t.equal(expand('label_replace(m, "a", "${1}", "b", "(.*)")'), 'label_replace(m, "a", "${1}", "b", "(.*)")');
   t.match((await failure(() => expand('${target}_total'))).message, /part of a PromQL name.*in a string/);
-  t.match((await failure(() => expand('m{a="\\${target}"}'))).fix, 'backslash');
-  t.match((await failure(() => expand('m{a=`${target}`}', '`'))).fix, 'double quotes');
+  t.match((await failure(() => expand('m{a="\\${target}"}'))).fix, /backslash/);
+  t.match((await failure(() => expand('m{a=`${target}`}', '`'))).fix, /double quotes/);
 });
 
 t.test('no name changes the shape of a query', async (t) => {
@@ -41,7 +41,7 @@ t.test('no name changes the shape of a query', async (t) => {
 t.test('selectors become matchers', async (t) => {
   const selector = parseSelector('app.kubernetes.io/name=a,b!=c,d in (e.f,g),h notin (i),j,!k,1st=x');
   t.equal(matchersOf(selector).join(), 'app_kubernetes_io_name="a",b!="c",d=~"e\\\\.f|g",h!~"i",j!="",k="",_1st="x"');
-  t.match((await failure(() => matchersOf(parseSelector('a>1')))).what, 'cannot compare');
+  t.match((await failure(() => matchersOf(parseSelector('a>1')))).what, /cannot compare/);
 });
 
 t.test('scalars are told from vectors', async (t) => {
@@ -70,12 +70,12 @@ t.test("Prometheus 3's quoted names and durations as numbers", async (t) => {
     enforceLabel('sum by ("k8s.pod") ({"commandes.prêtes", "a.b"="c"}) / 1m', 'namespace', 'shop'),
     'sum by ("k8s.pod") ({namespace="shop","commandes.prêtes", "a.b"="c"}) / 1m',
   );
-  t.same([isScalar(tokenize('{"a.b"}')), isScalar(tokenize('time() % 1h30m'))], [false, true]);
+  t.strictSame([isScalar(tokenize('{"a.b"}')), isScalar(tokenize('time() % 1h30m'))], [false, true]);
 });
 
 t.test('what cannot be confined is refused', async (t) => {
-  t.match((await failure(() => enforce('info(a)'))).what, 'info()');
-  t.match((await failure(() => enforce('info(a, {b="c"})'))).what, 'info()');
+  t.match((await failure(() => enforce('info(a)'))).what, /info\(\)/);
+  t.match((await failure(() => enforce('info(a, {b="c"})'))).what, /info\(\)/);
   const dialects = [
     'a{b="c" or d="e"}',
     'WITH (f = a) f',
@@ -87,9 +87,9 @@ t.test('what cannot be confined is refused', async (t) => {
     'union(a)',
   ];
   for (const text of [...dialects, '', 'a{', 'a{b="c}', 'a b', `${'('.repeat(101)}a${')'.repeat(101)}`]) {
-    t.match((await failure(() => enforce(text))).what, 'parse error', text.slice(0, 30));
+    t.match((await failure(() => enforce(text))).what, /parse error/, text.slice(0, 30));
   }
-  t.match((await failure(() => checkPromql('sum(a) by\n  (b) c'))).what, 'at 2:7, near "c"');
+  t.match((await failure(() => checkPromql('sum(a) by\n  (b) c'))).what, /at 2:7, near "c"/);
 });
 
 t.test('the longest chains are confined whole, or refused', async (t) => {
@@ -122,7 +122,7 @@ t.test('valid queries parse, before and after; other text only ever gives a Metr
 
 t.test('a line with an unclosed string is scanned once', async (t) => {
   const query = `"${'\\"'.repeat(8000)}`;
-  t.same(
+  t.strictSame(
     tokenize(`a${query}\nb`).map(({ kind }) => kind),
     ['word', 'unclosed', 'word'],
   );

@@ -10,6 +10,7 @@ import { createRabbitmqCollector } from '../../../../src/collectors/rabbitmq.ts'
 import { createRedisCollector } from '../../../../src/collectors/redis/collector.ts';
 import { createSqsCollector } from '../../../../src/collectors/sqs.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
+import { hasFields } from '../../../support/assertions.ts';
 import { withLogin } from '../../../support/queues/collecting.ts';
 import { failure, type PlanOptions, plan, testBackend, testServices } from '../../../support/services.ts';
 
@@ -43,8 +44,10 @@ t.test('addresses as people write them', async (t) => {
     ],
     ['redis://a/1, rediss://b/2', ['redis://a/1', 'rediss://b/2']],
   ];
-  for (const [text, urls] of cases) t.same(splitAddresses(text, 'redis'), urls, text);
-  t.same(planFor('redis', { address: 'REDIS://cache.${namespace}.svc' }).backend?.urls, ['redis://cache.shop.svc']);
+  for (const [text, urls] of cases) t.strictSame(splitAddresses(text, 'redis'), urls, text);
+  t.strictSame(planFor('redis', { address: 'REDIS://cache.${namespace}.svc' }).backend?.urls, [
+    'redis://cache.shop.svc',
+  ]);
   const hosts = fc.array(
     fc.tuple(fc.domain(), fc.integer({ min: 1, max: 65_535 })).map((pair) => pair.join(':')),
     { minLength: 1 },
@@ -59,14 +62,14 @@ t.test('for every source, an address and a backend never mix', async (t) => {
     const { address } = SOURCES[source][1];
     const operator = withLogin(address, 'user', 'CANARY', { owner: 'operator' });
     const refusal = (changes: object, options?: PlanOptions) => failure(() => planFor(source, changes, options));
-    t.match(await refusal({}, { backend: operator }), { what: /both address and a backend/ }, source);
-    t.match(await refusal(NO_ADDRESS, { backend: testBackend('ftp://host') }), { what: /the scheme ftp/ }, source);
-    t.match(await refusal(NO_ADDRESS), { reason: 'InvalidConfiguration' }, source);
-    t.notMatch((await refusal({ address: 'http://user:CANARY@host:port' })).message, 'CANARY');
+    hasFields(t, await refusal({}, { backend: operator }), { what: /both address and a backend/ }, source);
+    hasFields(t, await refusal(NO_ADDRESS, { backend: testBackend('ftp://host') }), { what: /the scheme ftp/ }, source);
+    hasFields(t, await refusal(NO_ADDRESS), { reason: 'InvalidConfiguration' }, source);
+    t.notMatch((await refusal({ address: 'http://user:CANARY@host:port' })).message, /CANARY/);
 
     const { backend, ...shown } = planFor(source, { address: address.replace(/\/\/(user@)?/, '//user:CANARY@') });
-    t.match(backend, { owner: 'tenant', auth: { password: 'CANARY' } });
-    t.notMatch(JSON.stringify([shown, backend?.name, backend?.urls]), 'CANARY');
+    hasFields(t, backend, { owner: 'tenant', auth: { password: 'CANARY' } });
+    t.notMatch(JSON.stringify([shown, backend?.name, backend?.urls]), /CANARY/);
   }
 });
 
@@ -136,7 +139,8 @@ t.test('SQL placeholders', async (t) => {
     ["E'${target}'", '\\'],
     ["E'\\${target}'", "'"],
   ]) {
-    t.match(
+    hasFields(
+      t,
       await failure(() => planFor('postgres', { query: text }, targeting(name ?? ''))),
       { what: /cannot be escaped/ },
       text,
@@ -155,17 +159,17 @@ t.test("the adapter's AWS identity is used only where the operator offers it", a
     offered,
     "a queue's host is not dialled",
   );
-  t.match(planFor('sqs', { region: 'eu-west-1' }, { defaults }).backend, { owner: 'tenant', auth: undefined });
+  hasFields(t, planFor('sqs', { region: 'eu-west-1' }, { defaults }).backend, { owner: 'tenant', auth: undefined });
   const refusal = (changes: object) => failure(() => planFor('sqs', changes, { defaults }));
-  t.match(await refusal({ ...NO_ADDRESS, region: 'us-east-1' }), { fix: /--aws-region=us-east-1/ });
-  t.match(await refusal(byUrl('https://sqs.us-east-1.amazonaws.com/1/q', { region: 'eu-west-1' })), {
+  hasFields(t, await refusal({ ...NO_ADDRESS, region: 'us-east-1' }), { fix: /--aws-region=us-east-1/ });
+  hasFields(t, await refusal(byUrl('https://sqs.us-east-1.amazonaws.com/1/q', { region: 'eu-west-1' })), {
     what: /queueUrl is in us-east-1/,
   });
 
   const unsigned = testBackend('https://host', { owner: 'operator' });
   t.equal(planFor('sqs', NO_ADDRESS, { backend: unsigned }).backend?.auth, undefined);
   const keysOnly = testBackend([], { auth: { type: 'sigv4', keys: { accessKeyId: 'id', secretAccessKey: 'key' } } });
-  t.match(planFor('sqs', { ...NO_ADDRESS, region: 'cn-north-1' }, { backend: keysOnly }).backend, {
+  hasFields(t, planFor('sqs', { ...NO_ADDRESS, region: 'cn-north-1' }, { backend: keysOnly }).backend, {
     urls: ['https://sqs.cn-north-1.amazonaws.com.cn/'],
     auth: { service: 'sqs', region: 'cn-north-1' },
   });

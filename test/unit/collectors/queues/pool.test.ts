@@ -8,6 +8,7 @@ import {
   type Driver,
   IDLE_MS,
 } from '../../../../src/collectors/connections/pool.ts';
+import { hasFields } from '../../../support/assertions.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { fakeClock } from '../../../support/fake-clock.ts';
 import { withLogin } from '../../../support/queues/collecting.ts';
@@ -42,7 +43,7 @@ async function setUp(t: Test) {
 
 t.test('a connection is shared under one fingerprint only', async (t) => {
   const { say, listener, serverFor } = await setUp(t);
-  t.same([await say('a'), await say('b')], ['a', 'b']);
+  t.strictSame([await say('a'), await say('b')], ['a', 'b']);
   t.equal(listener.accepted(), 1);
   await say('c', { server: serverFor('two') });
   t.equal(listener.accepted(), 2);
@@ -68,7 +69,7 @@ t.test('an abort closes its own connection and no other', async (t) => {
   const hung = [mine, theirs].map(({ signal }) => failure(say('hang', { signal })));
   await eventually('both to connect', () => listener.open.size === 2);
   mine.abort();
-  t.match(await hung[0], { reason: 'SourceTimeout' });
+  hasFields(t, await hung[0], { reason: 'SourceTimeout' });
   t.ok(await eventually('one to close', () => listener.open.size === 1));
   t.equal(await Promise.race([hung[1], say('a')]), 'a');
   theirs.abort();
@@ -81,7 +82,7 @@ t.test('a collection that waits for a connection can be aborted, and never runs'
   const waiting = failure(say('a', { signal: waiter.signal }));
   await eventually('the pool to fill', () => listener.open.size === CONNECTIONS_PER_SERVER);
   waiter.abort();
-  t.match(await waiting, { reason: 'SourceTimeout' });
+  hasFields(t, await waiting, { reason: 'SourceTimeout' });
   holders.abort();
   await Promise.all(held);
   t.equal(await say('b'), 'b');
@@ -112,10 +113,10 @@ t.test('closing the pool ends what is running, and leaves nothing behind', async
   const hung = failure(say('hang'));
   await say('c');
   pool.close();
-  t.match(await hung, { reason: 'NotReady' });
-  t.match(await failure(say('d')), { reason: 'NotReady' });
+  hasFields(t, await hung, { reason: 'NotReady' });
+  hasFields(t, await failure(say('d')), { reason: 'NotReady' });
   t.ok(await allClosed());
-  t.same([pool.size, clock.pendingTimers(), listener.accepted()], [0, 0, 2]);
+  t.strictSame([pool.size, clock.pendingTimers(), listener.accepted()], [0, 0, 2]);
 });
 
 t.test('after a server hangs, the next collection starts with another', async (t) => {
@@ -123,6 +124,6 @@ t.test('after a server hangs, the next collection starts with another', async (t
   const servers = [serverFor('one', (await listenTcp(t)).port), serverFor('one')];
   const memory = new Map();
   const ask = (signal: AbortSignal) => failOver(servers, { memory, signal }, (server) => say('a', { server, signal }));
-  t.match(await failure(ask(AbortSignal.timeout(50))), { reason: 'SourceTimeout' });
+  hasFields(t, await failure(ask(AbortSignal.timeout(50))), { reason: 'SourceTimeout' });
   t.equal(await ask(AbortSignal.timeout(60_000)), 'a');
 });

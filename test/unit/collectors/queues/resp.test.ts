@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { ErrorReply, encodeCommand, type Reply, ReplyDecoder } from '../../../../src/collectors/redis/resp.ts';
+import { throwsWith } from '../../../support/assertions.ts';
 
 function decode(bytes: Buffer | string, cuts: number[] = []): Reply[] {
   const data = Buffer.from(bytes);
@@ -68,6 +69,6 @@ t.test('other bytes give a SyntaxError or wait for more', async (t) => {
   ]) {
     t.throws(() => decode(bad), SyntaxError);
   }
-  t.throws(() => decode(`*900000\r\n${'+\r\n'.repeat(500_001)}`), { reason: 'LimitExceeded' });
+  throwsWith(t, () => decode(`*900000\r\n${'+\r\n'.repeat(500_001)}`), { reason: 'LimitExceeded' });
   t.strictSame(decode('*4000000000000\r\n$4000000000000\r\n'), [], 'an announced length allocates nothing');
 });

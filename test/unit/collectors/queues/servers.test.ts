@@ -69,7 +69,7 @@ for (const [name, create, config, openings] of SOCKET_SOURCES) {
       return !error.startsWith('SourceTimeout') && source.pool.size === 0;
     });
     await t.resolves(fc.assert(property, { seed: 8, numRuns: 150 }));
-    t.same(printed(), []);
+    t.strictSame(printed(), []);
   });
 }
 
@@ -144,8 +144,8 @@ t.test('sqs: the URL is looked up once, and a bad attribute is never zero', asyn
   const source = collecting(t, (_, services) => createSqsCollector(services));
   const [config, memory] = [{ address: server.url, queueName: 'a' }, new Map()];
   answer = { Attributes: { ApproximateNumberOfMessages: '12' } };
-  t.same([await source.value(config, { memory }), await source.value(config, { memory })], [12, 12]);
-  t.same(
+  t.strictSame([await source.value(config, { memory }), await source.value(config, { memory })], [12, 12]);
+  t.strictSame(
     server.requests.map(({ headers }) => [headers['x-amz-target'], headers.authorization]),
     ['GetQueueUrl', 'GetQueueAttributes', 'GetQueueAttributes'].map((action) => [`AmazonSQS.${action}`, undefined]),
     "and an address is not signed with the adapter's identity",
@@ -185,6 +185,6 @@ t.test('no driver is loaded before its first use', async (t) => {
     registerHooks({ load: (url, context, next) => (console.log(url), next(url, context)) });
     await import(${JSON.stringify(import.meta.resolve('../../../../src/cli/features/queues.ts'))});`;
   const { stdout } = await runProcess(process.execPath, ['--input-type=module', '-e', script]);
-  t.match(stdout, 'kafka/driver.ts');
+  t.match(stdout, /kafka\/driver\.ts/);
   t.notMatch(stdout, /node_modules\/(pg|@nats-io|@platformatic|re2js|aws4|@aws-sdk)\//);
 });

@@ -4,6 +4,7 @@ import t from 'tap';
 import { createScrapeCollector } from '../../../../src/collectors/scrape/collector.ts';
 import { CounterWindow } from '../../../../src/collectors/scrape/counters.ts';
 import { CounterQuota } from '../../../../src/collectors/scrape/quota.ts';
+import { hasFields } from '../../../support/assertions.ts';
 import { fakeClock } from '../../../support/fake-clock.ts';
 import { readyPod } from '../../../support/pods.ts';
 import { collect, failure, listen, plan, testServices } from '../../../support/services.ts';
@@ -52,10 +53,10 @@ t.test('selectors', async (t) => {
     ['{"a.b",k=~"x.y"}', 32],
   ];
   for (const [series, value] of cases)
-    t.match(await read({ series, aggregator: 'sum' }), { kind: 'value', value }, series);
-  t.match(await failure(read({ series: 'hits' })), { what: /3 series/, fix: /aggregator/ });
-  t.match(await read({ series: 'hit' }), { kind: 'empty', what: /no metric hit$/ });
-  t.match(await read({ series: 'hits{code="404"}' }), { kind: 'empty', what: /has the labels/ });
+    hasFields(t, await read({ series, aggregator: 'sum' }), { kind: 'value', value }, series);
+  hasFields(t, await failure(read({ series: 'hits' })), { what: /3 series/, fix: /aggregator/ });
+  hasFields(t, await read({ series: 'hit' }), { kind: 'empty', what: /no metric hit$/ });
+  hasFields(t, await read({ series: 'hits{code="404"}' }), { kind: 'empty', what: /has the labels/ });
 });
 
 t.test('bad settings fail in plan', async (t) => {
@@ -68,7 +69,7 @@ t.test('bad settings fail in plan', async (t) => {
   t.throws(planning({ rate: '2h' }), /from 2s to 1h/);
   t.throws(planning({ quantile: 0.9, aggregator: 'max' }), /remove aggregator/);
   t.throws(planning({ quantile: 0.9, series: 'x{le="1"}' }), /every bucket/);
-  t.match(planning({ quantile: 0.9 })(), {
+  hasFields(t, planning({ quantile: 0.9 })(), {
     windowMs: 60_000,
     description: /^histogram_quantile\(0.9, .*x_bucket\[1m\]/,
   });
@@ -78,25 +79,35 @@ t.test('a page that is not metrics is an error, and a timestamp is the age of th
   const { read, page } = await setUp(t, 'x 1\n<html>CANARY</html>');
   t.match((await failure(read({ series: 'x' }))).message, /^line 2 of the page is not valid[^<]*$/);
   page.text = 'y 1 1700000000000';
-  t.match(await read({ series: 'y' }), { value: 1, sampledAt: 1_700_000_000_000 });
+  hasFields(t, await read({ series: 'y' }), { value: 1, sampledAt: 1_700_000_000_000 });
 });
 
 t.test('rate: provisional until covered, and safe across a reset', async (t) => {
   const next = (await setUp(t)).follow({ series: 'c', rate: '20s', aggregator: 'sum' });
-  t.match(await failure(next(0, 'c{k="a"} 1000')), { reason: 'NotReady' });
-  t.match(await next(10_000, 'c{k="a"} 1100'), { value: 10, provisional: true });
-  t.match(await next(10_000, 'c{k="a"} 1400'), { value: 20, provisional: false });
-  t.match(await next(10_000, 'c{k="a"} 100'), { value: 20 }, 'a restart');
-  t.match(await next(10_000, 'c{k="a"} 200\nc{k="b"} 900000'), { value: 10 }, "a new series' past does not count");
-  t.match(await next(10_000, 'c{k="b"} 900100'), { value: 10 }, 'a vanished series counts until it leaves the window');
-  t.match(await next(10_000, 'c{k="b"} NaN'), { value: Number.NaN });
-  t.match(await failure(next(60_000, 'c{k="b"} 990000')), { reason: 'NotReady' }, 'after a long gap it starts again');
+  hasFields(t, await failure(next(0, 'c{k="a"} 1000')), { reason: 'NotReady' });
+  hasFields(t, await next(10_000, 'c{k="a"} 1100'), { value: 10, provisional: true });
+  hasFields(t, await next(10_000, 'c{k="a"} 1400'), { value: 20, provisional: false });
+  hasFields(t, await next(10_000, 'c{k="a"} 100'), { value: 20 }, 'a restart');
+  hasFields(t, await next(10_000, 'c{k="a"} 200\nc{k="b"} 900000'), { value: 10 }, "a new series' past does not count");
+  hasFields(
+    t,
+    await next(10_000, 'c{k="b"} 900100'),
+    { value: 10 },
+    'a vanished series counts until it leaves the window',
+  );
+  hasFields(t, await next(10_000, 'c{k="b"} NaN'), { value: Number.NaN });
+  hasFields(
+    t,
+    await failure(next(60_000, 'c{k="b"} 990000')),
+    { reason: 'NotReady' },
+    'after a long gap it starts again',
+  );
 });
 
 t.test('rate: a short window survives rounds that a hung pod stretches', async (t) => {
   const next = (await setUp(t)).follow({ series: 'c', rate: '2s' });
   await failure(next(0, 'c 0'));
-  t.match(await next(8000, 'c 40'), { value: 5, provisional: false });
+  hasFields(t, await next(8000, 'c 40'), { value: 5, provisional: false });
 });
 
 t.test('rate: a steady counter gives its slope at any pace', async (t) => {
@@ -120,17 +131,18 @@ t.test('quantile: of the window, not of the lifetime', async (t) => {
     ['0.1', '0.5', '+Inf'].map((le, index) => `h_bucket{le="${le}"} ${counts[index]}`).join('\n');
   const next = follow({ series: 'h', quantile: 0.5, rate: '20s' });
   await failure(next(0, buckets(9000, 9000, 9000)));
-  t.match(
+  hasFields(
+    t,
     await failure(next(10_000, buckets(9000, 9000, 9000))),
     { reason: 'NotReady' },
     'idle so far is not yet empty',
   );
-  t.match(await next(10_000, buckets(9000, 9000, 9000)), { kind: 'empty', what: /observed nothing/ });
+  hasFields(t, await next(10_000, buckets(9000, 9000, 9000)), { kind: 'empty', what: /observed nothing/ });
   t.equal(((await next(10_000, buckets(9000, 9020, 9020))) as any).value.toFixed(9), '0.300000000');
-  t.match(await next(10_000, buckets(9000, 9020, 9900)), { value: 0.5 }, 'at most the last finite bound');
+  hasFields(t, await next(10_000, buckets(9000, 9020, 9900)), { value: 0.5 }, 'at most the last finite bound');
   const other = follow({ series: 'g', quantile: 0.5 });
   await failure(other(0, 'g_bucket 1'));
-  t.match(await failure(other(1000, 'g_bucket 2')), { what: /not a histogram/ });
+  hasFields(t, await failure(other(1000, 'g_bucket 2')), { what: /not a histogram/ });
 });
 
 t.test('Pods: one scrape serves every metric, and a replaced pod starts afresh', async (t) => {
@@ -143,7 +155,7 @@ t.test('Pods: one scrape serves every metric, and a replaced pod starts afresh',
   const read = ({ config, memory }: (typeof metrics)[0]) =>
     collect(collector, { ...config, port: 'metrics' }, { subject, pods, memory }).catch((error) => error);
   await Promise.all(metrics.map(read));
-  t.same(
+  t.strictSame(
     server.requests.map(({ url }) => url),
     ['/metrics', '/metrics'],
   );
@@ -152,7 +164,7 @@ t.test('Pods: one scrape serves every metric, and a replaced pod starts afresh',
   page.text = 'a 3\nb 4\nc 150';
   pods = [pods[0], { ...pods[1], uid: 'replaced' }];
   const readings = [await read(metrics[0]), await read(metrics[1]), await read(metrics[2])];
-  t.same(
+  t.strictSame(
     readings.map(({ values }) => Object.fromEntries(values)),
     [{ 'web-0': 3, 'web-1': 3 }, { 'web-0': 4, 'web-1': 4 }, { 'web-0': 5 }],
   );
@@ -186,11 +198,11 @@ t.test("one metric's deadline or limit does not fail another's", async (t) => {
     failure(read('many')),
     failure(read('long{l=~"(a*b?){99}"}')),
   ];
-  t.match(await hasty, { reason: 'SourceTimeout' });
+  hasFields(t, await hasty, { reason: 'SourceTimeout' });
   release();
-  t.match(await patient, { value: 5 });
-  t.match(await greedy, { what: /over 10000 series/ });
-  t.match(await hostile, { what: /too long for its pattern/ });
+  hasFields(t, await patient, { value: 5 });
+  hasFields(t, await greedy, { what: /over 10000 series/ });
+  hasFields(t, await hostile, { what: /too long for its pattern/ });
 });
 
 t.test('a 10 MB page is read in many turns of the event loop; endless ones and bombs are refused', async (t) => {
@@ -216,10 +228,10 @@ t.test('a 10 MB page is read in many turns of the event loop; endless ones and b
     turns++;
     counting = setImmediate(count);
   });
-  t.match(await read('/large').finally(() => clearImmediate(counting)), { value: 7 });
+  hasFields(t, await read('/large').finally(() => clearImmediate(counting)), { value: 7 });
   t.ok(large.length > 10e6 && turns > large.length / 16_384, `${turns} turns`);
-  t.match(await failure(read('/bomb')), { what: /32 MiB/ });
-  t.match(await failure(read('/endless')), { what: /line 1 of the page is over/ });
+  hasFields(t, await failure(read('/bomb')), { what: /32 MiB/ });
+  hasFields(t, await failure(read('/endless')), { what: /line 1 of the page is over/ });
 });
 
 t.test('however many pages are being read, a turn of the event loop gets one slice', async (t) => {
@@ -244,13 +256,13 @@ t.test("a namespace's rates share a quota of series, which idle ones give up", a
   const [first, second, foreign] = [1, 2, 3].map(() => new Map([['pod', 1]]));
   t.ok(quota.admit('shop', first, 150_000, 0) && quota.admit('bank', foreign, 150_000, 0));
   t.notOk(quota.admit('shop', second, 60_000, 1000));
-  t.same([first.size, second.size], [1, 0], 'the one that does not fit is dropped');
+  t.strictSame([first.size, second.size], [1, 0], 'the one that does not fit is dropped');
   t.ok(quota.admit('shop', second, 60_000, 200_000));
-  t.same([first.size, foreign.size], [0, 1]);
+  t.strictSame([first.size, foreign.size], [0, 1]);
 
   const { read } = await setUp(t, Array.from({ length: 10_000 }, (_, index) => `a{n="${index}"} 1\n`).join(''));
   const memories = Array.from({ length: 21 }, () => new Map());
   const reasons: string[] = [];
   for (const memory of memories) reasons.push((await failure(read({ series: 'a', rate: '1m' }, memory))).reason);
-  t.same(reasons, [...Array(20).fill('NotReady'), 'LimitExceeded']);
+  t.strictSame(reasons, [...Array(20).fill('NotReady'), 'LimitExceeded']);
 });

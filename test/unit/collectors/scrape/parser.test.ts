@@ -83,7 +83,7 @@ t.test('long hostile lines are refused without backtracking', async (t) => {
     const run = fill.repeat(60_000 / fill.length);
     const lines = [`a ${run}x y z`, `a{${run}!`, `a{k="${run}`, `a{k${run}!`, `a 1 ${run}x y`, `a ${run}x`];
     const outcomes = await Promise.all(lines.map((line) => parsePage(line).catch((error) => error.reason)));
-    t.same(new Set(outcomes), new Set(['BadResponse']), fill);
+    t.strictSame(new Set(outcomes), new Set(['BadResponse']), fill);
   }
 });
 

@@ -5,6 +5,7 @@ import { compilePattern, createNaming } from '../../../../src/definitions/rules/
 import { QUERY_FIELDS } from '../../../../src/definitions/rules/rule.ts';
 import { ObjectSplitter } from '../../../../src/definitions/rules/series.ts';
 import { parseTemplate, render, TemplateError } from '../../../../src/definitions/rules/template.ts';
+import { hasFields } from '../../../support/assertions.ts';
 import { chartRules, rulesFile } from '../../../support/chart-rules.ts';
 
 const GOOD = `rules:
@@ -33,7 +34,7 @@ t.test('files as people save them load with nothing to report', async (t) => {
   ];
   for (const [text, count] of files) {
     const { rules, findings } = parseRulesFile(text);
-    t.same([rules.length, findings], [count, []]);
+    t.strictSame([rules.length, findings], [count, []]);
   }
 });
 
@@ -62,18 +63,18 @@ t.test('each mistake is refused with its line and its fix', async (t) => {
     ['  name:', '  resources: {}\n  name:', 4, /not valid YAML/],
   ];
   for (const [from, to, line, message] of cases)
-    t.match(changed(from, to)[0], { severity: 'error', line, message }, to);
-  t.match(parseRulesFile('- a').findings, [{ message: 'the file must be a mapping' }]);
-  t.match(parseRulesFile('#'.repeat(2 ** 21)).findings, [{ message: /over 1 MiB/ }]);
-  t.match(parseRulesFile('['.repeat(20_000)).findings, [{ severity: 'error' }]);
+    hasFields(t, changed(from, to)[0], { severity: 'error', line, message }, to);
+  hasFields(t, parseRulesFile('- a').findings, [{ message: 'the file must be a mapping' }]);
+  hasFields(t, parseRulesFile('#'.repeat(2 ** 21)).findings, [{ message: /over 1 MiB/ }]);
+  hasFields(t, parseRulesFile('['.repeat(20_000)).findings, [{ severity: 'error' }]);
 });
 
 t.test('what is legal but likely wrong gets a warning', async (t) => {
-  const warning = (line: number, message: RegExp) => ({ length: 1, 0: { severity: 'warning', line, message } });
-  t.match(parseRulesFile(`${GOOD}resourceRules:\n  window: 5m\n`).findings, warning(11, /metrics-server/));
-  t.match(changed('${1}_per', '$1_per'), warning(6, /\$1_per_second, which is no group/));
-  t.match(changed('{<<.LabelMatchers>>}', ''), warning(7, /every namespace reads the same/));
-  t.match(changed('{template: "<<.Resource>>"}', '{}'), warning(2, /maps no label/));
+  const warning = (line: number, message: RegExp) => [{ severity: 'warning', line, message }];
+  hasFields(t, parseRulesFile(`${GOOD}resourceRules:\n  window: 5m\n`).findings, warning(11, /metrics-server/));
+  hasFields(t, changed('${1}_per', '$1_per'), warning(6, /\$1_per_second, which is no group/));
+  hasFields(t, changed('{<<.LabelMatchers>>}', ''), warning(7, /every namespace reads the same/));
+  hasFields(t, changed('{template: "<<.Resource>>"}', '{}'), warning(2, /maps no label/));
 });
 
 t.test("names expand as Go's do", async (t) => {
@@ -89,7 +90,7 @@ t.test("names expand as Go's do", async (t) => {
   for (const [matches, as, name] of cases)
     t.equal(createNaming(compilePattern(matches), as)?.rename('http_requests_total'), name, as);
   const naming = createNaming(compilePattern('(.*)_total'), '${1}.rate');
-  t.same(
+  t.strictSame(
     ['a_b.RATE', 'a_brate', 's0-queue.rate'].map((name) => naming?.mightGive(name)),
     [true, false, false],
   );

@@ -9,6 +9,7 @@ import { parseSelector } from '../../../../src/kube/selector.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
 import { CUSTOM, EXTERNAL } from '../../../support/adapter.ts';
 import { fakeProvider } from '../../../support/api-server.ts';
+import { hasFields } from '../../../support/assertions.ts';
 import { chartRules, rulesFile } from '../../../support/chart-rules.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { fakeClock } from '../../../support/fake-clock.ts';
@@ -122,7 +123,7 @@ async function setUp(
 
 t.test('the worked example for pods', async (t) => {
   const { state, read, explain, custom } = await setUp(t, { rules: [ORDERS] }, ORDER_SERIES);
-  t.same(
+  t.strictSame(
     custom(),
     ['namespaces', 'nodes', 'pods', 'services'].map((resource) => `${resource}/orders_per_second`),
   );
@@ -133,21 +134,22 @@ t.test('the worked example for pods', async (t) => {
     [{ pod: 'gone' }, '100'],
   ];
   const url = `${CUSTOM}/namespaces/shop/pods/*/orders_per_second?metricLabelSelector=tier%3Dpaid`;
-  t.match(await read(url), {
-    length: 1,
-    0: { value: '1234m', object: { apiVersion: 'v1', kind: 'Pod', namespace: 'shop', name: 'web-a' } },
-  });
-  t.same(state.queries, ['sum by (pod) (rate(orders_total{tier="paid",namespace="shop",pod=~"web-a|web-b"}[2m]))']);
-  t.match(await explain(url), [{ origin: 'rule rules[0]', query: /tier="paid"/ }]);
+  hasFields(t, await read(url), [
+    { value: '1234m', object: { apiVersion: 'v1', kind: 'Pod', namespace: 'shop', name: 'web-a' } },
+  ]);
+  t.strictSame(state.queries, [
+    'sum by (pod) (rate(orders_total{tier="paid",namespace="shop",pod=~"web-a|web-b"}[2m]))',
+  ]);
+  hasFields(t, await explain(url), [{ origin: 'rule rules[0]', query: /tier="paid"/ }]);
 
   const named = (name: string) => failure(read(`${CUSTOM}/namespaces/shop/pods/${name}/orders_per_second`));
-  t.match(await named('web-b'), { reason: 'InvalidValue', message: /NaN/ });
-  t.match(await named('web-c'), { reason: 'EmptyResult' });
-  t.match(await named('a%22%7D'), { message: /cannot ask about/ });
+  hasFields(t, await named('web-b'), { reason: 'InvalidValue', message: /NaN/ });
+  hasFields(t, await named('web-c'), { reason: 'EmptyResult' });
+  hasFields(t, await named('a%22%7D'), { message: /cannot ask about/ });
   state.samples.push([{ pod: 'web-a', code: '200' }, '5']);
-  t.match(await named('web-a'), { message: /several series for one pod/ });
+  hasFields(t, await named('web-a'), { message: /several series for one pod/ });
   state.samples = [[{}, '1']];
-  t.match(await named('web-a'), { message: /no series with the label "pod"/ });
+  hasFields(t, await named('web-a'), { message: /no series with the label "pod"/ });
 });
 
 t.test('the worked example for an external metric, and every operator', async (t) => {
@@ -162,15 +164,15 @@ t.test('the worked example for an external metric, and every operator', async (t
   ];
   const url = (selector: string) =>
     `${EXTERNAL}/namespaces/any/backlog_jobs?labelSelector=${encodeURIComponent(selector)}`;
-  t.match(await read(url('queue in (mail,sms)')), [{ value: '30', labels: { queue: 'mail' } }, { value: '12' }]);
+  hasFields(t, await read(url('queue in (mail,sms)')), [{ value: '30', labels: { queue: 'mail' } }, { value: '12' }]);
   await read(url('a=1,b!=2,c notin (x.y),d,!e,app.io/f==3'));
-  t.same(state.queries, [
+  t.strictSame(state.queries, [
     'max by (queue) (Backlog_jobs{queue=~"mail|sms"})',
     'max by (queue) (Backlog_jobs{a="1",b!="2",c!~"x\\\\.y",d!="",e="",app_io_f="3"})',
   ]);
-  t.match(await failure(read(url('a>1'))), { message: /cannot compare/ });
+  hasFields(t, await failure(read(url('a>1'))), { message: /cannot compare/ });
   state.samples[1][1] = 'NaN';
-  t.match(await failure(read(url(''))), { reason: 'InvalidValue' }, 'a partial sum would read as less load');
+  hasFields(t, await failure(read(url(''))), { reason: 'InvalidValue' }, 'a partial sum would read as less load');
 });
 
 t.test('namespaces confine what they should', async (t) => {
@@ -190,19 +192,19 @@ t.test('namespaces confine what they should', async (t) => {
   await read(`${CUSTOM}/namespaces/shop/metrics/orders_per_second`);
   await read(`${CUSTOM}/nodes/n1/orders_per_second`);
   await read(`${EXTERNAL}/namespaces/shop/backlog_jobs?labelSelector=ns%3Dbank`);
-  t.match(state.queries, [/\{namespace="shop"\}/, /\{node="n1"\}/, 'backlog_jobs{ns="shop"}']);
+  hasFields(t, state.queries, [/\{namespace="shop"\}/, /\{node="n1"\}/, 'backlog_jobs{ns="shop"}']);
   for (const path of ['namespaces/shop/nodes/n1', 'pods/a', 'namespaces/unserved/pods/a']) {
-    t.match(await failure(read(`${CUSTOM}/${path}/orders_per_second`)), { reason: 'NotFound' });
+    hasFields(t, await failure(read(`${CUSTOM}/${path}/orders_per_second`)), { reason: 'NotFound' });
   }
   t.equal(
     claim({ type: 'Object', name: 'orders_per_second', object: { apiVersion: 'v1', kind: 'Node', name: 'n1' } }),
     undefined,
   );
-  t.match(await failure(read(`${EXTERNAL}/namespaces/shop/unmapped`)), { message: /maps no label to namespaces/ });
+  hasFields(t, await failure(read(`${EXTERNAL}/namespaces/shop/unmapped`)), { message: /maps no label to namespaces/ });
 
   const enforced = await setUp(t, { externalRules: [BACKLOG] }, state.listed, { enforceNamespaceLabel: 'tenant' });
   await failure(enforced.read(`${EXTERNAL}/namespaces/shop/backlog_jobs`));
-  t.match(enforced.state.queries, [/tenant="shop"/]);
+  hasFields(t, enforced.state.queries, [/tenant="shop"/]);
 });
 
 t.test('labels map to resources by override and by template, and the later rule wins', async (t) => {
@@ -217,7 +219,7 @@ t.test('labels map to resources by override and by template, and the later rule 
     { rules },
     { [ORDERS.seriesQuery]: [series('orders_total', ...labels), series('we"ird_total', 'pod')] },
   );
-  t.same(
+  t.strictSame(
     custom().map((name) => name.split('/')[0]),
     ['ingresses.networking.k8s.io', 'namespaces', 'pods', 'services'],
   );
@@ -230,7 +232,8 @@ t.test('labels map to resources by override and by template, and the later rule 
     plan(collector, {}, { subject, defaults }).description,
     'sum by (svc) (rate(orders_total{ns="shop",svc="web"}[2m]))',
   );
-  t.match(
+  hasFields(
+    t,
     [claim(subject), claim({ type: 'Pods', name: 'orders_per_second' })],
     [{ origin: { name: 'rules[1]' } }, { origin: { name: 'rules[0]' } }],
   );
@@ -248,7 +251,7 @@ t.test("the Helm chart's default rules name metrics as they did", async (t) => {
     },
   );
   const expected = ['cpu_usage', 'fs_reads', 'http_requests', 'memory_rss', 'process_cpu', 'queue_depth'];
-  t.same(
+  t.strictSame(
     custom(),
     ['namespaces', 'pods'].flatMap((resource) => expected.map((name) => `${resource}/${name}`)),
   );
@@ -267,11 +270,11 @@ t.test("a Pods metric names the target's pods only where the answer can depend o
     subject: { type: 'Pods' as const, name, selector: parseSelector('') },
     pods: pods.map((name) => ({ name })) as any,
   });
-  t.match(plan(collector, {}, options('orders_per_second', [])), {
+  hasFields(t, plan(collector, {}, options('orders_per_second', [])), {
     batchKey: 'promql',
     description: /namespace="shop",pod!=""/,
   });
-  t.same(await collect(collector, {}, options('share', ['web-1', 'web-2'])), {
+  t.strictSame(await collect(collector, {}, options('share', ['web-1', 'web-2'])), {
     kind: 'pods',
     values: new Map([['web-1', 3]]),
     sampledAt: undefined,
@@ -287,9 +290,12 @@ t.test("a Pods metric names the target's pods only where the answer can depend o
 t.test('a list that fails holds back only the names that it might have, and later stays as it was', async (t) => {
   const { state, clock, claim, use, read } = await setUp(t, { externalRules: [BACKLOG] }, {});
   const backlog = { type: 'External', name: 'backlog_jobs' };
-  t.match(await failure(() => claim(backlog)), { reason: 'NotReady', message: /externalRules\[0\].*HTTP 503/ });
-  t.match(await failure(read(`${EXTERNAL}/namespaces/shop/backlog_jobs`)), { reason: 'NotReady' });
-  t.same([claim({ type: 'External', name: 's0-keda' }), claim({ type: 'Pods', name: 'rps' })], [undefined, undefined]);
+  hasFields(t, await failure(() => claim(backlog)), { reason: 'NotReady', message: /externalRules\[0\].*HTTP 503/ });
+  hasFields(t, await failure(read(`${EXTERNAL}/namespaces/shop/backlog_jobs`)), { reason: 'NotReady' });
+  t.strictSame(
+    [claim({ type: 'External', name: 's0-keda' }), claim({ type: 'Pods', name: 'rps' })],
+    [undefined, undefined],
+  );
 
   async function relist(list: object[] | string, afterMs: number) {
     const before = state.changes;
@@ -302,9 +308,10 @@ t.test('a list that fails holds back only the names that it might have, and late
   await relist('{"status":"success","data":[{"__name__":"other"},', RELIST_MS);
   t.ok(claim(backlog), 'half a list is no list');
   await use({ externalRules: [{ ...BACKLOG, name: { as: 'renamed' } }] });
-  t.match(
+  hasFields(
+    t,
     [claim(backlog), claim({ ...backlog, name: 'renamed' })],
-    [undefined, { origin: {} }],
+    [undefined, { origin: { kind: 'rule', name: 'externalRules[0]' } }],
     'new rules use the last list',
   );
   await relist([], 1000);
