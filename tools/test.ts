@@ -8,6 +8,13 @@ import { ETCD, KUBERNETES, KUBERNETES_1_21, PROMETHEUS, programs } from './progr
 import { runTests } from './run-tests.ts';
 
 const named = process.argv.slice(2);
+const findTests = (path: string) => globSync(path.endsWith('.ts') ? path : join(path, '**/*.test.ts'));
+
+const unmatched = named.filter((path) => findTests(path).length === 0);
+if (unmatched.length > 0) {
+  for (const path of unmatched) console.error(`No tests at ${path}. Name a test file, or a folder that holds some.`);
+  process.exit(1);
+}
 
 // Named tests install what they need as they go. A whole run does it first, so that no test's clock is running.
 if (named.length === 0) {
@@ -21,7 +28,5 @@ if (named.length === 0) {
   }
 }
 
-const patterns = (named.length > 0 ? named : ['test']).map((path) =>
-  path.endsWith('.ts') ? path : join(path, '**/*.test.ts'),
-);
-process.exitCode = (await runTests(globSync(patterns).sort())) ? 0 : 1;
+const files = new Set((named.length > 0 ? named : ['test']).flatMap(findTests));
+process.exitCode = (await runTests([...files].sort())) ? 0 : 1;
