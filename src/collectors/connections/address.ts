@@ -1,4 +1,4 @@
-import { bareHost } from '../../net/address.ts';
+import { bareHost, portOf, type Scheme } from '../../net/address.ts';
 import type { Backend, BackendAuth } from '../../net/backend.ts';
 import { makeBackend, parseUrl, tenantBackend } from '../../net/make-backend.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
@@ -12,12 +12,11 @@ const MOST_ADDRESSES = 16;
 /** How one kind of server's addresses are written. */
 export interface Dialect {
   /** Each scheme, and whether it means TLS. The first is taken for an address without one. */
-  schemes: Readonly<Record<string, boolean>>;
+  schemes: Readonly<Partial<Record<Scheme, boolean>>>;
   example: string;
 }
 
 export interface SocketDialect extends Dialect {
-  port: number;
   /** The query parameters that a URL may have. */
   parameters: readonly string[];
   logins: readonly BackendAuth['type'][];
@@ -93,8 +92,7 @@ export function serversOf<Settings extends object>(
       throw invalidConfiguration(what, didYouMean(unknown, dialect.parameters));
     }
     const tls = own(dialect.schemes, url.protocol.slice(0, -1)) === true || backend.tls !== undefined;
-    const port = Number(url.port || dialect.port);
-    return { backend, host: bareHost(url.hostname), port, tls, ...settings(url, backend) };
+    return { backend, host: bareHost(url.hostname), port: portOf(url), tls, ...settings(url, backend) };
   });
 }
 

@@ -15,7 +15,6 @@ type KafkaRequest = Pick<KafkaConfig, 'group' | 'uncommitted' | 'limitToPartitio
 const DIALECT: SocketDialect = {
   schemes: { kafka: false, kafkas: true },
   example: 'kafka://host:9092',
-  port: 9092,
   parameters: ['sasl'],
   logins: ['basic', 'bearer'],
 };

@@ -17,7 +17,6 @@ type NatsRequest = Omit<NatsConfig, 'address'>;
 const DIALECT: SocketDialect = {
   schemes: { nats: false, tls: true },
   example: 'nats://host:4222',
-  port: 4222,
   parameters: [],
   logins: ['basic', 'bearer'],
 };

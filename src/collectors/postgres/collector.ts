@@ -22,7 +22,6 @@ const MARGIN_MS = 5000;
 const DIALECT: SocketDialect = {
   schemes: { postgres: false, postgresql: false },
   example: 'postgres://user@host:5432/database',
-  port: 5432,
   parameters: ['sslmode'],
   logins: ['basic'],
 };

@@ -21,18 +21,17 @@ const KEYS_AT_ONCE = 4;
 const DIALECT: SocketDialect = {
   schemes: { redis: false, rediss: true, valkey: false, valkeys: true },
   example: 'redis://host:6379/0',
-  port: 6379,
   parameters: ['sentinel'],
   logins: ['basic', 'bearer'],
 };
 
-function settingsOf(url: URL, { name }: Backend): Pick<RedisServer, 'database' | 'sentinel'> & { port?: number } {
+function settingsOf(url: URL, { name }: Backend): Pick<RedisServer, 'database' | 'sentinel'> {
   const path = url.pathname.replace(/^\/|\/$/g, '');
   if (!/^\d{0,9}$/.test(path)) {
     throw invalidConfiguration(`the path of ${name} is not a database number`, `write it like ${DIALECT.example}`);
   }
   const sentinel = url.searchParams.get('sentinel') ?? undefined;
-  return { database: Number(path), sentinel, ...(sentinel !== undefined && url.port === '' && { port: 26_379 }) };
+  return { database: Number(path), sentinel };
 }
 
 export function createRedisCollector(pool: ConnectionPool): Collector<RedisConfig, RedisRequest> {
