@@ -161,6 +161,8 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidegauge-metrics-reader}
 subjects:
   - {kind: ServiceAccount, name: horizontal-pod-autoscaler, namespace: kube-system}
+  # GKE's control plane also reads HPAs' metrics under this name.
+  - {apiGroup: rbac.authorization.k8s.io, kind: User, name: "system:vpa-recommender"}
   - {kind: ServiceAccount, name: tidegauge, namespace: tidegauge}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

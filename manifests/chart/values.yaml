@@ -46,6 +46,9 @@ delegates: []
 # Lets the delegates answer everything, and compares.
 shadow: false
 
+# Other user names under which the HPA controller reads. Each may read every metric, and is answered as the controller.
+controllerUsers: []
+
 # More flags of `tidegauge serve`.
 extraArgs: []
 env: []

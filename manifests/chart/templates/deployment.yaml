@@ -100,6 +100,9 @@ spec:
             {{- if .Values.shadow }}
             - --shadow
             {{- end }}
+            {{- range .Values.controllerUsers }}
+            - {{ printf "--controller-user=%s" . | quote }}
+            {{- end }}
             {{- if $tlsSecret }}
             - --tls-cert-file=/etc/tidegauge/tls/tls.crt
             - --tls-private-key-file=/etc/tidegauge/tls/tls.key

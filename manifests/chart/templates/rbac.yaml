@@ -146,6 +146,10 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tidegauge-metrics-reader}
 subjects:
   - {kind: ServiceAccount, name: horizontal-pod-autoscaler, namespace: kube-system}
+  - {apiGroup: rbac.authorization.k8s.io, kind: User, name: "system:vpa-recommender"}
+  {{- range .Values.controllerUsers }}
+  - {apiGroup: rbac.authorization.k8s.io, kind: User, name: {{ quote . }}}
+  {{- end }}
   - {kind: ServiceAccount, name: tidegauge, namespace: {{ .Release.Namespace | quote }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

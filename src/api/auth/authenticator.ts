@@ -42,7 +42,7 @@ export class Authenticator {
   readonly #trust: TrustSource;
   readonly #clock: Clock;
   readonly #reviewer: Reviewer;
-  readonly #callers = new Callers();
+  readonly #callers: Callers;
   readonly #standings = new WeakMap<TLSSocket, Standing>();
   // Kept apart, so that a flood of bad tokens cannot push the good ones out.
   readonly #goodTokens = new LRUCache<string, Verdict<Caller>>({ max: MOST_TOKENS });
@@ -51,6 +51,7 @@ export class Authenticator {
 
   constructor(trust: TrustSource, auth: AuthOptions, services: { client: KubeClient; clock: Clock; logger: Logger }) {
     this.#trust = trust;
+    this.#callers = new Callers(auth.controllerUsers);
     this.#clock = services.clock;
     this.#reviewer = new Reviewer({
       ...services,

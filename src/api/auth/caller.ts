@@ -29,7 +29,10 @@ export interface Caller {
 }
 
 const MOST_CALLERS = 1024;
-const CONTROLLERS = ['system:serviceaccount:kube-system:horizontal-pod-autoscaler', 'system:kube-controller-manager'];
+export const HPA_CONTROLLER_USER = 'system:serviceaccount:kube-system:horizontal-pod-autoscaler';
+/** GKE's control plane also reads HPAs' metrics under this name. */
+export const GKE_CONTROLLER_USER = 'system:vpa-recommender';
+const CONTROLLER_USERS = [HPA_CONTROLLER_USER, GKE_CONTROLLER_USER, 'system:kube-controller-manager'];
 
 /** Adds the group that the API server gives everyone, which the aggregator's own identities arrive without. */
 function withDefaultGroup(user: User): User {
@@ -43,6 +46,11 @@ function withDefaultGroup(user: User): User {
 /** Gives one Caller for each identity. */
 export class Callers {
   readonly #known = new LRUCache<string, Caller>({ max: MOST_CALLERS });
+  readonly #controllerUsers: ReadonlySet<string>;
+
+  constructor(controllerUsers: readonly string[]) {
+    this.#controllerUsers = new Set([...CONTROLLER_USERS, ...controllerUsers]);
+  }
 
   of(user: User, proxied: boolean): Caller {
     const key = hash('sha256', JSON.stringify([user, proxied]), 'base64');
@@ -50,7 +58,7 @@ export class Callers {
       key,
       user: withDefaultGroup(user),
       proxied,
-      isController: CONTROLLERS.includes(user.username) || user.username.includes('watermarkpodautoscaler'),
+      isController: this.#controllerUsers.has(user.username) || user.username.includes('watermarkpodautoscaler'),
       reviews: pLimit(REVIEW_CONCURRENCY),
       everything: { custom: undefined, external: undefined },
       namesReviewed: 0,

@@ -22,6 +22,8 @@ export interface AuthOptions {
   graceMs: number;
   /** For which callers one review of "*" may stand for every name. */
   wildcard: 'all' | 'proxied' | 'none';
+  /** The names under which the HPA controller reads, beyond the well-known ones. */
+  controllerUsers: readonly string[];
 }
 
 export const DEFAULT_AUTH: AuthOptions = {
@@ -32,4 +34,5 @@ export const DEFAULT_AUTH: AuthOptions = {
   deniedTtlMs: 10_000,
   graceMs: 300_000,
   wildcard: 'all',
+  controllerUsers: [],
 };

@@ -48,15 +48,20 @@ export function find<T>({ kube, signal }: Cluster, path: string): Promise<T | un
   return unlessAbsent(kube.request<T>({ path, signal }));
 }
 
-/** The value of a flag in the Deployment's arguments; "true" for a bare switch. */
-export function flagOf({ deployment }: Installation, name: string): string | undefined {
+/** Every value of a flag in the Deployment's arguments; "true" for a bare switch. */
+export function flagValues({ deployment }: Installation, name: string): string[] {
   const containers = deployment?.spec.template.spec.containers ?? [];
   const words = containers.flatMap(({ command = [], args = [] }) => [...command, ...args]);
-  const index = words.findLastIndex((word) => word.split('=')[0] === `--${name}`);
-  const [word, next] = [words[index], words[index + 1]];
-  if (word === undefined) return undefined;
-  if (word.includes('=')) return word.slice(word.indexOf('=') + 1);
-  return next === undefined || next.startsWith('-') ? 'true' : next;
+  return words.flatMap((word, index) => {
+    if (word.split('=')[0] !== `--${name}`) return [];
+    if (word.includes('=')) return word.slice(word.indexOf('=') + 1);
+    const next = words[index + 1];
+    return next === undefined || next.startsWith('-') ? 'true' : next;
+  });
+}
+
+export function flagOf(installation: Installation, name: string): string | undefined {
+  return flagValues(installation, name).at(-1);
 }
 
 export function switchOf(installation: Installation, name: string): boolean | undefined {

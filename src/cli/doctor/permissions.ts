@@ -1,7 +1,8 @@
 import pLimit from 'p-limit';
+import { GKE_CONTROLLER_USER, HPA_CONTROLLER_USER } from '../../api/auth/caller.ts';
 import { secretNameOf } from '../../certificates/keyring.ts';
 import { type Finding, ok, problem, REAPPLY } from './finding.ts';
-import { flagOf, type Installation, leaseNameOf, switchOf } from './installation.ts';
+import { find, flagOf, flagValues, type Installation, leaseNameOf, switchOf } from './installation.ts';
 
 interface Need {
   verbs: string[];
@@ -90,9 +91,11 @@ function adapterNeeds(installation: Installation): Need[] {
   ];
 }
 
-function serviceAccount(namespace: string, name: string): Identity {
-  const groups = ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'];
-  return { user: `system:serviceaccount:${namespace}:${name}`, groups };
+/** A user, with the groups that follow from its name. */
+function identify(user: string): Identity {
+  const namespace = /^system:serviceaccount:([^:]+):/.exec(user)?.[1];
+  const groups = namespace ? ['system:serviceaccounts', `system:serviceaccounts:${namespace}`] : [];
+  return { user, groups: [...groups, 'system:authenticated'] };
 }
 
 async function isAllowed(installation: Installation, identity: Identity, wanted: Need, verb: string): Promise<boolean> {
@@ -125,18 +128,31 @@ async function review(installation: Installation, identity: Identity, needs: Nee
   return findings.length > 0 ? findings : [ok(`${identity.user} may do what it needs to`)];
 }
 
-export async function checkPermissions(installation: Installation): Promise<Finding[]> {
-  const { deployment, service } = installation;
-  const account = deployment ? (deployment.spec.template.spec.serviceAccountName ?? 'default') : service.name;
-  const adapter = serviceAccount(service.namespace, account);
-  const controller = serviceAccount('kube-system', 'horizontal-pod-autoscaler');
+async function controllerUsers(installation: Installation): Promise<string[]> {
+  const version = await find<{ gitVersion?: string }>(installation, '/version');
+  const onGke = version?.gitVersion?.includes('-gke') ? [GKE_CONTROLLER_USER] : [];
+  const named = flagValues(installation, 'controller-user').flatMap((user) => user.trim() || []);
+  return [...new Set([HPA_CONTROLLER_USER, ...onGke, ...named])];
+}
+
+function reviewController(installation: Installation, user: string): Promise<Finding[]> {
   const reads = [
     need(['get'], '*.custom.metrics.k8s.io/*', 'read Pods and Object metrics'),
     need(['list'], '*.external.metrics.k8s.io', 'read External metrics'),
   ];
+  const isInManifests = user === HPA_CONTROLLER_USER || user === GKE_CONTROLLER_USER;
+  const how = isInManifests ? REAPPLY : "list it in the chart's controllerUsers, or make a ClusterRoleBinding";
+  return review(installation, identify(user), reads, `bind the ClusterRole tidegauge-metrics-reader to it: ${how}`);
+}
+
+export async function checkPermissions(installation: Installation): Promise<Finding[]> {
+  const { deployment, service } = installation;
+  const account = deployment ? (deployment.spec.template.spec.serviceAccountName ?? 'default') : service.name;
+  const adapter = identify(`system:serviceaccount:${service.namespace}:${account}`);
+  const controllers = await controllerUsers(installation);
   const findings = await Promise.all([
     review(installation, adapter, adapterNeeds(installation), `${REAPPLY}; manifests/base/rbac.yaml has the rule`),
-    review(installation, controller, reads, `bind the ClusterRole tidegauge-metrics-reader to it: ${REAPPLY}`),
+    ...controllers.map((user) => reviewController(installation, user)),
   ]);
   return findings.flat();
 }

@@ -60,6 +60,11 @@ export const serverFlags: readonly Flag[] = [
     default: DEFAULT_AUTH.wildcard,
     help: 'for whom a grant of "*" stands for every metric: all, proxied (by the API server) or none',
   },
+  {
+    name: 'controller-user',
+    value: 'NAME',
+    help: 'another user name under which the HPA controller reads; repeatable',
+  },
 ];
 
 const TLS_VERSIONS = ['VersionTLS10', 'VersionTLS11', 'VersionTLS12', 'VersionTLS13'];
@@ -114,6 +119,8 @@ function readAuth(flags: Flags): AuthOptions {
     deniedTtlMs: flags.duration('authorization-webhook-cache-unauthorized-ttl') ?? 0,
     graceMs: flags.duration('review-grace-period') ?? 0,
     wildcard: flags.choice('authorization-wildcard', ['all', 'proxied', 'none']) ?? DEFAULT_AUTH.wildcard,
+    // A user name may hold commas, so it is not split.
+    controllerUsers: flags.all('controller-user').filter(Boolean),
   };
 }
 
