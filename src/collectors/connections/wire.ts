@@ -1,13 +1,18 @@
+import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
 import { type ConnectionOptions, connect as connectTls } from 'node:tls';
+import { promisify } from 'node:util';
 import { socketError } from '../../net/failures.ts';
 import type { Egress } from '../../net/http.ts';
 import { tlsOptions } from '../../net/material.ts';
 import { MetricError } from '../../support/errors.ts';
+import { untilAborted } from '../../support/time-limit.ts';
 import type { Server } from './address.ts';
 
 export const CONNECT_TIMEOUT_MS = 5000;
+/** How long an address may stay silent while the name has others to try. */
+const ADDRESS_TIMEOUT_MS = 2000;
 
 /**
  * The socket of one connection. A tenant chooses who is at the other end, so the wire applies the egress policy, limits
@@ -20,6 +25,9 @@ export class Wire {
   readonly #life = new AbortController();
   readonly #sockets: Socket[] = [];
   #received = 0;
+  #connected = false;
+  /** The wire of the latest attempt, for a driver that may need several. */
+  #attempt: Wire | undefined;
 
   constructor(egress: Egress, server: Server, maxMebibytes: number) {
     this.#egress = egress;
@@ -34,11 +42,13 @@ export class Wire {
 
   /** Before each use: the limit starts again, and the policy may have tightened since the connection was made. */
   renew(): void {
+    this.#attempt?.renew();
     this.#received = 0;
     const address = this.#sockets[0]?.remoteAddress;
     if (address) this.#egress.checkHost(this.#server.backend, address, this.#server.port);
   }
 
+  /** Node tries each address of the name in turn. */
   async dial(): Promise<Socket> {
     const { backend, host, port } = this.#server;
     this.#egress.checkHost(backend, host, port);
@@ -49,9 +59,52 @@ export class Wire {
     return socket.setTimeout(0);
   }
 
-  /** The address to give a driver that makes its own socket, which `adopt` must then get. */
-  resolve(): Promise<string> {
-    return this.#egress.resolve(this.#server.backend, this.#server.host, this.#server.port);
+  /** Opens the connection on a wire of its own. If that fails, this wire stays open for another attempt. */
+  async attempt<Client>(open: (wire: Wire) => Promise<Client>): Promise<Client> {
+    this.closed.throwIfAborted();
+    const wire = new Wire(this.#egress, this.#server, this.#maxMebibytes);
+    this.#attempt = wire;
+    try {
+      const client = await untilAborted(open(wire), wire.closed);
+      wire.closed.throwIfAborted();
+      wire.closed.addEventListener('abort', () => this.close(wire.closed.reason as Error));
+      return client;
+    } catch (error) {
+      wire.close();
+      throw error;
+    }
+  }
+
+  /**
+   * Does what `dial` does for a driver that makes its own socket, which it must hand to `adopt`: tries each address of
+   * the name until one takes the connection.
+   */
+  async tryAddresses<Client>(open: (wire: Wire, address: string) => Promise<Client>): Promise<Client> {
+    const addresses = await this.#allowedAddresses();
+    const reached = (): boolean => this.#attempt !== undefined && this.#attempt.#connected;
+    const giveUp = (): void => {
+      if (!reached()) this.#attempt?.close(socketError({ code: 'ETIMEDOUT' }, this.#server.backend.name));
+    };
+    const failures: unknown[] = [];
+    for (const [index, { address }] of addresses.entries()) {
+      const timer = index < addresses.length - 1 ? setTimeout(giveUp, ADDRESS_TIMEOUT_MS) : undefined;
+      try {
+        return await this.attempt((wire) => open(wire, address));
+      } catch (error) {
+        if (reached()) throw error;
+        failures.push(error);
+      } finally {
+        clearTimeout(timer);
+      }
+    }
+    throw new AggregateError(failures);
+  }
+
+  /** Fails unless the egress policy allows them all. IPv4 comes first, as it is the likelier to be routed. */
+  async #allowedAddresses(): Promise<LookupAddress[]> {
+    const { backend, host, port } = this.#server;
+    const found = await promisify(this.#egress.lookup(backend, port))(host, { all: true });
+    return (found as LookupAddress[]).toSorted((a, b) => a.family - b.family);
   }
 
   tlsOptions(): ConnectionOptions {
@@ -59,8 +112,10 @@ export class Wire {
     return { host, ...(!isIP(host) && { servername: host }), ...tlsOptions(backend) };
   }
 
-  async secure(plain: Socket): Promise<Socket> {
-    const socket = this.adopt(connectTls({ ...this.tlsOptions(), socket: plain }));
+  async secure(plain: Socket, { verify = true } = {}): Promise<Socket> {
+    const socket = this.adopt(
+      connectTls({ ...this.tlsOptions(), socket: plain, ...(!verify && { rejectUnauthorized: false }) }),
+    );
     await once(socket, 'secureConnect', { signal: this.closed });
     return socket;
   }
@@ -77,6 +132,7 @@ export class Wire {
         return true;
       }
     };
+    socket.once('connect', () => (this.#connected = true));
     socket.on('error', (error) => this.close(error));
     socket.on('close', () => this.close());
     this.#sockets.push(socket);
@@ -98,6 +154,7 @@ export class Wire {
 
   close(cause: Error = socketError({ code: 'ECONNRESET' }, this.#server.backend.name)): void {
     this.#life.abort(cause);
+    this.#attempt?.close(cause);
     // Given an error, drivers fail what they were waiting for and cancel its timers.
     for (const socket of this.#sockets.toReversed()) socket.destroy(cause);
   }

@@ -4,7 +4,7 @@ import { MetricError, type Reason } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import type { Server } from '../connections/address.ts';
 import type { Driver } from '../connections/pool.ts';
-import { CONNECT_TIMEOUT_MS } from '../connections/wire.ts';
+import { CONNECT_TIMEOUT_MS, type Wire } from '../connections/wire.ts';
 import { NO_TIMEOUT_MS } from '../timeouts.ts';
 
 export interface Broker extends Server {
@@ -79,27 +79,29 @@ function readForwardOnly({ Reader }: typeof Kafka, connection: Kafka.Connection)
     );
 }
 
+async function connect(kafka: typeof Kafka, wire: Wire, broker: Broker, address: string): Promise<KafkaClient> {
+  const connection = new kafka.Connection('tidegauge', {
+    connectTimeout: CONNECT_TIMEOUT_MS,
+    requestTimeout: NO_TIMEOUT_MS,
+    tls: broker.tls ? wire.tlsOptions() : undefined,
+    sasl: saslOf(kafka, broker),
+  });
+  readForwardOnly(kafka, connection);
+  connection.on('error', (error) => wire.close(error));
+  const connected = connection.connect(address, broker.port);
+  wire.adopt(connection.socket);
+  await connected;
+  wire.closed.addEventListener('abort', () => connection.close(() => {}));
+  return { kafka, connection };
+}
+
 /** One bare connection for each broker. The library's clients would dial advertised brokers by themselves. */
 export const kafkaDriver: Driver<KafkaClient, Broker> = {
   name: 'kafka',
   maxMebibytes: 4,
   async open(wire, broker) {
-    const address = await wire.resolve();
     const kafka = await import('@platformatic/kafka');
-    wire.closed.throwIfAborted();
-    const connection = new kafka.Connection('tidegauge', {
-      connectTimeout: CONNECT_TIMEOUT_MS,
-      requestTimeout: NO_TIMEOUT_MS,
-      tls: broker.tls ? wire.tlsOptions() : undefined,
-      sasl: saslOf(kafka, broker),
-    });
-    readForwardOnly(kafka, connection);
-    connection.on('error', (error) => wire.close(error));
-    const connected = connection.connect(address, broker.port);
-    wire.adopt(connection.socket);
-    await connected;
-    wire.closed.addEventListener('abort', () => connection.close(() => {}));
-    return { kafka, connection };
+    return wire.tryAddresses((attempt, address) => connect(kafka, attempt, broker, address));
   },
   explain(error, { backend }) {
     const ids = idsOf(error);

@@ -36,7 +36,7 @@ export async function startServer(t: Scope, file: string, args: string[], option
 }
 
 /** A TCP server on loopback, which knows the connections that are open. */
-export async function listenTcp(t: Scope, onSocket: (socket: Socket) => void = () => {}, host = '127.0.0.1') {
+export async function listenTcp(t: Scope, onSocket: (socket: Socket) => void = () => {}, host = '127.0.0.1', port = 0) {
   const open = new Set<Socket>();
   let accepted = 0;
   const server = createServer((socket) => {
@@ -46,7 +46,7 @@ export async function listenTcp(t: Scope, onSocket: (socket: Socket) => void = (
     onSocket(socket);
     socket.resume();
   });
-  await once(server.listen(0, host), 'listening');
+  await once(server.listen(port, host), 'listening');
   t.teardown(() => {
     server.close();
     for (const socket of open) socket.destroy();
