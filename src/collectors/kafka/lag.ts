@@ -14,16 +14,17 @@ export interface PartitionOffsets {
 type Policy = KafkaConfig['uncommitted'];
 
 const POLICY_FIX = 'or set uncommitted to earliest or latest';
+const EXPIRY = 'after the group sat idle for offsets.retention.minutes (7 days by default)';
 
-/** Kafka answers for a group that it has never heard of as for one that has not committed yet. */
+/** Kafka answers for a group that it has never heard of as for one that has not committed, or whose offsets expired. */
 function requireKnownGroup(partitions: readonly PartitionOffsets[], group: string): void {
   const consumed = new Set(partitions.filter(({ committed }) => committed !== undefined).map(({ topic }) => topic));
   const stranger = partitions.find(({ topic, start, end }) => !consumed.has(topic) && (end > start || !consumed.size));
   if (!stranger) return;
   throw new MetricError(
     'QueryRejected',
-    `group "${group}" has committed no offset on topic "${stranger.topic}"`,
-    `check the names of the group and the topic, ${POLICY_FIX}`,
+    `group "${group}" has committed no offset on topic "${stranger.topic}", or its offsets expired ${EXPIRY}`,
+    `if the names are right, let the group consume, ${POLICY_FIX}`,
   );
 }
 
@@ -34,7 +35,7 @@ function partitionLag({ topic, partition, start, end, committed }: PartitionOffs
     if (policy !== 'error' || retained === 0n) return policy === 'latest' ? 0n : retained;
     throw new MetricError(
       'QueryRejected',
-      `${where} holds messages and has no committed offset`,
+      `${where} holds messages and has no committed offset, which may have expired ${EXPIRY}`,
       `let the group consume it, ${POLICY_FIX}`,
     );
   }
