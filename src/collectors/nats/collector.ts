@@ -11,6 +11,7 @@ import { nameOf } from '../connections/names.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
 import { NO_TIMEOUT_MS } from '../timeouts.ts';
 import { natsDriver } from './driver.ts';
+import { requireLeader } from './leader.ts';
 
 type NatsRequest = Omit<NatsConfig, 'address'>;
 
@@ -46,13 +47,7 @@ function refusal({ code, err_code: detail }: Record<string, unknown>, request: N
   return new MetricError('QueryRejected', what, 'check that it is healthy, and enabled for the account');
 }
 
-function backlogOf(answer: unknown, request: NatsRequest, source: string): number {
-  const info = isRecord(answer) ? answer : {};
-  if (isRecord(info.error)) throw refusal(info.error, request, source);
-  // A replica answers for a consumer that has no leader, with counts that may be old or zero.
-  if (isRecord(info.cluster) && !info.cluster.leader) {
-    throw new MetricError('BadResponse', `consumer "${request.consumer}" has no leader`, 'wait for the election');
-  }
+function backlogOf(info: Record<string, unknown>, request: NatsRequest, source: string): number {
   return sum(FIELDS[request.measure].map((field) => countOf(info[field], field, source)));
 }
 
@@ -81,10 +76,15 @@ export function createNatsCollector(pool: ConnectionPool): Collector<NatsConfig,
       const servers = serversOf(context.backend, DIALECT, () => ({}));
       return failOver(servers, context, async (server) => {
         const source = server.backend.name;
-        const reply = await pool.use(natsDriver, server, context.signal, (connection) =>
-          connection.request(subject, undefined, { timeout: NO_TIMEOUT_MS }),
-        );
-        return { kind: 'value', value: backlogOf(parseJson(reply.string(), source), request, source) };
+        const { reply, greeting } = await pool.use(natsDriver, server, context.signal, async (connection) => ({
+          reply: await connection.request(subject, undefined, { timeout: NO_TIMEOUT_MS }),
+          greeting: connection.info,
+        }));
+        const answer = parseJson(reply.string(), source);
+        const info = isRecord(answer) ? answer : {};
+        if (isRecord(info.error)) throw refusal(info.error, request, source);
+        requireLeader(info, request, greeting, context.memory);
+        return { kind: 'value', value: backlogOf(info, request, source) };
       });
     },
   };
