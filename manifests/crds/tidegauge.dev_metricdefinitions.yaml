@@ -381,7 +381,7 @@ spec:
                       description: The same as spec.perReplica.
                       type: boolean
                     address:
-                      description: The server, as `postgres://user@host:5432/database`, with `?sslmode=verify-full` for TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
+                      description: The server, as `postgres://user@host:5432/database`, with `?sslmode=verify-full` for verified TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
                       minLength: 1
                       maxLength: 2048
                       type: string
@@ -395,6 +395,9 @@ spec:
                       maxLength: 64
                       type: string
                       pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
+                    rowSecurity:
+                      description: "Lets row-level security filter the rows that the query sees. Without it such a query is an error, because a role that no policy covers sees an empty table and would count 0. Default: false."
+                      type: boolean
                 prometheus:
                   description: "Runs an instant PromQL query on Prometheus, or on a server with its API: Mimir, Thanos, VictoriaMetrics or a managed service."
                   type: object

@@ -23,7 +23,7 @@ export const CRD_FIELDS: Record<string, Record<string, string[]>> = {
     kafka: ["perReplica","address","group","topic","topics","uncommitted","limitToPartitions"],
     nakadi: ["perReplica","metricType","subscriptionId","owningApplication","eventTypes","consumerGroup"],
     nats: ["perReplica","address","stream","consumer","measure","domain"],
-    postgres: ["perReplica","address","query","statementTimeout"],
+    postgres: ["perReplica","address","query","statementTimeout","rowSecurity"],
     prometheus: ["perReplica","query","aggregator","podLabel","freshnessQuery","prometheusServer","prometheusServerAlias"],
     rabbitmq: ["perReplica","address","vhost","queue","pattern","measure","aggregator"],
     redis: ["perReplica","address","key","keys","group","measure"],

@@ -5,7 +5,7 @@
  */
 export interface PostgresConfig {
   /**
-   * The server, as `postgres://user@host:5432/database`, with `?sslmode=verify-full` for TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
+   * The server, as `postgres://user@host:5432/database`, with `?sslmode=verify-full` for verified TLS. It stands instead of a backend and gets no backend's login, so use a backend when the server needs a password or a private CA.
    */
   address?: string;
   /**
@@ -16,4 +16,8 @@ export interface PostgresConfig {
    * The server cancels the query after this long. At most 2m.
    */
   statementTimeout: string;
+  /**
+   * Lets row-level security filter the rows that the query sees. Without it such a query is an error, because a role that no policy covers sees an empty table and would count 0.
+   */
+  rowSecurity: boolean;
 }

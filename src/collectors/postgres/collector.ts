@@ -9,13 +9,9 @@ import type { Collector, Reading } from '../collector.ts';
 import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
 import { LONGEST_TIMEOUT_MS } from '../timeouts.ts';
-import { postgresDriver, readRows } from './driver.ts';
+import { type PostgresRequest, type PostgresServer, postgresDriver, readRows } from './driver.ts';
 import { expandSql } from './sql.ts';
-
-interface PostgresRequest {
-  query: string;
-  statementTimeoutMs: number;
-}
+import { parseSslMode } from './sslmode.ts';
 
 /** Left for connecting, so that the server's timeout, which has the clearer message, comes first. */
 const MARGIN_MS = 5000;
@@ -25,25 +21,16 @@ const DIALECT: SocketDialect = {
   parameters: ['sslmode'],
   logins: ['basic'],
 };
-/** The modes that insist on TLS all verify it in full. The others leave it to the backend's TLS settings. */
-const SSL_MODES = new Map([
-  ['disable', { tls: false }],
-  ['allow', {}],
-  ['prefer', {}],
-  ['require', { tls: true }],
-  ['verify-ca', { tls: true }],
-  ['verify-full', { tls: true }],
-]);
 
-function settingsOf(url: URL, { name, auth }: Backend): { database: string; tls?: boolean } {
-  const mode = SSL_MODES.get(url.searchParams.get('sslmode')?.toLowerCase() ?? 'prefer');
-  if (!mode) throw invalidConfiguration(`the sslmode of ${name} is unknown`, 'write verify-full or disable');
+function settingsOf(url: URL, backend: Backend): Pick<PostgresServer, 'database' | 'attempts'> {
+  const { name, auth } = backend;
+  const attempts = parseSslMode(url, backend);
   const [user, database] = [auth?.type === 'basic' ? auth.username : '', decode(url.pathname.slice(1))];
   if (user === '')
     throw invalidConfiguration(`${name} names no user`, `set auth.basic.username, or write ${DIALECT.example}`);
   // A NUL would end the name early, and start another setting of the session.
   if (`${user}${database}`.includes('\0')) throw invalidConfiguration(`a name in ${name} has a NUL`, 'remove it');
-  return { database, ...mode };
+  return { database, attempts };
 }
 
 function readingOf(rows: (string | null)[][]): Reading {
@@ -77,12 +64,13 @@ export function createPostgresCollector(pool: ConnectionPool): Collector<Postgre
         throw invalidConfiguration('query is blank or has a NUL', 'write a SELECT that returns one number');
       }
       const timeoutMs = Math.min(Math.max(statementTimeoutMs, MARGIN_MS) + MARGIN_MS, LONGEST_TIMEOUT_MS);
-      return { backend, request: { query, statementTimeoutMs }, description: query, defaults: { timeoutMs } };
+      const request = { query, statementTimeoutMs, rowSecurity: config.rowSecurity };
+      return { backend, request, description: query, defaults: { timeoutMs } };
     },
 
-    async collect({ query, statementTimeoutMs }, context) {
+    async collect(request, context) {
       const rows = await failOver(serversOf(context.backend, DIALECT, settingsOf), context, (server) =>
-        pool.use(postgresDriver, server, context.signal, (client) => readRows(client, query, statementTimeoutMs)),
+        pool.use(postgresDriver, server, context.signal, (client) => readRows(client, request)),
       );
       return readingOf(rows);
     },

@@ -20,10 +20,24 @@ const FAILURES: [prefix: RegExp, reason: Reason, what: string, fix: string][] = 
   [/^22012/, 'QueryRejected', 'had to divide by zero', 'divide by NULLIF(divisor, 0)'],
 ];
 
-/** Goes by the code alone. A message can quote any value that the role may read: `SELECT secret::int`. */
-export function explainPostgres(error: unknown, source: string): MetricError | undefined {
+/** Undefined for an error that is not the server's. */
+export function sqlState(error: unknown): string | undefined {
   if (!isRecord(error) || !('severity' in error) || typeof error.code !== 'string') return undefined;
-  const code = /^[\dA-Z]{5}$/.test(error.code) ? error.code : 'unknown';
+  return /^[\dA-Z]{5}$/.test(error.code) ? error.code : 'unknown';
+}
+
+/** Never goes by the message, which can quote any value that the role may read: `SELECT secret::int`. */
+export function explainPostgres(error: unknown, source: string): MetricError | undefined {
+  const code = sqlState(error);
+  if (code === undefined) return undefined;
+  // It shares its code with a missing grant. The name of the function that raised it tells them apart in any locale.
+  if (isRecord(error) && error.routine === 'check_enable_rls') {
+    return new MetricError(
+      'QueryRejected',
+      `row-level security in ${source} could hide rows from the query (SQLSTATE ${code})`,
+      'set rowSecurity to true if a policy shows the role every row that counts, or use a role with BYPASSRLS',
+    );
+  }
   const [, reason = 'QueryRejected', what = 'failed the query', fix = PSQL_FIX] =
     FAILURES.find(([pattern]) => pattern.test(code)) ?? [];
   return new MetricError(reason, `${source} ${what} (SQLSTATE ${code})`, fix);

@@ -15,8 +15,8 @@ const IS_ROOT = process.getuid?.() === 0;
 const RUN_AS = IS_ROOT ? ['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'] : [];
 const INSTALL_ENV = IS_ROOT ? { ...process.env, TIDEGAUGE_CACHE: '/var/cache/tidegauge' } : process.env;
 
-/** With SCRAM passwords, and TLS for those who ask when it has a certificate. */
-export async function startPostgres(t: Scope, tls?: KeyPair) {
+/** With SCRAM passwords, and TLS for those who ask when it has a certificate. `hba` replaces pg_hba.conf. */
+export async function startPostgres(t: Scope, tls?: KeyPair, hba?: string[]) {
   const binaries = await programs(POSTGRES, INSTALL_ENV);
   const directory = scratchDirectory('postgres');
   const port = await freePort();
@@ -33,6 +33,7 @@ export async function startPostgres(t: Scope, tls?: KeyPair) {
     ssl: tls ? 'on' : 'off',
     ssl_cert_file: directory.write('server.crt', tls?.cert ?? ''),
     ssl_key_file: directory.write('server.key', tls?.key ?? ''),
+    ...(hba && { hba_file: directory.write('hba.conf', hba.join('\n')) }),
   };
   if (IS_ROOT)
     for (const name of ['.', ...readdirSync(directory.path)]) chownSync(join(directory.path, name), NOBODY, NOBODY);
