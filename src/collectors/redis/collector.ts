@@ -60,7 +60,7 @@ export function createRedisCollector(pool: ConnectionPool): Collector<RedisConfi
         const master = await locateMaster(session, server);
         const limit = pLimit(KEYS_AT_ONCE);
         const measure = (key: string): Promise<number> =>
-          atOwner(session, master, (send) => measureKey(send, key, backlog));
+          measureKey((work) => atOwner(session, master, work), key, backlog);
         const lengths = await limit.map(keys, measure).finally(() => limit.clearQueue());
         return { kind: 'value', value: sum(lengths) };
       });

@@ -32,6 +32,12 @@ export function expectReply(reply: Reply): Exclude<Reply, ErrorReply> {
   return reply;
 }
 
+export function expectList(reply: Reply): Reply[] {
+  const list = expectReply(reply);
+  if (Array.isArray(list)) return list;
+  throw new MetricError('BadResponse', 'Redis did not answer with a list', 'check that the server is Redis or Valkey');
+}
+
 function pipeline(socket: Socket): Send {
   const waiting: ((reply: Reply) => void)[] = [];
   const decoder = new ReplyDecoder((reply) => {

@@ -9,6 +9,9 @@ export interface Session {
   signal: AbortSignal;
 }
 
+/** `atOwner` for one session and seed. */
+export type AtOwner = <Result>(work: (send: Send) => Promise<Result>) => Promise<Result>;
+
 const MOST_REDIRECTS = 5;
 const REDIRECT = /^(MOVED|ASK) \d+ (.*):(\d+)$/;
 

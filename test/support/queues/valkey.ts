@@ -1,5 +1,5 @@
 import { createClient } from '@redis/client';
-import { programs } from '../../../tools/programs.ts';
+import { type ProgramGroup, programs } from '../../../tools/programs.ts';
 import { freePort, scratchDirectory } from '../processes.ts';
 import { VALKEY } from './programs.ts';
 import { type Scope, startServer } from './server.ts';
@@ -13,10 +13,15 @@ interface ValkeyOptions {
   files?: Record<string, string>;
   password?: string;
   sentinel?: boolean;
+  /** A version of Redis to run instead. */
+  program?: ProgramGroup;
 }
 
-export async function startValkey(t: Scope, { config = [], files = {}, password, sentinel }: ValkeyOptions = {}) {
-  const binaries = await programs(VALKEY);
+export async function startValkey(
+  t: Scope,
+  { config = [], files = {}, password, sentinel, program = VALKEY }: ValkeyOptions = {},
+) {
+  const [binary = ''] = Object.values(await programs(program));
   const directory = scratchDirectory('valkey');
   const port = await freePort();
   const lines = [`port ${port}`, 'bind 127.0.0.1', ...(password ? [`requirepass ${password}`] : []), ...config];
@@ -38,7 +43,7 @@ export async function startValkey(t: Scope, { config = [], files = {}, password,
     return replies.at(-1);
   }
 
-  const server = await startServer(t, binaries['valkey-server'], args, {
+  const server = await startServer(t, binary, args, {
     cwd: directory.path,
     ready: () => run('PING'),
   });
