@@ -171,7 +171,8 @@ t.test('TLS', async (t) => {
   const query = 'SELECT ssl::int FROM pg_stat_ssl WHERE pid = pg_backend_pid()';
   const at = (address: string, tls?: object) => ({ backend: withLogin(address, 'app', 'secret', { tls }) });
   const tls = { ca: certificates.ca };
-  t.equal(await source.value({ query }, at(url)), 0);
+  t.equal(await source.value({ query }, at(url)), 1);
+  t.equal(await source.value({ query }, at(`${url}?sslmode=disable`)), 0);
   t.equal(await source.value({ query }, at(url, tls)), 1);
   t.equal(await source.value({ query }, at(`${url}?sslmode=verify-full`, tls)), 1);
   t.match(await source.error({ query }, at(`${url}?sslmode=require`)), /not trusted/);

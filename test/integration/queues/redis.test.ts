@@ -76,17 +76,15 @@ t.test("a consumer group's backlog", async (t) => {
   t.equal(await source.value({ ...config, measure: 'lag' }), 5, 'so the entries are counted');
 });
 
-t.test('a nil lag is counted from the shorter side, and is an error when both are long', async (t) => {
+t.test('a nil lag is counted from the shorter side', async (t) => {
   const fill = "for i = 1, 21000 do redis.call('XADD', KEYS[1], i .. '-0', 'n', 1) end";
   await server.run(['EVAL', fill, '1', 'long'], 'XGROUP CREATE long workers 0', 'XDEL long 21000-0');
   const config = { key: 'long', group: 'workers', measure: 'lag' };
-  for (const position of [50, 5000, 20_990]) {
+  for (const position of [50, 5000, 10_500, 20_990]) {
     await server.run(`XGROUP SETID long workers ${position}-0`);
     t.equal(await reportedLag('long'), null);
     t.equal(await source.value(config), 20_999 - position);
   }
-  await server.run('XGROUP SETID long workers 10500-0');
-  t.match(await source.error(config), /^LimitExceeded: .*too many entries to count/);
 });
 
 t.test('after any history, the lag is what a consumer then receives', async (t) => {
