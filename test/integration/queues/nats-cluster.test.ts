@@ -45,9 +45,30 @@ t.test("every member of a cluster gives the leader's counts", async (t) => {
   t.strictSame(await eventually('leaders', readAll), [0, 0, 0, 0, 0, 0]);
   await admin.request('in', '', { timeout: 60_000 });
   t.ok(await eventually('the message to count', async () => (await readAll()).every((value) => value === 1)));
+
+  // Members send zeros between being assigned a consumer and starting it, so new ones are read while they are made.
+  const served = new Set<number>();
+  for (let round = 0; round < 10; round++) {
+    const consumer = `new${round}`;
+    let answered = false;
+    const readers = [...members, ...members].map(async ({ url }) => {
+      while (!answered) {
+        // No member answers during an election.
+        const options = { signal: AbortSignal.timeout(1000) };
+        const value = await source.value({ ...config, consumer, address: url }, options).catch(() => undefined);
+        if (value === undefined) continue;
+        served.add(value);
+        answered = true;
+      }
+    });
+    const settings = { durable_name: consumer, ack_policy: 'explicit' };
+    await succeed(`$JS.API.CONSUMER.DURABLE.CREATE.orders.${consumer}`, { stream_name: 'orders', config: settings });
+    await Promise.all(readers);
+  }
+  t.strictSame([...served], [1], 'a consumer that is starting is never read as empty');
 });
 
-// A real member sends this answer only for a moment, so a stand-in sends what jsConsumerInfoRequest builds.
+// A real member sends this answer only for a moment, so a stand-in repeats it for each way of reaching a cluster.
 t.test('the zeros of a member that has not started the consumer are an error', async (t) => {
   const nowhere = { consumer_seq: 0, stream_seq: 0 };
   const blank = {
