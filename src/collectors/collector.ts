@@ -67,6 +67,13 @@ interface ReadingDetails {
   provisional?: boolean;
 }
 
+interface PodDetails {
+  /** Pods that will have a value soon, as at a rate's first scrape. A formula does not give them its default. */
+  warmingUp?: ReadonlySet<string>;
+  /** Pods whose data is unusable. Each fails the metric of its own workload, and of no other. */
+  errors?: ReadonlyMap<string, MetricError>;
+}
+
 /** Raw numbers, NaN and negatives included: the value guard judges them. */
 export type Reading =
   /** `replicaCap`: more replicas than this would have nothing to do. */
@@ -74,7 +81,7 @@ export type Reading =
   /** Several External items, which the HPA sums. */
   | ({ kind: 'series'; series: readonly { labels: Labels; value: number }[] } & ReadingDetails)
   /** By pod name. A pod without data is left out; when every pod fails, throw instead. */
-  | ({ kind: 'pods'; values: ReadonlyMap<string, number> } & ReadingDetails)
+  | ({ kind: 'pods'; values: ReadonlyMap<string, number> } & PodDetails & ReadingDetails)
   /** The source answered with no data, so `on-empty` decides. The clauses are as in MetricError. */
   | ({ kind: 'empty'; what: string; fix: string } & ReadingDetails);
 

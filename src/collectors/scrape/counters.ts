@@ -1,3 +1,4 @@
+import { WindowCoverage } from '../../support/window-coverage.ts';
 import type { Point } from './selection.ts';
 
 /** Scrapes closer together than this part of the window are merged, which bounds memory at any pace. */
@@ -8,6 +9,8 @@ const LEAST_GAP_ALLOWED_MS = 30_000;
 interface Counter {
   last: number;
   bound: number | undefined;
+  /** Whether the latest scrape had it. */
+  present: boolean;
   /** Its increase since it was first seen, at each frame. */
   totals: number[];
 }
@@ -15,7 +18,7 @@ interface Counter {
 export interface Rates {
   /** The increase of each series per second. */
   points: Point[];
-  /** Whether the scrapes span the whole window. */
+  /** Whether the scrapes span the whole window, with no outage or reset that could hide load. */
   covered: boolean;
 }
 
@@ -24,9 +27,16 @@ export class CounterWindow {
   readonly #windowMs: number;
   readonly #counters = new Map<string, Counter>();
   readonly #times: number[] = [];
+  readonly #coverage: WindowCoverage;
 
   constructor(windowMs: number) {
     this.#windowMs = windowMs;
+    this.#coverage = new WindowCoverage(windowMs);
+  }
+
+  /** Records that a scrape failed. */
+  miss(): void {
+    this.#coverage.miss();
   }
 
   /** After a gap this long, an increase cannot be said to belong to the window. */
@@ -41,39 +51,42 @@ export class CounterWindow {
       this.#counters.clear();
     }
     if (at > (this.#times.at(-1) ?? Number.NEGATIVE_INFINITY)) this.#record(at, points);
-    this.#trim(at, points);
+    this.#trim(at);
     const spanMs = (this.#times.at(-1) ?? 0) - (this.#times[0] ?? 0);
     if (spanMs === 0) return undefined;
     const rates = [...this.#counters.values()].map((counter) => ({
       bound: counter.bound,
       value: Number.isFinite(counter.last) ? (increaseOf(counter) * 1000) / spanMs : Number.NaN,
     }));
-    return { points: rates, covered: spanMs >= this.#windowMs };
+    return { points: rates, covered: spanMs >= this.#windowMs && this.#coverage.covers(this.#times[0] ?? 0) };
   }
 
   #record(at: number, points: ReadonlyMap<string, Point>): void {
+    this.#coverage.add(at);
     for (const [identity, counter] of this.#counters) {
-      const value = points.get(identity)?.value ?? counter.last;
+      const point = points.get(identity);
+      if (hidesLoad(counter, point)) this.#coverage.restart();
+      const value = point?.value ?? counter.last;
       // A counter that fell has started again from zero.
       const growth = value < counter.last ? value : value - counter.last;
       counter.totals.push((counter.totals.at(-1) ?? 0) + (Number.isFinite(growth) ? growth : 0));
-      counter.last = value;
+      [counter.last, counter.present] = [value, point !== undefined];
     }
     this.#times.push(at);
     for (const [identity, { value, bound }] of points) {
       // What a series holds when it first shows may be of any age, so it only counts from there.
       if (!this.#counters.has(identity))
-        this.#counters.set(identity, { last: value, bound, totals: this.#times.map(() => 0) });
+        this.#counters.set(identity, { last: value, bound, present: true, totals: this.#times.map(() => 0) });
     }
   }
 
-  #trim(now: number, present: ReadonlyMap<string, Point>): void {
+  #trim(now: number): void {
     const times = this.#times;
     const step = (times.at(-2) ?? 0) - (times.at(-3) ?? Number.NEGATIVE_INFINITY);
     if (step < this.#windowMs / FRAMES_PER_WINDOW) this.#dropFrame(-2);
     while (now - (times[1] ?? now) >= this.#windowMs) this.#dropFrame(0);
     for (const [identity, counter] of this.#counters) {
-      if (!present.has(identity) && increaseOf(counter) === 0) this.#counters.delete(identity);
+      if (!counter.present && increaseOf(counter) === 0) this.#counters.delete(identity);
     }
   }
 
@@ -85,6 +98,13 @@ export class CounterWindow {
   get size(): number {
     return this.#counters.size;
   }
+}
+
+/** Whatever a counter counted between the last scrape and its reset, or its leaving, is lost. */
+function hidesLoad(counter: Counter, point: Point | undefined): boolean {
+  if (!point) return counter.present && increaseOf(counter) > 0;
+  const growth = point.value - counter.last;
+  return growth < 0 || !Number.isFinite(growth);
 }
 
 function increaseOf({ totals }: Counter): number {

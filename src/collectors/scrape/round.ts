@@ -55,7 +55,9 @@ export class Round {
   readonly #quota: CounterQuota;
   readonly #state: State;
   readonly #source: string;
-  readonly #seen = { named: 0, series: 0, firstScrapes: 0, provisional: false };
+  readonly #seen = { named: 0, series: 0, provisional: false };
+  /** The pods whose rate has had only its first scrape. */
+  readonly #warmingUp = new Set<string>();
   #sampledAt: number | undefined;
 
   constructor(request: ScrapeRequest, context: CollectContext, services: CollectorServices, { pages, quota }: Shared) {
@@ -96,7 +98,7 @@ export class Round {
     const values = await readEachPod(this.#services, this.#context, (pod, signal) => this.#measure(pod, signal));
     this.#checkSize();
     if (values.size === 0 && this.#context.pods.length > 0) return this.#nothing();
-    return { kind: 'pods', values, provisional: this.#seen.provisional };
+    return { kind: 'pods', values, provisional: this.#seen.provisional, warmingUp: this.#warmingUp };
   }
 
   #checkSize(): void {
@@ -117,10 +119,13 @@ export class Round {
     const since = this.#services.clock.monotonic() - reuseMs;
     const address = addressOf(endpoint, backend, pod);
     const request = { source: this.#source, pod: pod?.uid ?? '', address, query: this.#state.query, since, signal };
-    const { selection, at } = await this.#pages.read(request, this.#state);
+    const { selection, at } = await this.#pages.read(request, this.#state).catch((error: unknown) => {
+      this.#state.windows.get(request.pod)?.miss();
+      throw error;
+    });
     this.#seen.named += selection.named;
     this.#sampledAt = selection.sampledAt;
-    const points = this.#overWindow(request.pod, at, selection.points);
+    const points = this.#overWindow(pod, at, selection.points);
     if (points.length === 0) return undefined;
     if (quantile !== undefined) return histogramQuantile(quantile, points);
     return aggregate(
@@ -131,27 +136,33 @@ export class Round {
   }
 
   /** The points as they are, or their rates where the metric has a window. */
-  #overWindow(pod: string, at: number, points: ReadonlyMap<string, Point>): Point[] {
+  #overWindow(pod: Pod | undefined, at: number, points: ReadonlyMap<string, Point>): Point[] {
     const { windowMs } = this.#request;
     const seen = this.#seen;
     if (windowMs === undefined) {
       seen.series += points.size;
       return [...points.values()];
     }
-    const window = getOrCreate(this.#state.windows, pod, () => new CounterWindow(windowMs));
+    const [{ windows }, key] = [this.#state, pod?.uid ?? ''];
+    // A page without the counter says nothing of the load. Keeping its window would decay the rate towards zero.
+    if (points.size === 0) {
+      windows.delete(key);
+      return [];
+    }
+    const window = getOrCreate(windows, key, () => new CounterWindow(windowMs));
     const rates = window.add(at, points);
     seen.series += window.size;
     this.#checkSize();
-    if (!rates && points.size > 0) seen.firstScrapes++;
+    if (!rates) this.#warmingUp.add(pod?.name ?? '');
     if (rates && !rates.covered) seen.provisional = true;
     return rates?.points ?? [];
   }
 
   #nothing(): Reading {
     const { selector, windowMs = 0 } = this.#request;
-    const { named, series, firstScrapes, provisional } = this.#seen;
+    const { named, series, provisional } = this.#seen;
     // With on-empty set to zero, "no observations yet" must not pass for "none in a whole window".
-    if (firstScrapes > 0 || (provisional && series > 0)) {
+    if (this.#warmingUp.size > 0 || (provisional && series > 0)) {
       throw new MetricError(
         'NotReady',
         `too little of the ${formatDuration(windowMs)} window has been scraped`,
