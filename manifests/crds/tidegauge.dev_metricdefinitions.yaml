@@ -125,7 +125,7 @@ spec:
                   maxLength: 64
                   type: string
                 perReplica:
-                  description: Divides the value by the scale target's replicas. For External and Object metrics.
+                  description: Divides the value by the scale target's replicas. For Object metrics, and External ones with a Value target. Elsewhere it is ignored, with a warning.
                   type: boolean
                 fallbackReplicas:
                   description: Once collection has failed past `max-age`, and while the target has fewer replicas than this, serves the value that scales it to this. A whole number.

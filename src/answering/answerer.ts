@@ -1,5 +1,6 @@
 import type { Answer, MetricRequest } from '../api/provider.ts';
-import { type Collection, NOT_COLLECTED, type Value } from '../collection/collection.ts';
+import { type Collection, NOT_COLLECTED } from '../collection/collection.ts';
+import type { Pipeline, Value } from '../collection/pipeline.ts';
 import { FIRST_WAIT_MS, type Store } from '../collection/store.ts';
 import { distinctReaders } from '../definitions/binding-index.ts';
 import type { Binding, Definition } from '../definitions/definition.ts';
@@ -10,7 +11,7 @@ import { invalidConfiguration, MetricError } from '../support/errors.ts';
 import { type Attachment, type Attachments, compounds } from './attachments.ts';
 import { type Group, groupRefusal } from './groups.ts';
 import { type Entry, eligiblePods, isRequested, plainEntries, podEntries, toItems } from './items.ts';
-import { isOutageOverdue, podsReadAt } from './outages.ts';
+import { podsReadAt } from './pods-read-at.ts';
 import {
   mayScaleDown,
   mayScaleDownByStatus,
@@ -35,6 +36,7 @@ interface Read {
   binding: Binding;
   definition: Definition;
   attachment: Attachment;
+  pipeline: Pipeline;
   collection: Collection;
 }
 
@@ -46,7 +48,10 @@ export class Answerer {
   readonly #options: AnswererOptions;
   readonly #groupRefusal = perList(groupRefusal);
   readonly #distinctReaders = perList(distinctReaders);
-  readonly #compounding = perList((group: Group) => group.filter(compounds));
+  // With `per-replica`, the value is a total that each read divides afresh, so it cannot compound.
+  readonly #compounding = perList((group: Group) =>
+    group.filter((binding) => compounds(binding) && !binding.definition?.options.perReplica),
+  );
 
   constructor(options: AnswererOptions) {
     this.#options = options;
@@ -59,23 +64,24 @@ export class Answerer {
     if (refusal) throw refusal;
     const [binding] = group;
     const attachment = binding && attachments.of(binding);
-    if (!binding?.definition || !attachment?.collection) return undefined;
-    const { collection, workload } = attachment;
+    if (!binding?.definition || !attachment?.pipeline) return undefined;
+    const { pipeline, workload } = attachment;
+    const { collection } = pipeline;
     store.noteRead(collection, clock.monotonic());
-    const read = { request, group, binding, definition: binding.definition, attachment, collection };
+    const read = { request, group, binding, definition: binding.definition, attachment, pipeline, collection };
     if (!collection.isPending && !workload?.isLoading) return this.#fromMemory(read);
     const first = Promise.all([collection.isPending && store.firstResult(collection), workload?.loaded()]);
     return within(clock, FIRST_WAIT_MS, first).then(() => this.#fromMemory(read));
   }
 
   #fromMemory(read: Read): Answer | Promise<Answer> {
-    const { collection, definition, attachment } = read;
+    const { pipeline, collection, definition, attachment } = read;
     const now = this.#options.clock.monotonic();
     // The definition was edited or deleted while this read waited.
-    if (collection.users === 0) throw NOT_COLLECTED;
+    if (pipeline.users === 0) throw NOT_COLLECTED;
     const cached = this.#cached(read, now);
     if (cached) return cached;
-    const value = collection.valueFor(definition.options, now);
+    const value = pipeline.valueFor(definition.options, now);
     if (value instanceof MetricError) return this.#failure(read, value, now);
     this.#refuseCompounding(read, value, now);
     this.#options.onServed?.((now - value.measuredAt) / 1000);
@@ -117,15 +123,16 @@ export class Answerer {
   }
 
   #refuseCompounding({ group, collection }: Read, value: Value, now: number): void {
-    const isOutrun = ({ autoscaler }: Binding): boolean =>
-      (autoscaler?.status.rescaledAt ?? -Infinity) > value.measuredAt;
-    if (!collection.isStalled(now) || !this.#compounding(group).some(isOutrun)) return;
+    const isStalled = collection.isStalled(now);
+    // A source that dates its samples always lags a little, which is held against it only once it fails.
+    const since = isStalled ? Math.min(value.askedAt, value.measuredAt) : value.askedAt;
+    const isOutrun = ({ autoscaler }: Binding): boolean => (autoscaler?.status.rescaledAt ?? -Infinity) > since;
+    if (!this.#compounding(group).some(isOutrun)) return;
+    const cause = 'the value is from before the last rescale and would compound';
+    if (!isStalled)
+      throw new MetricError('NotReady', cause, 'wait for the next collection, or use an AverageValue target');
     const { what, fix } = collection.failure ?? { what: 'the source is slow to answer', fix: 'check that it is up' };
-    throw new MetricError(
-      'Stale',
-      `the value is from before the last rescale and would compound, and its refresh has failed: ${what}`,
-      fix,
-    );
+    throw new MetricError('Stale', `${cause}, and its refresh has failed: ${what}`, fix);
   }
 
   #entries({ request, binding, attachment: { workload } }: Read, { sample }: Value): Entry[] {
@@ -212,7 +219,7 @@ export class Answerer {
   #failure(read: Read, error: MetricError, now: number): Promise<Answer> {
     const replicas = read.definition.options.fallbackReplicas;
     if (replicas === undefined || !read.binding.autoscaler) throw error;
-    if (!isOutageOverdue(read.collection, this.#options.attachments.podsOf(read.binding), now)) throw error;
+    if (!read.pipeline.isOverdue(now)) throw error;
     return this.#fallback(read, replicas, error);
   }
 

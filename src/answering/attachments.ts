@@ -1,8 +1,9 @@
 import type { Answer } from '../api/provider.ts';
-import type { Collection, Result } from '../collection/collection.ts';
+import type { Result } from '../collection/collection.ts';
+import type { Pipeline } from '../collection/pipeline.ts';
 import type { Store } from '../collection/store.ts';
 import type { Catalog } from '../definitions/catalog.ts';
-import type { Autoscaler, Binding, Outcome } from '../definitions/definition.ts';
+import type { Autoscaler, Binding } from '../definitions/definition.ts';
 import type { RestMapper, RestMapping } from '../kube/client.ts';
 import type { Workload } from '../kube/workload.ts';
 import type { Workloads } from '../kube/workloads.ts';
@@ -20,7 +21,7 @@ export interface CachedAnswer {
 
 /** What a Binding holds on to while it exists. */
 export interface Attachment {
-  collection: Collection | undefined;
+  pipeline: Pipeline | undefined;
   workload: Workload | undefined;
   releaseWorkload: Cancel | undefined;
   /** Of the described object. */
@@ -46,7 +47,7 @@ export class Attachments {
   epoch = 0;
   readonly #options: AttachmentsOptions;
   readonly #byBinding = new Map<Binding, Attachment>();
-  readonly #bindingsByCollection = new Map<Collection, Binding[]>();
+  readonly #bindingsByPipeline = new Map<Pipeline, Binding[]>();
 
   constructor(options: AttachmentsOptions) {
     this.#options = options;
@@ -68,27 +69,29 @@ export class Attachments {
   }
 
   /** The scale target of a Binding of a Pods metric. */
-  podsOf(outcome: Outcome | Binding): Workload | undefined {
-    return 'subject' in outcome && outcome.subject.type === 'Pods' ? this.of(outcome)?.workload : undefined;
+  podsOf(binding: Binding): Workload | undefined {
+    return binding.subject.type === 'Pods' ? this.of(binding)?.workload : undefined;
   }
 
   /** Directly, or through formulas. */
-  bindingsReading(collection: Collection): Binding[] {
-    const throughFormulas = [...(collection.dependents ?? [])].flatMap((formula) => this.bindingsReading(formula));
-    return [...(this.#bindingsByCollection.get(collection) ?? []), ...throughFormulas];
+  bindingsReading(pipeline: Pipeline): Binding[] {
+    const formulas = [...(pipeline.collection.dependents ?? [])].filter(({ inputPipelines }) =>
+      inputPipelines.includes(pipeline),
+    );
+    const throughFormulas = formulas.flatMap(({ pipelines }) =>
+      pipelines.flatMap((each) => this.bindingsReading(each)),
+    );
+    return [...(this.#bindingsByPipeline.get(pipeline) ?? []), ...throughFormulas];
   }
 
   /** The binding's scale target, which is followed from now on if it was not already. */
   workloadOf(binding: Binding): Workload | undefined {
     const attachment = this.of(binding);
-    const { namespace, target, type } = binding.subject;
+    const { namespace, target } = binding.subject;
     if (!attachment || attachment.workload || !target) return attachment?.workload;
-    const onChange = (): void => {
-      if (type === 'Pods' && attachment.collection) this.#options.store.refresh(attachment.collection);
-    };
     // Another adapter's Pods metric needs only its selector, to tell its requests from ours.
     const pods = binding.definition !== undefined && (compounds(binding) || binding.definition.options.perReplica);
-    const { workload, release } = this.#options.workloads.acquire(namespace, target, { pods, onChange });
+    const { workload, release } = this.#options.workloads.acquire(namespace, target, { pods });
     attachment.workload = workload;
     attachment.releaseWorkload = release;
     return workload;
@@ -106,40 +109,46 @@ export class Attachments {
 
   rescaled(autoscaler: Autoscaler): void {
     for (const binding of this.#options.catalog.resolutionOf(autoscaler).bindings) {
-      const collection = this.of(binding)?.collection;
-      if (collection && compounds(binding)) this.#options.store.refresh(collection);
+      const pipeline = this.of(binding)?.pipeline;
+      if (!pipeline || !compounds(binding)) continue;
+      this.#options.store.refresh(pipeline.collection);
+      // The cached answer may be held by any reader of the metric.
+      for (const reader of this.#bindingsByPipeline.get(pipeline) ?? []) {
+        const attachment = this.of(reader);
+        if (attachment) attachment.cached = undefined;
+      }
     }
   }
 
   #attach(binding: Binding): void {
     const { definition, inputs, subject } = binding;
-    const collection = definition && this.#options.store.acquire(definition, inputs, subject);
+    const pipeline = definition && this.#options.store.acquire(definition, inputs, subject);
     this.#byBinding.set(binding, {
-      collection,
+      pipeline,
       workload: undefined,
       releaseWorkload: undefined,
       mapping: undefined,
       cached: undefined,
     });
-    if (collection) getOrCreate(this.#bindingsByCollection, collection, () => []).push(binding);
+    if (pipeline) getOrCreate(this.#bindingsByPipeline, pipeline, () => []).push(binding);
     const { perReplica, fallbackReplicas } = definition?.options ?? {};
     if (subject.type === 'Pods' || perReplica || fallbackReplicas !== undefined) this.workloadOf(binding);
     if (subject.object) void this.map(binding);
   }
 
   #detach(binding: Binding): void {
-    const { collection, releaseWorkload } = this.of(binding) ?? {};
+    const { pipeline, releaseWorkload } = this.of(binding) ?? {};
     this.#byBinding.delete(binding);
     releaseWorkload?.();
-    if (!collection) return;
-    const readers = this.#bindingsByCollection.get(collection) ?? [];
+    if (!pipeline) return;
+    const readers = this.#bindingsByPipeline.get(pipeline) ?? [];
     readers.splice(readers.indexOf(binding), 1);
-    if (readers.length === 0) this.#bindingsByCollection.delete(collection);
-    this.#options.store.release(collection);
+    if (readers.length === 0) this.#bindingsByPipeline.delete(pipeline);
+    this.#options.store.release(pipeline, binding.subject.namespace);
   }
 
   stop(): void {
-    this.#bindingsByCollection.clear();
+    this.#bindingsByPipeline.clear();
     for (const binding of this.#byBinding.keys()) this.#detach(binding);
   }
 }

@@ -33,7 +33,11 @@ function optionNotes({
   ];
 }
 
-function notesOf({ hold, mode, definition, inputs }: Binding, state: MetricState, values: ValueView): string[] {
+function notesOf(
+  { hold, mode, definition, inputs, warnings = [] }: Binding,
+  state: MetricState,
+  values: ValueView,
+): string[] {
   const inputNotes = [...(inputs ?? [])].map(([variable, input]) => {
     const { value, error } = values.stateOf(input);
     return `input ${variable}: ${value ?? error?.message ?? 'not collected yet'}`;
@@ -44,6 +48,7 @@ function notesOf({ hold, mode, definition, inputs }: Binding, state: MetricState
     state.fallback && `fallback in force: at least ${definition?.options.fallbackReplicas} replicas`,
     state.provisional && 'its window is not covered yet, so it cannot scale down',
     ...(definition ? optionNotes(definition.options) : []),
+    ...warnings.map(({ problem }) => problem.what),
     ...inputNotes,
   ];
   return notes.filter((note) => typeof note === 'string');

@@ -3,7 +3,8 @@ import { isReadyFor, type Pod } from '../kube/pods.ts';
 import type { Clock } from '../support/clock.ts';
 import { formatDuration } from '../support/duration.ts';
 import { MetricError } from '../support/errors.ts';
-import type { Attempt, Collection } from './collection.ts';
+import type { Attempt, Collection, Feed } from './collection.ts';
+import type { Pipeline, Value } from './pipeline.ts';
 
 // After the deadline, a collector has this long to hand over what it already has.
 const GRACE_MS = 250;
@@ -51,27 +52,47 @@ function podsOf({ workload, definition }: Collection, clock: Clock): Pod[] {
   );
 }
 
-function inputsOf({ feeds }: Collection, attempt: Attempt): ReadonlyMap<string, Reading | MetricError> {
-  if (!feeds) return NO_INPUTS;
-  const inputs = new Map<string, Reading | MetricError>();
-  for (const [variable, feed] of feeds) {
-    const value = feed instanceof MetricError ? feed : feed.collection.valueFor(feed.options, attempt.startedAt);
-    inputs.set(variable, value instanceof MetricError ? value : { ...value.sample, sampledAt: undefined });
-    if (value instanceof MetricError) continue;
-    attempt.measuredAt = Math.min(attempt.measuredAt ?? Infinity, value.measuredAt);
-    attempt.expiresAt = Math.min(attempt.expiresAt ?? Infinity, value.expiresAt);
-    attempt.provisional ||= value.sample.provisional;
-  }
-  return inputs;
+/** A pod that an input has yet to ask has not failed, so it counts as warming up. */
+function toInput({ sample, pods: asked }: Value, { workload }: Pipeline): Reading {
+  const input = { ...sample, sampledAt: undefined };
+  if (input.kind !== 'pods' || !asked || !workload) return input;
+  const all = new Set(workload.pods().map(({ name }) => name));
+  const unasked = all.difference(new Set(asked.map(({ name }) => name)));
+  return { ...input, warmingUp: unasked.union(input.warmingUp ?? new Set()) };
 }
 
-/** All that a collector is given but the signal. Throws when it has no pods to read. */
+/** Throws while an input is warming up, because `default(...)` is only for one that has failed. */
+function readInput(variable: string, feed: Feed, attempt: Attempt): Reading | MetricError {
+  if (feed instanceof MetricError) return feed;
+  const { pipeline, options } = feed;
+  const podsProblem = pipeline.workload?.podsProblem;
+  if (podsProblem) throw podsProblem;
+  const value = pipeline.valueFor(options, attempt.startedAt);
+  if (value instanceof MetricError) {
+    if (value.reason !== 'NotReady' || pipeline.isOverdue(attempt.startedAt)) return value;
+    throw new MetricError('NotReady', `the formula's input ${variable} is not ready: ${value.what}`, value.fix);
+  }
+  attempt.askedAt = Math.min(attempt.askedAt ?? Infinity, value.askedAt);
+  attempt.measuredAt = Math.min(attempt.measuredAt ?? Infinity, value.measuredAt);
+  attempt.expiresAt = Math.min(attempt.expiresAt ?? Infinity, value.expiresAt);
+  attempt.provisional ||= value.sample.provisional;
+  return toInput(value, pipeline);
+}
+
+function readInputs({ feeds }: Collection, attempt: Attempt): ReadonlyMap<string, Reading | MetricError> {
+  if (!feeds) return NO_INPUTS;
+  return new Map([...feeds].map(([variable, feed]) => [variable, readInput(variable, feed, attempt)]));
+}
+
+/** All that a collector is given but the signal. Throws when it has no pods to read, or an input is not ready. */
 export function contextOf(collection: Collection, attempt: Attempt, clock: Clock): Omit<CollectContext, 'signal'> {
   const { plan } = collection.definition;
+  const pods = podsOf(collection, clock);
+  if (collection.workload) attempt.pods = pods;
   return {
     backend: plan.backend,
-    pods: podsOf(collection, clock),
-    inputs: inputsOf(collection, attempt),
+    pods,
+    inputs: readInputs(collection, attempt),
     // Most collectors keep nothing, and so hold no map.
     memory: collection.memory ?? new Map<string, unknown>(),
   };

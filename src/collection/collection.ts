@@ -1,17 +1,21 @@
 import type { Collector, Reading } from '../collectors/collector.ts';
 import type { Definition, ValueOptions } from '../definitions/definition.ts';
+import type { Pod } from '../kube/pods.ts';
 import type { Workload } from '../kube/workload.ts';
 import type { Clock } from '../support/clock.ts';
-import { formatDuration } from '../support/duration.ts';
 import { MetricError } from '../support/errors.ts';
+import type { Pipeline } from './pipeline.ts';
 import { ReadPattern } from './read-pattern.ts';
-import { numbersOf, type Sample, SampleSmoother, sampleOf, shapeSample } from './readings.ts';
+import { numbersOf } from './readings.ts';
 
 /** What the source last answered. Times are monotonic unless they say otherwise. */
 export interface Result {
-  /** An error where the source answered that it has no data. */
-  sample: Sample | MetricError;
+  reading: Reading;
+  /** The pods that were asked, for a collector that reads pods. */
+  pods: readonly Pod[] | undefined;
   startedAt: number;
+  /** When the source was asked: `startedAt`, or for a formula that of its oldest input. */
+  askedAt: number;
   /** When the numbers were true: earlier than `startedAt` where the source dates its samples. */
   measuredAt: number;
   expiresAt: number;
@@ -19,17 +23,14 @@ export interface Result {
   timestamp: number;
 }
 
-/** A Result that may be served, shaped for one Definition. */
-export interface Value extends Result {
-  sample: Sample;
-}
-
-/** A formula's input: another collection and the options to read it with, or why there is none. */
-export type Feed = { collection: Collection; options: ValueOptions } | MetricError;
+/** A formula's input: another collection's pipeline and the options to read it with, or why there is none. */
+export type Feed = { pipeline: Pipeline; options: ValueOptions } | MetricError;
 
 /** When an attempt began, and for a formula, the bounds that its inputs put on the result. */
 export interface Attempt {
   startedAt: number;
+  pods?: readonly Pod[];
+  askedAt?: number;
   measuredAt?: number;
   expiresAt?: number;
   provisional?: boolean;
@@ -45,14 +46,19 @@ export const NOT_COLLECTED = new MetricError(
   'try again shortly; if this lasts, the source is slow or hangs',
 );
 
+/** A plugin may return anything. What is no Reading must fail its attempt, and not each later read. */
+function assertReading(reading: Reading): void {
+  if (reading.kind !== 'empty') numbersOf(reading);
+}
+
 /** One request to a source, repeated for as long as a Definition needs it, and what has come of it. */
 export class Collection {
   readonly definition: Definition;
   readonly collector: Collector;
-  /** The tenant whose share of concurrency it uses. */
-  readonly namespace: string;
+  /** The namespace of each Binding that uses it directly. */
+  readonly namespaces: string[] = [];
+  readonly pipelines: Pipeline[] = [];
   readonly reads = new ReadPattern();
-  users = 0;
   workload: Workload | undefined;
   feeds: ReadonlyMap<string, Feed> | undefined;
   /** The formulas that read it. */
@@ -63,8 +69,6 @@ export class Collection {
   /** Of the latest attempt. */
   error: MetricError | undefined;
   failures = 0;
-  /** When it last had a usable answer, or else began to try. */
-  goodAt: number;
   /** From being due until its attempt has ended, waiting for its turn included. */
   busySince: number | undefined;
   lastStartedAt: number | undefined;
@@ -79,15 +83,20 @@ export class Collection {
   abort: (() => void) | undefined;
   /** Nobody here asks for it, and another replica keeps it warm. */
   dormant = false;
-  /** Its condition as last told to those who report on it. */
-  announced: string | undefined;
-  #smoother: SampleSmoother | undefined;
 
-  constructor(definition: Definition, collector: Collector, namespace: string, now: number) {
+  constructor(definition: Definition, collector: Collector) {
     this.definition = definition;
     this.collector = collector;
-    this.namespace = namespace;
-    this.goodAt = now;
+  }
+
+  /** Whether every Definition that needed it has gone. */
+  get isReleased(): boolean {
+    return this.pipelines.length === 0;
+  }
+
+  /** The namespaces that wait for it, directly or through formulas. It may run in the share of any of them. */
+  get tenants(): string[] {
+    return [...this.namespaces, ...[...(this.dependents ?? [])].flatMap((formula) => formula.tenants)];
   }
 
   /** The shortest window that it keeps, if any. */
@@ -111,22 +120,22 @@ export class Collection {
     return this.error ?? this.#inputsInUse().find((input) => input.failure)?.failure;
   }
 
+  get inputPipelines(): Pipeline[] {
+    return [...(this.feeds?.values() ?? [])].flatMap((feed) => (feed instanceof MetricError ? [] : [feed.pipeline]));
+  }
+
   get inputs(): Collection[] {
-    return [...(this.feeds?.values() ?? [])].flatMap((feed) => (feed instanceof MetricError ? [] : [feed.collection]));
+    return this.inputPipelines.map(({ collection }) => collection);
   }
 
   #inputsInUse(): Collection[] {
     return this.inputs.filter(({ result }) => result && result.expiresAt >= (this.result?.startedAt ?? 0));
   }
 
-  /** Whether it has had no usable answer for longer than `max-age`. */
-  isOverdue(now: number): boolean {
-    return now - this.goodAt > this.definition.options.maxAgeMs;
-  }
-
   succeed(reading: Reading, attempt: Attempt, clock: Clock): void {
-    const { onEmpty, smoothing, maxAgeMs } = this.definition.options;
+    const { maxAgeMs } = this.definition.options;
     const [now, wallNow] = [clock.monotonic(), clock.now()];
+    assertReading(reading);
     const ageMs = reading.sampledAt === undefined ? 0 : wallNow - reading.sampledAt;
     if (!(ageMs > -FUTURE_TOLERANCE_MS)) {
       return this.fail(
@@ -138,28 +147,26 @@ export class Collection {
         now,
       );
     }
-    let sample = sampleOf(reading, onEmpty);
-    if (sample instanceof MetricError) this.#smoother?.miss(now);
-    else if (smoothing) sample = (this.#smoother ??= new SampleSmoother(smoothing)).add(attempt.startedAt, sample);
-    if (attempt.provisional && !(sample instanceof MetricError)) sample = { ...sample, provisional: true };
     const measuredAt = Math.min(attempt.measuredAt ?? attempt.startedAt, now - ageMs);
     const expiresAt = Math.min(measuredAt + maxAgeMs, attempt.expiresAt ?? Infinity);
     this.result = {
-      sample,
+      reading: attempt.provisional ? { ...reading, provisional: true } : reading,
+      pods: attempt.pods,
       startedAt: attempt.startedAt,
+      askedAt: attempt.askedAt ?? attempt.startedAt,
       measuredAt,
       expiresAt,
       timestamp: wallNow - (now - measuredAt),
     };
     this.error = undefined;
     this.failures = 0;
-    if (!(sample instanceof MetricError) && numbersOf(sample).some(Number.isFinite)) this.goodAt = measuredAt;
+    for (const pipeline of this.pipelines) pipeline.update();
   }
 
   fail(error: MetricError, now: number): void {
     this.error = error;
     this.failures++;
-    this.#smoother?.miss(now);
+    for (const pipeline of this.pipelines) pipeline.miss(now);
     // A formula's inputs have already had their own max-age.
     if (this.feeds) this.result = undefined;
   }
@@ -168,39 +175,9 @@ export class Collection {
   forget(): void {
     this.result = undefined;
     this.error = undefined;
-    this.announced = undefined;
+    for (const pipeline of this.pipelines) pipeline.announced = undefined;
     this.failures = 0;
     this.retryAt = undefined;
     this.dormant = true;
-  }
-
-  /** The value to serve now, or why there is none. */
-  valueFor(options: ValueOptions, now: number): Value | MetricError {
-    const { result, error } = this;
-    if (!result) return error ?? NOT_COLLECTED;
-    if (result.sample instanceof MetricError) return error ?? result.sample;
-    if (now > result.expiresAt) return this.#staleness(result, now);
-    const sample = shapeSample(result.sample, options);
-    return sample instanceof MetricError ? sample : { ...result, sample };
-  }
-
-  #staleness(result: Result, now: number): MetricError {
-    const limit = `max-age (${formatDuration(this.definition.options.maxAgeMs)})`;
-    if (this.error)
-      return new MetricError('Stale', `the last good value is older than ${limit}: ${this.error.what}`, this.error.fix);
-    if (this.feeds)
-      return new MetricError('Stale', 'an input of the formula is older than max-age', "check that input's source");
-    if (now - result.startedAt < this.definition.options.maxAgeMs) {
-      return new MetricError(
-        'Stale',
-        `the source's newest sample is older than ${limit}`,
-        'check that data still reaches the source, or raise max-age',
-      );
-    }
-    return new MetricError(
-      'Stale',
-      `the last good value is older than ${limit}, and no refresh has finished`,
-      "check that the source answers and that its backend's request budget is enough, or raise max-age",
-    );
   }
 }

@@ -33,7 +33,7 @@ function batchKeyOf({ collector, definition: { plan }, proven }: Collection): st
 }
 
 /** A tenant's untried and failing collections queue apart from its healthy ones. */
-function laneOf({ namespace, error, result, proven, definition }: Collection): LaneName {
+function laneOf({ error, result, proven, definition }: Collection, namespace: string): LaneName {
   const isUntried = !result || (definition.plan.batchKey !== undefined && !proven);
   const kind = error ? 'failing' : isUntried ? 'untried' : 'healthy';
   return { key: `${namespace}/${kind}`, surges: kind !== 'healthy' };
@@ -45,6 +45,10 @@ export class Dispatcher {
   readonly #lanes: Lanes;
   readonly #budgets: Budgets;
   readonly #breakers: Breakers;
+  /** How many requests each namespace has waiting or running. */
+  readonly #backlogs = new Map<string, number>();
+  /** The collections that wait to run alone, each with the namespaces in whose queues it stands. */
+  readonly #waiting = new Map<Collection, Set<string>>();
 
   constructor(options: DispatcherOptions) {
     this.#options = options;
@@ -59,15 +63,22 @@ export class Dispatcher {
       collection.busySince = this.#options.clock.monotonic();
       if (this.#isHeldBack(collection, true)) continue;
       const key = batchKeyOf(collection);
-      if (key === undefined) this.#submit([collection], laneOf(collection));
+      if (key === undefined) this.#submitAlone(collection);
       else getOrCreate(batches, key, () => []).push(collection);
     }
     for (const [key, members] of batches) {
       const count = Math.ceil(members.length / (members[0]?.collector.batching?.maxSize ?? 1));
       const size = Math.ceil(members.length / count);
       for (let start = 0; start < members.length; start += size)
-        this.#submit(members.slice(start, start + size), { key, surges: false });
+        this.#submitBatch(members.slice(start, start + size), key);
     }
+  }
+
+  /** Lets a waiting collection, and its inputs, also queue in the share of a namespace that has begun to use it. */
+  share(collection: Collection, namespace: string): void {
+    for (const input of collection.inputs) this.share(input, namespace);
+    const queues = this.#waiting.get(collection);
+    if (queues && !queues.has(namespace)) this.#enqueue(collection, namespace, queues);
   }
 
   /** Settles a collection that its backend's pause or breaker keeps from running. */
@@ -84,22 +95,57 @@ export class Dispatcher {
     return true;
   }
 
-  #submit(members: Collection[], lane: LaneName): void {
+  #submitAlone(collection: Collection): void {
+    const backlog = (namespace: string): number => this.#backlogs.get(namespace) ?? 0;
+    const [first = '', ...others] = collection.tenants;
+    const leastBusy = others.reduce((best, other) => (backlog(other) < backlog(best) ? other : best), first);
+    const queues = new Set<string>();
+    this.#waiting.set(collection, queues);
+    this.#enqueue(collection, leastBusy, queues);
+  }
+
+  /** The first queue to reach the collection runs it, and the others pass over it. */
+  #enqueue(collection: Collection, namespace: string, queues: Set<string>): void {
+    const isWaiting = (): boolean => this.#waiting.get(collection) === queues;
+    const run = async (): Promise<void> => {
+      if (isWaiting() && this.#waiting.delete(collection)) await this.#run([collection]);
+      this.#countBacklog(namespace, -1);
+    };
+    queues.add(namespace);
+    this.#countBacklog(namespace, 1);
+    this.#spend(collection, namespace, () => {
+      const isWanted = isWaiting() && !collection.isReleased;
+      if (isWanted) this.#lanes.add(laneOf(collection, namespace), run);
+      else void run();
+      return isWanted;
+    });
+  }
+
+  #countBacklog(namespace: string, change: number): void {
+    const count = (this.#backlogs.get(namespace) ?? 0) + change;
+    if (count > 0) this.#backlogs.set(namespace, count);
+    else this.#backlogs.delete(namespace);
+  }
+
+  /** A batch serves many namespaces, so it takes a turn of its own in the budget. */
+  #submitBatch(members: Collection[], key: string): void {
     const [first] = members;
     if (!first) return;
-    const start = (): boolean => {
-      if (members.every(({ users }) => users === 0)) return false;
-      this.#lanes.add(lane, () => this.#run(members));
+    this.#spend(first, key, () => {
+      if (members.every(({ isReleased }) => isReleased)) return false;
+      this.#lanes.add({ key, surges: false }, () => this.#run(members));
       return true;
-    };
-    const { backend } = first.definition.plan;
-    if (backend) this.#budgets.spend(backend, first.namespace, start);
+    });
+  }
+
+  #spend({ definition: { plan } }: Collection, tenant: string, start: () => boolean): void {
+    if (plan.backend) this.#budgets.spend(plan.backend, tenant, start);
     else start();
   }
 
   async #run(queued: Collection[]): Promise<void> {
     // The wait for a turn may have outlasted a definition, or met a Retry-After.
-    const members = queued.filter((collection) => collection.users > 0 && !this.#isHeldBack(collection, false));
+    const members = queued.filter((collection) => !collection.isReleased && !this.#isHeldBack(collection, false));
     const [first] = members;
     if (!first) return;
     for (const member of members) member.outdated = false;
@@ -147,7 +193,7 @@ export class Dispatcher {
     const outcomes = await run.outcome.catch((error: unknown) => this.#vet(error, { definition }));
     if (isolates && outcomes instanceof MetricError && !SHARED_FAILURES.has(outcomes.reason)) {
       for (const member of members) member.proven = false;
-      for (const member of members) this.#submit([member], laneOf(member));
+      for (const member of members) this.#submitAlone(member);
       return;
     }
     // Somebody in a slow batch is slow, and only running alone shows who.
@@ -181,7 +227,7 @@ export class Dispatcher {
 
   #record(collection: Collection, outcome: Reading | MetricError, attempt: Attempt): void {
     // The late answer to a query that has since been edited or deleted.
-    if (collection.users === 0) return;
+    if (collection.isReleased) return;
     const { clock } = this.#options;
     const { plan, collector, collectionKey } = collection.definition;
     const now = clock.monotonic();

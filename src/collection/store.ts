@@ -8,6 +8,7 @@ import { Listeners } from '../support/listeners.ts';
 import { Collection, type Feed } from './collection.ts';
 import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import { dueTime, isBeingRead } from './pacing.ts';
+import { Pipeline } from './pipeline.ts';
 import { PrevailingPeriod } from './read-pattern.ts';
 import { Timetable } from './timetable.ts';
 
@@ -29,7 +30,7 @@ export class Store {
   readonly #timetable: Timetable<Collection>;
   readonly #dispatcher: Dispatcher;
   readonly #prevailing = new PrevailingPeriod();
-  readonly #listeners = new Listeners<[Collection]>();
+  readonly #listeners = new Listeners<[Pipeline]>();
   readonly #firstWaits = new Map<Collection, { done: Promise<unknown>; finish(): void }>();
   readonly #unwatchPods = new Map<Collection, Cancel>();
 
@@ -45,27 +46,56 @@ export class Store {
     return this.#collections.size;
   }
 
-  /** Called after each attempt. */
-  subscribe(listener: (collection: Collection) => void): void {
+  /** Called after each attempt, and when a pipeline's pods change. */
+  subscribe(listener: (pipeline: Pipeline) => void): void {
     this.#listeners.add(listener);
   }
 
-  find({ collectionKey }: Definition): Collection | undefined {
-    return this.#collections.get(collectionKey);
+  find({ collectionKey, pipelineKey }: Definition): Pipeline | undefined {
+    return this.#collections.get(collectionKey)?.pipelines.find(({ key }) => key === pipelineKey);
   }
 
   /** Starts collecting a Definition, or shares the collection that does. Each call is paired with `release`. */
-  acquire(definition: Definition, inputs: Outcome['inputs'], subject: Subject): Collection {
-    const collection = this.find(definition) ?? this.#create(definition, inputs, subject);
-    collection.users++;
-    return collection;
+  acquire(definition: Definition, inputs: Outcome['inputs'], subject: Subject): Pipeline {
+    const pipeline = this.#use(definition, inputs, subject);
+    pipeline.collection.namespaces.push(subject.namespace);
+    this.#dispatcher.share(pipeline.collection, subject.namespace);
+    return pipeline;
+  }
+
+  release(pipeline: Pipeline, namespace: string): void {
+    const { namespaces } = pipeline.collection;
+    namespaces.splice(namespaces.lastIndexOf(namespace), 1);
+    this.#stopUsing(pipeline);
+  }
+
+  #use(definition: Definition, inputs: Outcome['inputs'], subject: Subject): Pipeline {
+    const pipeline = this.find(definition) ?? this.#createPipeline(definition, inputs, subject);
+    pipeline.users++;
+    return pipeline;
+  }
+
+  #createPipeline(definition: Definition, inputs: Outcome['inputs'], subject: Subject): Pipeline {
+    const { workloads, clock } = this.#options;
+    const collection = this.#collections.get(definition.collectionKey) ?? this.#create(definition, inputs, subject);
+    const pipeline = new Pipeline(collection, definition, clock.monotonic());
+    collection.pipelines.push(pipeline);
+    if (subject.type === 'Pods' && subject.target) {
+      const onChange = (): void => {
+        this.refresh(collection);
+        this.#listeners.notify(pipeline);
+      };
+      const { workload, release } = workloads.acquire(subject.namespace, subject.target, { pods: true, onChange });
+      [pipeline.workload, pipeline.releaseWorkload] = [workload, release];
+    }
+    return pipeline;
   }
 
   #create(definition: Definition, inputs: Outcome['inputs'], subject: Subject): Collection {
-    const { factory, workloads, clock } = this.#options;
+    const { factory, workloads } = this.#options;
     const collector = factory.named(definition.collector);
     if (!collector) throw new Error(`the collector ${definition.collector} is not registered`);
-    const collection = new Collection(definition, collector, subject.namespace, clock.monotonic());
+    const collection = new Collection(definition, collector);
     this.#collections.set(definition.collectionKey, collection);
     if (definition.plan.readsPods && subject.target) {
       const { workload, release } = workloads.acquire(subject.namespace, subject.target, {
@@ -85,22 +115,26 @@ export class Store {
 
   #feed({ definition, inputs, problem }: Outcome, subject: Subject, formula: Collection): Feed {
     if (!definition) return asMetricError(problem);
-    const collection = this.acquire(definition, inputs, subject);
-    (collection.dependents ??= new Set()).add(formula);
-    return { collection, options: definition.options };
+    const pipeline = this.#use(definition, inputs, subject);
+    (pipeline.collection.dependents ??= new Set()).add(formula);
+    return { pipeline, options: definition.options };
   }
 
-  release(collection: Collection): void {
-    if (--collection.users > 0) return;
+  #stopUsing(pipeline: Pipeline): void {
+    if (--pipeline.users > 0) return;
+    const { collection } = pipeline;
+    pipeline.releaseWorkload?.();
+    collection.pipelines.splice(collection.pipelines.indexOf(pipeline), 1);
+    if (!collection.isReleased) return;
     this.#collections.delete(collection.definition.collectionKey);
     this.#timetable.delete(collection);
     collection.abort?.();
     this.#endFirstWait(collection);
     this.#unwatchPods.get(collection)?.();
     this.#unwatchPods.delete(collection);
-    for (const input of collection.inputs) {
-      input.dependents?.delete(collection);
-      this.release(input);
+    for (const input of collection.inputPipelines) {
+      input.collection.dependents?.delete(collection);
+      this.#stopUsing(input);
     }
   }
 
@@ -116,9 +150,14 @@ export class Store {
 
   /** Collects again as soon as `interval` allows, because the pods or the target's size have changed. */
   refresh(collection: Collection): void {
-    if (collection.users === 0) return;
+    if (collection.isReleased) return;
     for (const input of collection.inputs) this.refresh(input);
+    this.#outdate(collection);
+  }
+
+  #outdate(collection: Collection): void {
     collection.outdated = true;
+    // What it was waiting for may have arrived.
     if (collection.error?.reason === 'NotReady') collection.retryAt = undefined;
     this.#schedule(collection);
   }
@@ -147,11 +186,11 @@ export class Store {
   #wake(collection: Collection): void {
     if (collection.dormant) {
       collection.dormant = false;
-      collection.goodAt = this.#options.clock.monotonic();
+      const now = this.#options.clock.monotonic();
+      for (const pipeline of collection.pipelines) pipeline.goodAt = now;
       // It has no value, so it runs at once, unless an explicit interval has yet to pass.
       const { intervalMs = 0 } = collection.definition.options;
-      if (collection.goodAt - (collection.lastStartedAt ?? -Infinity) >= intervalMs)
-        collection.lastStartedAt = undefined;
+      if (now - (collection.lastStartedAt ?? -Infinity) >= intervalMs) collection.lastStartedAt = undefined;
     }
     this.#schedule(collection);
   }
@@ -174,23 +213,20 @@ export class Store {
       return false;
     }
     // Pods or inputs that are still on their way are no failure, and their arrival calls for a refresh.
-    const awaited = collection.inputs.filter((input) => input.isPending);
-    for (const input of awaited) this.#wake(input);
+    const awaited = collection.inputPipelines.filter((input) => input.isPending);
+    for (const input of awaited) this.#wake(input.collection);
     return awaited.length === 0 && !collection.workload?.isLoading;
   }
 
   #settled(collection: Collection): void {
-    if (collection.users === 0) return;
+    if (collection.isReleased) return;
     this.#endFirstWait(collection);
     this.#schedule(collection);
-    for (const formula of collection.dependents ?? []) {
-      formula.outdated = true;
-      this.#schedule(formula);
-    }
-    this.#listeners.notify(collection);
+    for (const formula of collection.dependents ?? []) this.#outdate(formula);
+    for (const pipeline of collection.pipelines) this.#listeners.notify(pipeline);
   }
 
-  /** For once every collection has been released. */
+  /** Call this after every pipeline has been released. */
   stop(): void {
     this.#dispatcher.stop();
   }

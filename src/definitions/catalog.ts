@@ -51,7 +51,12 @@ function summary({ bindings }: Resolution): string {
   const controls = bindings.map(({ mode, hold, inputNames }) => [mode, hold, inputNames]);
   return JSON.stringify([
     controls,
-    outcomes.map(({ origin, definition, problem }) => [origin, definition?.answerKey, problem?.message]),
+    outcomes.map(({ origin, definition, problem, warnings }) => [
+      origin,
+      definition?.answerKey,
+      problem?.message,
+      warnings?.map(({ key }) => key),
+    ]),
   ]);
 }
 

@@ -9,8 +9,8 @@ import { asMetricError, invalidConfiguration, MetricError } from '../support/err
 import { fingerprint } from '../support/fingerprint.ts';
 import type { Logger } from '../support/logger.ts';
 import { didYouMean } from '../support/nearest.ts';
-import type { BackendLookup, Claim, Definition, Outcome, Refusal, ValueOptions } from './definition.ts';
-import { type OptionPolicy, readOptions } from './options.ts';
+import type { BackendLookup, Claim, Definition, Outcome, Refusal } from './definition.ts';
+import { findAdjustedKeys, ignoresPerReplica, type OptionPolicy, readOptions } from './options.ts';
 
 export interface DefinerOptions {
   factory: CollectorFactory;
@@ -32,13 +32,7 @@ const MOST_INPUTS = 64;
 const COMMON_KEYS = [...Object.keys(commonSchema.properties), 'metricBackend'];
 const SAMPLE_REF = { apiVersion: 'v1', kind: 'Service', name: 'example' };
 
-function checkFits({ type, target }: Subject, { perReplica }: ValueOptions, plan: Plan<unknown>): void {
-  if (perReplica && type === 'Pods') {
-    throw invalidConfiguration(
-      'per-replica is set on a Pods metric, which already has a value for each pod',
-      'remove it',
-    );
-  }
+function checkFits({ target }: Subject, plan: Plan<unknown>): void {
   if (plan.readsPods && !target) {
     throw invalidConfiguration(
       "it reads a scale target's pods, and has no scale target",
@@ -47,13 +41,26 @@ function checkFits({ type, target }: Subject, { perReplica }: ValueOptions, plan
   }
 }
 
-function toDefinition(collector: string, plan: Plan<unknown>, options: ValueOptions, scope: unknown[]): Definition {
+function toDefinition(
+  planned: Pick<Definition, 'collector' | 'plan' | 'options'>,
+  subject: Subject,
+  inputs: Outcome['inputs'],
+): Definition {
+  const { collector, plan, options } = planned;
+  const target = subject.target ? `${subject.namespace}/${refKey(subject.target)}` : '';
+  const ownPods = subject.type === 'Pods' ? target : '';
+  // A formula's inputs hold only its own target's pods, so it cannot be shared with another target.
+  const scope = [
+    plan.readsPods && [target, options.minPodReadyAgeMs],
+    inputs && [ownPods, [...inputs].map(([variable, input]) => [variable, input.definition?.answerKey])],
+  ];
   const { intervalMs, maxAgeMs, timeoutMs, onEmpty, smoothing } = options;
   const pace = [intervalMs, maxAgeMs, timeoutMs, onEmpty, smoothing];
   const collectionKey = fingerprint([collector, plan.request, plan.backend?.fingerprint, pace, scope]);
   const { multiplier, min, max, activation, perReplica, fallbackReplicas, minPodReadyAgeMs } = options;
   const shape = [multiplier, min, max, activation, perReplica, fallbackReplicas, minPodReadyAgeMs];
-  return { collector, plan, options, collectionKey, answerKey: `${collectionKey}:${shape.join()}` };
+  const pipelineKey = [ownPods, Math.sign(multiplier), min === undefined].join();
+  return { collector, plan, options, collectionKey, pipelineKey, answerKey: `${collectionKey}:${shape.join()}` };
 }
 
 /** Turns a Claim into a Definition: validates it, finds its backend, and lets its collector plan. */
@@ -101,13 +108,13 @@ export class Definer {
         outcome.inputs = this.#inputs(plan, subject, { ...trail, path: [...trail.path, stepName(claim)] });
         refuseInvalidInputs(outcome);
       }
-      const inputs = [...(outcome.inputs ?? [])];
       const options = readOptions(common, { ...inputDefaults(outcome), ...plan.defaults }, this.#options.policy);
-      checkFits(subject, options, plan);
-      const pods = plan.readsPods &&
-        subject.target && [subject.namespace, refKey(subject.target), options.minPodReadyAgeMs];
-      const scope = [pods, inputs.map(([variable, input]) => [variable, input.definition?.answerKey])];
-      outcome.definition = toDefinition(collector.name, plan, options, scope);
+      checkFits(subject, plan);
+      // An input keeps the key, so that `#input` refuses it.
+      if (trail.path.length === 0 && ignoresPerReplica(subject)) options.perReplica = false;
+      const warnings = findAdjustedKeys(common, options, subject.type);
+      if (warnings.length > 0) outcome.warnings = warnings;
+      outcome.definition = toDefinition({ collector: collector.name, plan, options }, subject, outcome.inputs);
     } catch (error) {
       if (!(error instanceof MetricError))
         this.#options.logger.error({ err: error, metric: subject.name }, 'planning failed');

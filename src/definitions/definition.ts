@@ -128,8 +128,17 @@ export interface Definition {
   options: ValueOptions;
   /** Equal for Definitions that can share one collection. */
   collectionKey: string;
+  /** Equal for those of one collection that can share its pipeline: the same pods, and the same valid samples. */
+  pipelineKey: string;
   /** Equal for Definitions that give the same answers. */
   answerKey: string;
+}
+
+/** A key that is not applied as it was written, although the metric is served. */
+export interface KeyWarning {
+  /** In kebab-case. */
+  key: string;
+  problem: MetricError;
 }
 
 /** What a Claim came to. */
@@ -137,6 +146,7 @@ export interface Outcome {
   origin?: Origin;
   definition?: Definition;
   problem?: MetricError;
+  warnings?: readonly KeyWarning[];
   /** The definitions that a formula reads, by variable. */
   inputs?: ReadonlyMap<string, Outcome>;
   /** Every name that was looked up for its inputs, however deep, and whether found or not. */

@@ -1,9 +1,9 @@
-import type { Plan } from '../collectors/collector.ts';
+import type { Plan, Subject } from '../collectors/collector.ts';
 import { LONGEST_TIMEOUT_MS } from '../collectors/timeouts.ts';
 import type { CommonConfig } from '../generated/common.ts';
 import { durationOr, formatDuration, parseDuration } from '../support/duration.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
-import type { Smoothing, ValueOptions } from './definition.ts';
+import type { KeyWarning, Smoothing, ValueOptions } from './definition.ts';
 
 /** The operator's defaults and limits for the keys that every collector takes. */
 export interface OptionPolicy {
@@ -30,11 +30,10 @@ export function parseSmoothing(text: string): Smoothing {
 
 function checkOptions({ intervalMs, maxAgeMs, timeoutMs, min = 0, max }: ValueOptions, policy: OptionPolicy): void {
   const least = formatDuration(policy.leastIntervalMs);
-  if (Math.min(intervalMs ?? maxAgeMs, maxAgeMs) < policy.leastIntervalMs) {
-    const key = maxAgeMs < policy.leastIntervalMs ? 'max-age' : 'interval';
+  if (maxAgeMs < policy.leastIntervalMs) {
     throw new MetricError(
       'LimitExceeded',
-      `${key} is below this adapter's least interval of ${least}`,
+      `max-age is below this adapter's least interval of ${least}`,
       `raise it to ${least} or more`,
     );
   }
@@ -58,13 +57,43 @@ function timing(
   const usualIntervalMs = defaults.intervalMs ?? policy.defaultIntervalMs;
   const fittingIntervalMs =
     usualIntervalMs && Math.min(usualIntervalMs, Math.max((givenMaxAgeMs ?? Infinity) / 3, policy.leastIntervalMs));
-  const intervalMs = durationOr(config.interval, 0) || fittingIntervalMs || undefined;
+  const wantedIntervalMs = durationOr(config.interval, 0) || fittingIntervalMs;
+  const intervalMs = wantedIntervalMs ? Math.max(wantedIntervalMs, policy.leastIntervalMs) : undefined;
   const usualMaxAgeMs = Math.max(3 * (intervalMs ?? 0), policy.defaultMaxAgeMs ?? DEFAULT_MAX_AGE_MS);
   return {
     intervalMs,
     maxAgeMs: givenMaxAgeMs ?? usualMaxAgeMs,
     timeoutMs: durationOr(config.timeout, 0) || Math.min(defaults.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS),
   };
+}
+
+/**
+ * Whether the controller itself divides the metric among the replicas, so that `per-replica` would divide twice. An
+ * Object metric with an AverageValue target is left out, because kube-metrics-adapter does divide it twice.
+ */
+export function ignoresPerReplica({ type, targetType }: Pick<Subject, 'type' | 'targetType'>): boolean {
+  return type === 'Pods' || (type === 'External' && targetType === 'AverageValue');
+}
+
+/** The keys that `options` does not have as they were written. */
+export function findAdjustedKeys(config: CommonConfig, options: ValueOptions, type: Subject['type']): KeyWarning[] {
+  const warnings: KeyWarning[] = [];
+  if (config.perReplica && !options.perReplica) {
+    const why =
+      type === 'Pods' ? 'a Pods metric has a value for each pod' : 'an AverageValue target is divided by the replicas';
+    const problem = invalidConfiguration(`per-replica is ignored, because ${why} already`, 'remove it');
+    warnings.push({ key: 'per-replica', problem });
+  }
+  const writtenMs = durationOr(config.interval, 0);
+  if (writtenMs > 0 && options.intervalMs !== undefined && writtenMs < options.intervalMs) {
+    const min = formatDuration(options.intervalMs);
+    const problem = invalidConfiguration(
+      `interval is raised to this adapter's minimum of ${min}`,
+      `write ${min} or more`,
+    );
+    warnings.push({ key: 'interval', problem });
+  }
+  return warnings;
 }
 
 /** Throws a MetricError. */

@@ -45,7 +45,7 @@ export interface CommonConfig {
    */
   smoothing?: string;
   /**
-   * Divides the value by the scale target's replicas. For External and Object metrics.
+   * Divides the value by the scale target's replicas. For Object metrics, and External ones with a Value target. Elsewhere it is ignored, with a warning.
    */
   perReplica?: boolean;
   /**

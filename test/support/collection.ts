@@ -57,8 +57,9 @@ export function scriptedStore({ batching = false, backend = {} } = {}) {
     };
     const { definition, problem } = definer.define(claim, subject);
     if (!definition) throw problem;
-    const collection = store.acquire(definition, undefined, subject);
-    const peek = (): any => collection.valueFor(definition.options, clock.monotonic());
+    const pipeline = store.acquire(definition, undefined, subject);
+    const { collection } = pipeline;
+    const peek = (): any => pipeline.valueFor(definition.options, clock.monotonic());
     return {
       collection,
       peek,
@@ -67,7 +68,7 @@ export function scriptedStore({ batching = false, backend = {} } = {}) {
         store.noteRead(collection, clock.monotonic());
         return clock.monotonic() - peek().measuredAt;
       },
-      release: () => store.release(collection),
+      release: () => store.release(pipeline, namespace),
     };
   }
 

@@ -73,8 +73,9 @@ export const pod = (app: string, name: string, ready = true) => ({
 export async function scriptedEngine({ args = [] as string[], unlisted = {} } = {}) {
   const clock = fakeClock();
   const watcher: any = directWatcher(unlisted);
-  /** A number, which a Pods metric gets for each pod; an error; or "hang". */
+  /** A number, which a Pods metric gets for each pod; a Reading; an error; or "hang". */
   const dials = new Map<string, any>();
+  const latencies = new Map<string, number>();
   const replicas = new Map<string, number>();
   const counts = { scales: 0, plans: 0 };
   const client: any = {
@@ -99,17 +100,24 @@ export async function scriptedEngine({ args = [] as string[], unlisted = {} } = 
   const assembled = await assemble({ flags, env: {}, clock, logger, watcher, kube: client, namespace: 'own' });
   assembled.factory.register({
     name: 'dial',
-    schema: { type: 'object', additionalProperties: false, properties: { key: { type: 'string' } } },
+    schema: {
+      type: 'object',
+      additionalProperties: false,
+      // With `query`, a Pods metric is asked of one source, as of Prometheus, and not of each pod.
+      properties: { key: { type: 'string' }, query: { type: 'boolean' } },
+    },
     registrations: (['External', 'Object', 'Pods'] as const).map((type) => ({ type, name: 'dial' })),
-    plan({ key }: any, { subject }) {
+    plan({ key, query }: any, { subject }) {
       counts.plans++;
-      return { request: key, description: key, readsPods: subject.type === 'Pods' };
+      return { request: key, description: key, readsPods: subject.type === 'Pods' && !query };
     },
     async collect(key: any, { pods, signal }) {
       const value = dials.get(key) ?? 1;
       if (value === 'hang') await sleep(clock, 3_600_000, signal);
+      if (latencies.has(key)) await sleep(clock, latencies.get(key)!, signal);
       signal.throwIfAborted();
       if (value instanceof Error) throw value;
+      if (typeof value === 'object') return value;
       if (pods.length === 0) return { kind: 'value', value };
       return { kind: 'pods', values: new Map(pods.map(({ name }) => [name, value])) };
     },
@@ -141,6 +149,7 @@ export async function scriptedEngine({ args = [] as string[], unlisted = {} } = 
     ...engine,
     clock,
     dials,
+    latencies,
     replicas,
     counts,
     apply: (...objects: object[]) => objects.forEach(watcher.apply),

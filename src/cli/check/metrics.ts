@@ -8,6 +8,7 @@ import { type MetricPaths, metricPaths } from './autoscaler-fields.ts';
 import { annotationSettings, settingNamed, specSettings } from './blame.ts';
 import { isBackendsOwn, type Place, type Review, reportProblem, reviewOutcome } from './definitions.ts';
 import type { Entry } from './entry.ts';
+import type { Advice } from './findings.ts';
 import type { Stage } from './stage.ts';
 
 /** How often the HPA controller reads, by default. */
@@ -59,30 +60,34 @@ function reviewProblem(stage: Stage, { entry, binding, paths }: Use, place: Plac
   reportProblem(stage, place, problem);
 }
 
-/** The keys that make a value lag behind the controller's reads, each with how it does. */
-function lagsOf({ intervalMs = 0, smoothing }: ValueOptions): [key: string, how: string][] {
+/** The keys that make a value lag behind the controller's reads, each with what comes of that. */
+function findLags({ intervalMs = 0, smoothing }: ValueOptions, use: string): [key: string, how: string][] {
   const lags: [string, string][] = [];
-  if (intervalMs > SYNC_PERIOD_MS) lags.push(['interval', `collected only every ${formatDuration(intervalMs)}`]);
-  if (smoothing && smoothing.windowMs > SYNC_PERIOD_MS)
-    lags.push(['smoothing', `smoothed over ${formatDuration(smoothing.windowMs)}`]);
+  if (intervalMs > SYNC_PERIOD_MS) {
+    const effect = `${use} holds after each rescale until the next collection`;
+    lags.push(['interval', `collected only every ${formatDuration(intervalMs)}, and ${effect}`]);
+  }
+  if (smoothing && smoothing.windowMs > SYNC_PERIOD_MS) {
+    const effect = `${use} multiplies the replicas by the old load again at each read`;
+    lags.push(['smoothing', `smoothed over ${formatDuration(smoothing.windowMs)}, and ${effect}`]);
+  }
   return lags;
 }
 
-function reviewLag(stage: Stage, { entry, binding }: Use): void {
-  if (!compounds(binding) || binding.definition?.options.perReplica) return;
+function reviewKeys(stage: Stage, { entry, binding }: Use): void {
   const { name, type, namespace } = binding.subject;
   const [use, alternative] =
     type === 'Pods' ? ['a Pods metric', ''] : ['a Value target', ', or use an AverageValue target'];
-  for (const { origin, definition } of outcomesOf(binding)) {
+  const mayLag = compounds(binding) && !binding.definition?.options.perReplica;
+  for (const { origin, definition, warnings = [] } of outcomesOf(binding)) {
     const owner = stage.definitionOf(namespace, origin);
-    for (const [key, how] of definition ? lagsOf(definition.options) : []) {
+    const warn = (key: string, advice: Advice): void => {
       const setting = settingNamed(owner ? specSettings(owner) : annotationSettings(binding), key);
-      if (!setting) continue;
-      stage.findings.report('warning', owner ?? entry, setting.path, {
-        what: `"${name}" is ${how}, and ${use} multiplies the replicas by the old load again at each read`,
-        fix: `remove ${key}${alternative}`,
-      });
-    }
+      if (setting) stage.findings.report('warning', owner ?? entry, setting.path, advice);
+    };
+    for (const { key, problem } of warnings) warn(key, problem);
+    for (const [key, how] of mayLag && definition ? findLags(definition.options, use) : [])
+      warn(key, { what: `"${name}" is ${how}`, fix: `remove ${key}${alternative}` });
   }
 }
 
@@ -93,7 +98,7 @@ function reviewUse(review: Review, use: Use): void {
   const place = { entry, settings, path: settings[0]?.path ?? paths.name };
   reviewProblem(stage, use, place);
   if (!stage.definitionOf(entry.namespace, binding.origin)) reviewOutcome(review, place, binding);
-  reviewLag(stage, use);
+  reviewKeys(stage, use);
   if (binding.hold === undefined) return;
   const advice = { what: `scaling is on hold: ${binding.hold}`, fix: `remove ${HOLD_ANNOTATION} to resume` };
   stage.findings.report('warning', entry, ['metadata', 'annotations', HOLD_ANNOTATION], advice);

@@ -1,19 +1,20 @@
 import commonSchema from '../../../schemas/common.json' with { type: 'json' };
 import type { ReplayMetric } from '../../autoscaling/index.ts';
-import { identifierOf, metricName } from '../../autoscaling/metric.ts';
-import { refusalOf, toMilli } from '../../collection/guard.ts';
-import { shapeValue } from '../../collection/shape.ts';
-import { Smoother } from '../../collection/smoothing.ts';
-import type { Subject } from '../../collectors/collector.ts';
+import { identifierOf, metricName, targetOf } from '../../autoscaling/metric.ts';
+import { toMilli } from '../../collection/guard.ts';
+import { shapeSample } from '../../collection/readings.ts';
+import { Stages } from '../../collection/stages.ts';
+import type { Reading, Subject } from '../../collectors/collector.ts';
 import { Validator } from '../../collectors/validator.ts';
 import { annotationsFor, splitAnnotations } from '../../definitions/annotations.ts';
 import type { MetricUse, ValueOptions } from '../../definitions/definition.ts';
 import { trimMetricDefinition } from '../../definitions/metric-definitions.ts';
-import { readOptions } from '../../definitions/options.ts';
+import { ignoresPerReplica, readOptions } from '../../definitions/options.ts';
 import type { CommonConfig } from '../../generated/common.ts';
 import type { MetricSpec } from '../../kube/hpa.ts';
 import type { Labels } from '../../kube/objects.ts';
 import { equalityLabels, fromLabelSelector } from '../../kube/selector.ts';
+import { MetricError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import type { Workload } from './workload.ts';
 
@@ -25,6 +26,8 @@ export interface Setup {
   /** The prometheus collector's own, if it is the one: as annotations, or as a MetricDefinition's block. */
   prometheus?: { annotations: Labels } | { block: Record<string, unknown> };
 }
+
+const NO_HISTORY: Reading = { kind: 'empty', what: 'the history has a gap', fix: 'fill it' };
 
 /** A resource's usage is read like a Pods metric's. */
 function typeOf({ type }: MetricSpec): Subject['type'] {
@@ -83,20 +86,21 @@ export function setupOf(spec: MetricSpec, workload: Workload): Setup {
   return found ?? { subject, common: {} };
 }
 
-export function optionsOf(common: Setup['common'], type: MetricSpec['type'] | undefined): ValueOptions {
+export function optionsOf(common: Setup['common'], spec: MetricSpec | undefined): ValueOptions {
   const wording = { owner: 'its definition', kebab: true };
   const options = readOptions(new Validator().validate<CommonConfig>(commonSchema, common, wording));
-  if (options.perReplica && type === 'Pods') throw new Error('per-replica does not suit a Pods metric; remove it');
+  const targetType = spec && targetOf(spec)?.type === 'Value' ? 'Value' : 'AverageValue';
+  if (spec && ignoresPerReplica({ type: typeOf(spec), targetType })) options.perReplica = false;
   return options;
 }
 
 /** The server's steps from a source's value to its answer. It keeps a window, so each run needs its own. */
 export function serveWith(options: ValueOptions): NonNullable<ReplayMetric['serve']> {
-  const smoother = options.smoothing && new Smoother(options.smoothing);
+  const stages = new Stages(options);
   return (value, atMs, replicas) => {
-    const raw = Number.isNaN(value) && options.onEmpty === 'zero' ? 0 : value;
-    const shaped = shapeValue(smoother && Number.isFinite(raw) ? smoother.add(atMs, raw).value : raw, options);
-    if (refusalOf(shaped)) return undefined;
-    return toMilli(options.perReplica ? shaped / Math.max(replicas, 1) : shaped);
+    const raw = stages.push(atMs, Number.isNaN(value) ? NO_HISTORY : { kind: 'value', value });
+    const sample = raw instanceof MetricError ? raw : shapeSample(raw, options);
+    if (sample instanceof MetricError || sample.kind !== 'value') return undefined;
+    return toMilli(options.perReplica ? sample.value / Math.max(replicas, 1) : sample.value);
   };
 }

@@ -25,7 +25,7 @@ const MOST_VARIANTS = 16;
 function candidateOf(scenario: Scenario): Candidate {
   const { metrics } = scenario.spec;
   const options = metricKeys(metrics).map((key, index) =>
-    aboutMetric(key, () => optionsOf(scenario.common[index] ?? {}, metrics[index]?.type)),
+    aboutMetric(key, () => optionsOf(scenario.common[index] ?? {}, metrics[index])),
   );
   return { ...scenario, options };
 }

@@ -46,11 +46,14 @@ function workOut(
     }
   }
   const valueAt = (pod?: string): number => evaluate(variables.map((variable) => numberOf(inputs.get(variable), pod)));
-  const pods = new Set(
-    [...inputs.values()].flatMap((input) => (input && 'values' in input ? [...input.values.keys()] : [])),
-  );
+  const perPodInputs = [...inputs.values()].filter((input) => input !== undefined && 'values' in input);
+  const pods = new Set(perPodInputs.flatMap(({ values }) => [...values.keys()]));
   if (pods.size === 0) return { kind: 'value', value: valueAt() };
-  const complete = [...pods].filter((pod) =>
+  const warmingUp = new Set(perPodInputs.flatMap((input) => [...(input.warmingUp ?? [])]));
+  const warm = [...pods.difference(warmingUp)];
+  if (warm.length === 0)
+    throw new MetricError('NotReady', "the formula's inputs are warming up for every pod", 'try again shortly');
+  const complete = warm.filter((pod) =>
     [...required].every((variable) => !Number.isNaN(numberOf(inputs.get(variable), pod))),
   );
   if (complete.length === 0)
@@ -59,7 +62,7 @@ function workOut(
       what: 'no pod has a value for every input of the formula',
       fix: 'give the inputs defaults',
     };
-  return { kind: 'pods', values: new Map(complete.map((pod) => [pod, valueAt(pod)])) };
+  return { kind: 'pods', values: new Map(complete.map((pod) => [pod, valueAt(pod)])), warmingUp };
 }
 
 export function createFormulaCollector(): Collector<FormulaConfig, FormulaRequest> {

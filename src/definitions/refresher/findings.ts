@@ -3,6 +3,7 @@ import { conditionIn } from '../../kube/conditions.ts';
 import type { EventSubject } from '../../kube/writers.ts';
 import type { MetricError } from '../../support/errors.ts';
 import { HPAS, WPAS } from '../autoscalers.ts';
+import { outcomesOf } from '../binding-index.ts';
 import { isClaimed, ownerOf } from '../conflicts.ts';
 import type { Autoscaler, Binding } from '../definition.ts';
 import { METRIC_DEFINITIONS, type MetricDefinition } from '../metric-definitions.ts';
@@ -101,6 +102,13 @@ export function surveyAutoscaler(world: World, autoscaler: Autoscaler): Survey {
     const { health, goodForMs = Infinity } = examine(world, binding);
     const { link, own } = definingObject(world, binding);
     findings.push({ topic: topicOf(binding), regarding, related: link, health });
+    for (const { key, problem } of [...outcomesOf(binding)].flatMap((outcome) => outcome.warnings ?? []))
+      findings.push({
+        topic: `${key} of ${topicOf(binding)}`,
+        regarding,
+        related: link,
+        health: misconfigured(problem),
+      });
     if (own)
       findings.push({
         topic: `${topicOf(binding)} for ${ownerOf(binding)}`,

@@ -92,7 +92,8 @@ t.test("a common key works inside the collector's block too, but not twice", asy
   e.dials.set('x', 10);
   const inside = (more = {}) =>
     metricDefinition('shop', 'load', { formula: { expression: 'x', inputs: { x: 'x' }, perReplica: true }, ...more });
-  e.apply(pod('web', 'a'), pod('web', 'b'), dial('x'), inside(), hpa('shop', 'web', { metrics: load }));
+  e.apply(pod('web', 'a'), pod('web', 'b'), dial('x'), inside());
+  e.apply(hpa('shop', 'web', { metrics: [externalMetric('load', { value: 10 })] }));
   await e.clock.advance(1000);
   t.equal(await e.external('load'), '5');
   e.apply(inside({ perReplica: false }));

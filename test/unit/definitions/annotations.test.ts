@@ -84,7 +84,7 @@ t.test('each mistake names its cause and its fix', async (t) => {
     [{ port: '' }, /"port".*write a whole number/],
     [{ multiplier: 'NaN' }, /"multiplier".*write a number/],
     [{ interval: '30' }, /"interval".*not a duration; write a duration/],
-    [{ interval: '10ms' }, /least interval of 1s; raise it/],
+    [{ 'max-age': '10ms' }, /least interval of 1s; raise it/],
     [{ interval: '1m', 'max-age': '30s' }, /every value would expire/],
     [{ mode: 'medium' }, /choose one of fast, slowBurn/],
     [{ min: '5', max: '1' }, /min is above max/],

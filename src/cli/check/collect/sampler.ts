@@ -1,5 +1,6 @@
 import type { MetricItem, MetricRequest } from '../../../api/provider.ts';
 import type { Collection } from '../../../collection/collection.ts';
+import type { Pipeline } from '../../../collection/pipeline.ts';
 import type { Binding } from '../../../definitions/definition.ts';
 import { qualifiedName } from '../../../kube/client.ts';
 import { formatSelector, parseSelector } from '../../../kube/selector.ts';
@@ -42,15 +43,15 @@ export class Sampler implements Disposable {
     );
   }
 
-  async #collected({ definition }: Binding): Promise<Collection | undefined> {
+  async #collected({ definition }: Binding): Promise<Pipeline | undefined> {
     const { clock, signal } = this.#io;
-    const collection = definition && this.#engine.store.find(definition);
+    const pipeline = definition && this.#engine.store.find(definition);
     const startedAt = clock.monotonic();
     for (let waitedMs = 0; waitedMs < LONGEST_WAIT_MS; waitedMs = clock.monotonic() - startedAt) {
-      if (!collection || signal.aborted || !isUnfinished(collection, waitedMs < WARM_UP_MS)) break;
+      if (!pipeline || signal.aborted || !isUnfinished(pipeline.collection, waitedMs < WARM_UP_MS)) break;
       await sleep(clock, POLL_MS, signal);
     }
-    return collection;
+    return pipeline;
   }
 
   async #requestFor({ subject, selectorText }: Binding, podSelector: string): Promise<MetricRequest> {
@@ -82,17 +83,17 @@ export class Sampler implements Disposable {
 
   /** The items that the controller would get. Rejects with a MetricError. */
   async read(binding: Binding, podSelector: string): Promise<readonly MetricItem[]> {
-    const collection = await this.#collected(binding);
+    const pipeline = await this.#collected(binding);
     const request = await this.#requestFor(binding, podSelector);
     for (let reads = 1; ; reads++) {
       // One look never covers a window, and the server would withhold a value that scales down until it has.
-      const sample = collection?.result?.sample;
+      const sample = pipeline?.update();
       if (sample && !(sample instanceof MetricError)) sample.provisional = false;
       try {
         return (await this.#engine.provider.read(request)).items;
       } catch (error) {
         // The server waits only a second for a scale or its pods, and a remote API server may take longer.
-        const isEarly = error instanceof MetricError && error.reason === 'NotReady' && !collection?.error;
+        const isEarly = error instanceof MetricError && error.reason === 'NotReady' && !pipeline?.collection.error;
         if (!isEarly || reads === MOST_READS) throw error;
       }
     }

@@ -1,19 +1,12 @@
 import type { Collection, Result } from '../collection/collection.ts';
-import { MetricError } from '../support/errors.ts';
-import type { Workload } from '../kube/workload.ts';
 
 /** When the oldest of the pods' own values in a result began to be collected. A formula's may predate its own run. */
 export function podsReadAt(collection: Collection, result: Result): number {
   const times = collection.inputs.map((input) => {
     const own = input.result;
-    if (!own || own.sample instanceof MetricError || own.sample.kind !== 'pods') return Infinity;
+    if (own?.reading.kind !== 'pods') return Infinity;
     // The value that the formula used has been replaced, and only the formula's age still bounds it.
     return own.startedAt >= result.startedAt ? result.measuredAt : podsReadAt(input, own);
   });
   return Math.min(result.startedAt, ...times);
-}
-
-/** Whether `fallback-replicas` may stand in. Time in which a Pods metric had no pods to read is no outage. */
-export function isOutageOverdue(collection: Collection, podsOf: Workload | undefined, now: number): boolean {
-  return collection.isOverdue(now) && !(podsOf && now - podsOf.lastEmptyAt <= collection.definition.options.maxAgeMs);
 }

@@ -1,0 +1,112 @@
+import type { Definition, ValueOptions } from '../definitions/definition.ts';
+import type { Workload } from '../kube/workload.ts';
+import type { Cancel } from '../support/clock.ts';
+import { formatDuration } from '../support/duration.ts';
+import { MetricError } from '../support/errors.ts';
+import { type Collection, NOT_COLLECTED, type Result } from './collection.ts';
+import { isValid, numbersOf, type Sample, shapeSample } from './readings.ts';
+import { type OwnPods, Stages } from './stages.ts';
+
+/** A Result that may be served, shaped for one Definition. */
+export interface Value extends Result {
+  sample: Sample;
+}
+
+/**
+ * Turns a collection's results into values. One query can return the pods of many workloads, so each scale target has
+ * a pipeline of its own, with its own windows and its own outages.
+ */
+export class Pipeline {
+  readonly collection: Collection;
+  readonly key: string;
+  users = 0;
+  /** The scale target of a Pods metric. */
+  workload: Workload | undefined;
+  releaseWorkload: Cancel | undefined;
+  /** When it last had a usable answer, or else began to try. */
+  goodAt: number;
+  /** Its condition as last told to those who report on it. */
+  announced: string | undefined;
+  readonly #options: ValueOptions;
+  readonly #stages: Stages;
+  #input: Result | undefined;
+  #output: Sample | MetricError = NOT_COLLECTED;
+
+  constructor(collection: Collection, { pipelineKey, options }: Definition, now: number) {
+    this.collection = collection;
+    this.key = pipelineKey;
+    this.goodAt = now;
+    this.#options = options;
+    this.#stages = new Stages(options);
+  }
+
+  get isPending(): boolean {
+    return this.collection.isPending || this.workload?.isLoading === true;
+  }
+
+  /** Takes the collection's result through the stages, once, and gives what came out. */
+  update(): Sample | MetricError {
+    const { result } = this.collection;
+    if (!result) return NOT_COLLECTED;
+    if (result === this.#input) return this.#output;
+    const pods = this.#ownPods();
+    // The result stays unread, so that it is taken up once the pods are known.
+    if (pods instanceof MetricError) return pods;
+    const output = this.#stages.push(result.startedAt, result.reading, pods);
+    [this.#input, this.#output] = [result, output];
+    if (!(output instanceof MetricError) && numbersOf(output).some((value) => isValid(value, this.#options)))
+      this.goodAt = result.measuredAt;
+    return output;
+  }
+
+  miss(now: number): void {
+    this.#stages.miss(now);
+  }
+
+  #ownPods(): OwnPods | MetricError | undefined {
+    const { workload } = this;
+    if (!workload) return undefined;
+    return (
+      workload.podsProblem ?? {
+        owner: workload.description,
+        names: workload.pods().flatMap(({ name, live }) => (live ? [name] : [])),
+      }
+    );
+  }
+
+  /** Whether it has had no usable answer for longer than `max-age`. Time without pods to read does not count. */
+  isOverdue(now: number): boolean {
+    return now - Math.max(this.goodAt, this.workload?.lastEmptyAt ?? -Infinity) > this.#options.maxAgeMs;
+  }
+
+  /** The value to serve now, or why there is none. */
+  valueFor(options: ValueOptions, now: number): Value | MetricError {
+    const { result, error } = this.collection;
+    if (!result) return error ?? NOT_COLLECTED;
+    const output = this.update();
+    if (output instanceof MetricError) return error ?? output;
+    if (now > result.expiresAt) return this.#staleness(result, now);
+    const sample = shapeSample(output, options);
+    return sample instanceof MetricError ? sample : { ...result, sample };
+  }
+
+  #staleness(result: Result, now: number): MetricError {
+    const { error, feeds } = this.collection;
+    const limit = `max-age (${formatDuration(this.#options.maxAgeMs)})`;
+    if (error) return new MetricError('Stale', `the last good value is older than ${limit}: ${error.what}`, error.fix);
+    if (feeds)
+      return new MetricError('Stale', 'an input of the formula is older than max-age', "check that input's source");
+    if (now - result.startedAt < this.#options.maxAgeMs) {
+      return new MetricError(
+        'Stale',
+        `the source's newest sample is older than ${limit}`,
+        'check that data still reaches the source, or raise max-age',
+      );
+    }
+    return new MetricError(
+      'Stale',
+      `the last good value is older than ${limit}, and no refresh has finished`,
+      "check that the source answers and that its backend's request budget is enough, or raise max-age",
+    );
+  }
+}
