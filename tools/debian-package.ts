@@ -12,6 +12,7 @@ export interface DebianProgram {
 
 export const NATS_SERVER = { binary: 'nats-server', packages: ['nats-server'] };
 export const PROMTOOL = { binary: 'promtool', packages: ['promtool', 'prometheus'] };
+export const VICTORIA_METRICS = { binary: 'victoria-metrics', packages: ['victoria-metrics'] };
 
 function unpack(root: string, packages: readonly string[]): void {
   mkdirSync(join(root, 'lists/partial'), { recursive: true });

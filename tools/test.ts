@@ -3,7 +3,7 @@ import { globSync } from 'node:fs';
 import { join } from 'node:path';
 import { HELM, KUSTOMIZE } from '../test/support/chart.ts';
 import { QUEUE_PROGRAMS } from '../test/support/queues/programs.ts';
-import { debianProgram, NATS_SERVER, PROMTOOL } from './debian-package.ts';
+import { debianProgram, NATS_SERVER, PROMTOOL, VICTORIA_METRICS } from './debian-package.ts';
 import { ETCD, KUBERNETES, KUBERNETES_1_21, PROMETHEUS, programs } from './programs.ts';
 import { runTests } from './run-tests.ts';
 
@@ -21,7 +21,7 @@ if (named.length === 0) {
   try {
     for (const group of [ETCD, KUBERNETES, KUBERNETES_1_21, PROMETHEUS, HELM, KUSTOMIZE, ...QUEUE_PROGRAMS])
       await programs(group);
-    for (const program of [NATS_SERVER, PROMTOOL]) debianProgram(program);
+    for (const program of [NATS_SERVER, PROMTOOL, VICTORIA_METRICS]) debianProgram(program);
   } catch (error) {
     console.error((error as Error).message);
     process.exit(1);
