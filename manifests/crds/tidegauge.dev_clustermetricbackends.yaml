@@ -522,15 +522,21 @@ spec:
                   x-kubernetes-int-or-string: true
                   pattern: ^\s*[+-]?[0-9]+\s*$
                 enforceNamespaceLabel:
-                  description: A label that every selector of every PromQL query must match against the asking namespace. The backend then takes nothing but PromQL.
+                  description: A label that every selector of every PromQL query must match against the asking namespace. The backend then takes nothing but PromQL. A name with `.`, `/` or `-` needs `utf8Names`.
                   maxLength: 253
                   type: string
-                  pattern: ^[a-zA-Z_][a-zA-Z0-9_]*$
+                  pattern: ^[a-zA-Z_][a-zA-Z0-9_./-]*$
                 batching:
                   description: Whether Prometheus queries that are due together may share a request. The default is true.
                   type: boolean
                 allowPartialResponse:
                   description: Accepts a Prometheus answer that lacks part of its data. By default that is an error, since it reads as a drop in load.
+                  type: boolean
+                partialResponseParameter:
+                  description: Whether Prometheus requests carry Thanos's `partial_response=false` while partial answers are not allowed. The default is true.
+                  type: boolean
+                utf8Names:
+                  description: The Prometheus keeps names such as `queue.name` as they are, and reads them in quotes. By default a selector's `queue.name` is sent as `queue_name`.
                   type: boolean
                 queryOffset:
                   description: Evaluates Prometheus queries this far in the past, to allow for ingestion lag.

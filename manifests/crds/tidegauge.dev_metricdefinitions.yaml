@@ -416,6 +416,10 @@ spec:
                       description: "Combines several series, or for a Pods metric several series of one pod. Without it they are an error. One of: avg, min, max, sum."
                       type: string
                       pattern: (?i)^(avg|min|max|sum)$
+                    onNan:
+                      description: "What a NaN means, such as a quantile or a ratio of no requests. With `zero`, each series that is NaN counts as 0, before `aggregator`. The default is `error`, which for a Pods metric leaves that pod out. One of: error, zero."
+                      type: string
+                      pattern: (?i)^(error|zero)$
                     podLabel:
                       description: "For a Pods metric, the label that holds the pod's name. Default: \"pod\"."
                       minLength: 1

@@ -2,6 +2,7 @@ import type { Answer, CustomRequest, MetricDetail, MetricRequest, MetricsProvide
 import { requestPath } from '../api/request-path.ts';
 import { guardValue, refusalOf } from '../collection/guard.ts';
 import type { CollectorServices, Reading } from '../collectors/collector.ts';
+import type { OnNan } from '../collectors/prometheus/plan.ts';
 import { createQueryRunner, type QueryRunner } from '../collectors/prometheus/runner.ts';
 import { DEFAULT_MAX_AGE_MS } from '../definitions/options.ts';
 import { planRuleQuery, RULE_COLLECTOR } from '../definitions/rules/collector.ts';
@@ -22,6 +23,7 @@ export interface RuleReadsOptions extends Pick<CollectorServices, 'http' | 'cloc
   /** Throws for a namespace that may not use it. */
   backendFor(namespace: string | undefined): Backend;
   deadlineMs: number;
+  onNan?: OnNan;
   index(): RuleIndex;
   ceilingOf(request: MetricRequest, items: number): bigint;
 }
@@ -65,8 +67,8 @@ export class RuleReads implements MetricsProvider {
     return this.#inner.explain(request).catch((error: unknown) => {
       const offer = this.#offerAfter(error, request);
       const names = request.api === 'custom' && request.name !== '*' ? [request.name] : undefined;
-      const text = renderQuery(shapeOf(offer, request.namespace, request.metricSelector), names);
       const backend = this.#options.backendFor(request.namespace);
+      const text = renderQuery(shapeOf(offer, request.namespace, request.metricSelector, backend), names);
       const query = planRuleQuery(text, backend, request.namespace ?? '').description;
       const notes = ['no autoscaler references it, so it is queried on each read'];
       const origin = `rule ${offer.rule.name}`;
@@ -138,10 +140,10 @@ export class RuleReads implements MetricsProvider {
     names: string[] | undefined,
     signal: AbortSignal,
   ): Promise<SeriesReading> {
-    const { clock } = this.#options;
+    const { clock, onNan } = this.#options;
     const backend = this.#options.backendFor(request.namespace);
-    const text = renderQuery(shapeOf(offer, request.namespace, request.metricSelector), names);
-    const plan = planRuleQuery(text, backend, request.namespace ?? '');
+    const text = renderQuery(shapeOf(offer, request.namespace, request.metricSelector, backend), names);
+    const plan = planRuleQuery(text, backend, request.namespace ?? '', onNan);
     const reading = await this.#runner.collect(plan.request, { backend, signal });
     if (reading.kind !== 'series') throw noValue(`the query of ${offer.rule.name} returned no series`);
     const timestamp = reading.sampledAt ?? clock.now();

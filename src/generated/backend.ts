@@ -393,7 +393,7 @@ export interface BackendSpec {
    */
   requestsPerMinute?: number;
   /**
-   * A label that every selector of every PromQL query must match against the asking namespace. The backend then takes nothing but PromQL.
+   * A label that every selector of every PromQL query must match against the asking namespace. The backend then takes nothing but PromQL. A name with `.`, `/` or `-` needs `utf8Names`.
    */
   enforceNamespaceLabel?: string;
   /**
@@ -404,6 +404,14 @@ export interface BackendSpec {
    * Accepts a Prometheus answer that lacks part of its data. By default that is an error, since it reads as a drop in load.
    */
   allowPartialResponse?: boolean;
+  /**
+   * Whether Prometheus requests carry Thanos's `partial_response=false` while partial answers are not allowed. The default is true.
+   */
+  partialResponseParameter?: boolean;
+  /**
+   * The Prometheus keeps names such as `queue.name` as they are, and reads them in quotes. By default a selector's `queue.name` is sent as `queue_name`.
+   */
+  utf8Names?: boolean;
   /**
    * Evaluates Prometheus queries this far in the past, to allow for ingestion lag.
    */

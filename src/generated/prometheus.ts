@@ -13,6 +13,10 @@ export interface PrometheusConfig {
    */
   aggregator?: 'avg' | 'min' | 'max' | 'sum';
   /**
+   * What a NaN means, such as a quantile or a ratio of no requests. With `zero`, each series that is NaN counts as 0, before `aggregator`. The default is `error`, which for a Pods metric leaves that pod out.
+   */
+  onNan?: 'error' | 'zero';
+  /**
    * For a Pods metric, the label that holds the pod's name.
    */
   podLabel: string;

@@ -52,6 +52,10 @@ export interface PrometheusOptions {
   enforceNamespaceLabel?: string;
   batching?: boolean;
   allowPartialResponse?: boolean;
+  /** False leaves Thanos's `partial_response=false` out of requests. */
+  partialResponseParameter?: boolean;
+  /** Names outside the classic alphabet are kept and quoted, not rewritten. */
+  utf8Names?: boolean;
   queryOffsetMs?: number;
   freshnessQuery?: string;
   method?: 'GET' | 'POST';

@@ -32,6 +32,7 @@ shared.set('load', { namespace: 'bank', pod: 'web-9', zone: 'b' }, 9000);
 shared.set('errors', { pod: 'nobody', zone: 'b' }, 500);
 shared.set('hits', { ingress: ODD_NAME }, 5);
 shared.set('hits', { ingress: 'f' }, 100);
+for (const le of ['1', '+Inf']) shared.set('http_request_duration_seconds', { le }, 0);
 for (let pod = 0; pod < 1500; pod++) shared.set('busy', { pod: `worker-7d9c6b5f4-${pod}` }, pod);
 await Promise.all([shared.scraped(), alone.scraped()]);
 
@@ -96,6 +97,24 @@ t.test('values, and answers that are no single value', async (t) => {
     'load * on () load': /do not match one to one/,
   };
   for (const [query, message] of Object.entries(refusals)) t.match((await failure(run(query))).message, message);
+});
+
+t.test('a refusal is told by its cause, whatever the query and its series are called', async (t) => {
+  const causes = {
+    'http_request_duration_seconds * on () http_request_duration_seconds': 'series do not match one to one',
+    'load * on () label_replace(load, "a", "code = Unavailable", "", "")': 'series do not match one to one',
+    'label_replace(load, "code = Unavailable", "", "", "")': 'a label name is invalid',
+    'label_replace(load, "a", "", "b", "(too many samples")': 'a regular expression is invalid',
+    'rate(load[5x])': 'a duration is invalid',
+    'rate(load[0s])': 'a duration is invalid',
+    'rate(load[5])': 'a duration is invalid',
+    'load offset x': 'a duration is invalid',
+    'load limit_duration': undefined,
+  };
+  for (const [query, cause] of Object.entries(causes)) {
+    const { reason, what } = await failure(run(query));
+    t.strictSame([reason, what.split(': ')[1]], ['QueryRejected', cause], query);
+  }
 });
 
 t.test('Pods: one query for 1,500 pods, and no namesake from another namespace', async (t) => {

@@ -1,4 +1,5 @@
 import { createPrometheusCollector } from '../../collectors/prometheus/collector.ts';
+import { isUtf8LabelName } from '../../collectors/prometheus/names.ts';
 import { SERVICE_ACCOUNT_DIRECTORY } from '../../kube/connect.ts';
 import { readKubeconfigs } from '../../kube/kubeconfig.ts';
 import type { Backend, Material, PrometheusOptions } from '../../net/backend.ts';
@@ -50,6 +51,12 @@ const flags: Flag[] = [
   { name: 'prometheus-query-offset', value: 'DURATION', help: 'evaluate queries this far in the past' },
   { name: 'prometheus-freshness-query', value: 'PROMQL', help: 'a query for the Unix time that max-age counts from' },
   { name: 'prometheus-allow-partial-response', help: 'accept answers that lack part of their data' },
+  {
+    name: 'prometheus-partial-response-parameter',
+    default: 'true',
+    help: "send Thanos's partial_response=false, unless partial answers are allowed",
+  },
+  { name: 'prometheus-utf8-names', help: 'keep names such as queue.name and quote them, as Prometheus 3 does' },
 ];
 
 /** An error never quotes the text, which may hold a secret. */
@@ -117,8 +124,11 @@ async function defaultLogin(flags: Flags): Promise<Login> {
 
 function queryOptions(flags: Flags): PrometheusOptions {
   const enforceNamespaceLabel = flags.text('prometheus-enforce-namespace-label');
-  if (enforceNamespaceLabel !== undefined && !isPlainLabelName(enforceNamespaceLabel)) {
-    throw new UsageError('--prometheus-enforce-namespace-label needs the name of a label, such as "namespace"');
+  const utf8Names = flags.boolean('prometheus-utf8-names');
+  const isLabelName = utf8Names ? isUtf8LabelName : isPlainLabelName;
+  if (enforceNamespaceLabel !== undefined && !isLabelName(enforceNamespaceLabel)) {
+    const hint = utf8Names ? '' : '; one with ".", "/" or "-" needs --prometheus-utf8-names';
+    throw new UsageError(`--prometheus-enforce-namespace-label needs the name of a label, such as "namespace"${hint}`);
   }
   return {
     enforceNamespaceLabel,
@@ -127,6 +137,8 @@ function queryOptions(flags: Flags): PrometheusOptions {
     queryOffsetMs: flags.duration('prometheus-query-offset'),
     freshnessQuery: flags.text('prometheus-freshness-query'),
     allowPartialResponse: flags.boolean('prometheus-allow-partial-response'),
+    partialResponseParameter: flags.boolean('prometheus-partial-response-parameter'),
+    utf8Names,
   };
 }
 

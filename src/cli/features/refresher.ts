@@ -1,11 +1,11 @@
 import { Counter, Gauge, type Registry } from 'prom-client';
+import { isUtf8LabelName } from '../../collectors/prometheus/names.ts';
 import { prometheusAutogenerator } from '../../definitions/autogeneration/prometheus.ts';
 import { autogenerationStep } from '../../definitions/autogeneration/step.ts';
 import type { Autogenerator } from '../../definitions/definition.ts';
 import { census } from '../../definitions/refresher/census.ts';
 import { Refresher, type RefresherOptions } from '../../definitions/refresher/refresher.ts';
 import type { World } from '../../definitions/refresher/world.ts';
-import { isPlainLabelName } from '../../support/prometheus-names.ts';
 import type { Assembly, AssemblyContext, Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError } from '../flags.ts';
 
@@ -44,12 +44,16 @@ function secondOrMore(flags: Flags, name: string): number {
   return ms;
 }
 
-function prometheusFrom(flags: Flags): Autogenerator {
+function prometheusFrom({ flags, backends }: AssemblyContext): Autogenerator {
   const namespaceLabel = flags.text('autogen-namespace-label') ?? '';
-  if (!isPlainLabelName(namespaceLabel)) {
+  if (!isUtf8LabelName(namespaceLabel)) {
     throw new UsageError('--autogen-namespace-label needs the name of a label, such as "namespace"');
   }
-  return prometheusAutogenerator({ namespaceLabel, rateWindowMs: secondOrMore(flags, 'autogen-rate-window') });
+  return prometheusAutogenerator({
+    namespaceLabel,
+    rateWindowMs: secondOrMore(flags, 'autogen-rate-window'),
+    keepsUtf8Names: (namespace) => backends.default(namespace, 'prometheus')?.prometheus?.utf8Names === true,
+  });
 }
 
 function instruments(registry: Registry, world: World): Pick<RefresherOptions, 'onReconcile' | 'onSync'> {
@@ -93,7 +97,7 @@ function assemble(context: AssemblyContext): Assembly {
   const selector = flags.selector('autogen-selector') ?? [];
   const timing = { expiryMs: flags.duration('autogen-expiry') ?? 0, resyncMs: secondOrMore(flags, 'resync-period') };
   return {
-    autogenerators: { prometheus: prometheusFrom(flags) },
+    autogenerators: { prometheus: prometheusFrom(context) },
     steps: generate && [autogenerationStep({ generate, selector, advertises })],
     serve(runtime) {
       const world: World = { ...runtime, definitions, clock: services.clock };

@@ -37,6 +37,7 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
   const backend = await defaultPrometheus(flags);
   if (!backend) throw new UsageError('--rules has no Prometheus to ask; set --prometheus-server');
   const deadlineMs = flags.deadline('rules-timeout');
+  const onNan = flags.choice('rules-on-nan', ['error', 'zero']);
   const relistMs = Math.max(flags.duration('metrics-relist-interval') ?? 0, SHORTEST_RELIST_MS);
   const discovery = new RuleDiscovery({
     ...services,
@@ -51,7 +52,7 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
   );
   const index = (): RuleIndex => discovery.index;
   return {
-    collectors: [createRuleCollector(services, index)],
+    collectors: [createRuleCollector(services, index, onNan)],
     steps: [createRuleStep(index)],
     async settled() {
       await discovery.tried;
@@ -64,6 +65,7 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
           admits: context.admits,
           backendFor: (namespace) => (namespace && context.backends.default(namespace, 'prometheus')) || backend,
           deadlineMs,
+          onNan,
           index,
           ceilingOf: (request, items) => ceilingForRequest(runtime.catalog, request, items),
         }),

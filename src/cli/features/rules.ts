@@ -35,6 +35,12 @@ const flags: Flag[] = [
     default: '2s',
     help: 'how long a read that no autoscaler makes may wait',
   },
+  {
+    name: 'rules-on-nan',
+    value: 'MODE',
+    default: 'error',
+    help: "error or zero: what a NaN in a rule's result means",
+  },
   ...IGNORED,
 ];
 

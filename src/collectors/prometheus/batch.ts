@@ -4,6 +4,7 @@ import { own } from '../../support/records.ts';
 import type { Sample } from './answer.ts';
 import type { Call, PrometheusClient } from './client.ts';
 import { isScalar, tokenize } from './lexer.ts';
+import { OmittedNotes } from './partial.ts';
 
 /** Below the 16 KiB that VictoriaMetrics and many gateways allow a query. */
 const LONGEST_BATCH_BYTES = 16_000;
@@ -30,6 +31,18 @@ function chunked(parts: readonly string[]): string[][] {
   return chunks;
 }
 
+/** Prometheus shows ten notes of a kind, and many queries with a harmless one each can hide another that matters. */
+async function runUnion(client: PrometheusClient, parts: readonly string[], call: Call): Promise<Sample[]> {
+  try {
+    return await client.instant(union(parts), call);
+  } catch (error) {
+    if (!(error instanceof OmittedNotes) || parts.length === 1) throw error;
+    const half = parts.length >> 1;
+    const halves = [parts.slice(0, half), parts.slice(half)];
+    return (await Promise.all(halves.map((some) => runUnion(client, some, call)))).flat();
+  }
+}
+
 /**
  * Runs queries as one: each one's series get a tag, which keeps `or` from dropping any. The queries must have
  * a `batchKey`, which says that none can leave its parentheses.
@@ -47,7 +60,7 @@ export async function instantMany(
     (query, index) => `label_replace(${isScalar(tokenize(query)) ? 'vector' : ''}(${query}),"${tag}","${index}","","")`,
   );
   for (const chunk of chunked(parts)) {
-    for (const sample of await client.instant(union(chunk), call)) {
+    for (const sample of await runUnion(client, chunk, call)) {
       const samples = byTag.get(own(sample.labels, tag) ?? '');
       if (!samples) {
         const what = `${call.backend.name} lost the tags of a batch of queries`;

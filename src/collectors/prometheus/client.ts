@@ -3,6 +3,7 @@ import type { HttpResponse } from '../../net/http.ts';
 import { MetricError } from '../../support/errors.ts';
 import type { CollectorServices } from '../collector.ts';
 import { dataOf, type RangeSeries, rangesOf, type Sample, samplesOf } from './answer.ts';
+import { createStrictSender } from './partial.ts';
 
 export interface Call {
   backend: Backend;
@@ -37,16 +38,23 @@ function checkClock({ headers }: HttpResponse, source: string, now: number): voi
 }
 
 export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 'http' | 'clock'>): PrometheusClient {
-  async function ask(endpoint: string, fields: { query: string }, call: Call): Promise<unknown> {
+  const sendStrictly = createStrictSender();
+
+  function send(endpoint: string, form: URLSearchParams, call: Call): Promise<HttpResponse> {
     const { prometheus, ...backend } = call.backend;
-    const form = new URLSearchParams(fields);
     // A caller that raises the size limit takes whatever fits in it.
     const request = { ...call, backend, path: `/api/v1/${endpoint}`, maxJsonValues: call.maxBytes };
     const headers = { 'content-type': 'application/x-www-form-urlencoded' };
-    const response = await http.request(
+    return http.request(
       prometheus?.method === 'GET'
         ? { ...request, query: form }
         : { ...request, method: 'POST', headers, body: form.toString() },
+    );
+  }
+
+  async function ask(endpoint: string, fields: { query: string }, call: Call): Promise<unknown> {
+    const response = await sendStrictly(call.backend, (parameters) =>
+      send(endpoint, new URLSearchParams({ ...fields, ...parameters }), call),
     );
     if ('time' in fields) checkClock(response, call.backend.name, clock.now());
     return dataOf(response, call.backend, fields.query);

@@ -34,11 +34,11 @@ export function createPrometheusCollector(services: CollectorServices): Collecto
     adaptAnnotations: queryByName(schema),
     plan(config, context) {
       const { subject } = context;
-      const { query, aggregator, podLabel, freshnessQuery } = config;
+      const { query, aggregator, podLabel, freshnessQuery, onNan } = config;
       const shape: Shape =
         subject.type === 'Pods'
-          ? { kind: 'pods', label: podLabel.trim(), namespace: subject.namespace, aggregator }
-          : { kind: 'value', aggregator };
+          ? { kind: 'pods', label: podLabel.trim(), namespace: subject.namespace, aggregator, onNan }
+          : { kind: 'value', aggregator, onNan };
       return planQuery(query, { backend: backendOf(config, context), subject, shape, freshnessQuery });
     },
     ...createQueryRunner(services),

@@ -1,4 +1,3 @@
-import type { Requirement, Selector } from '../../kube/selector.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import type { Subject } from '../collector.ts';
 import { expandPlaceholders } from '../placeholders.ts';
@@ -21,35 +20,6 @@ export function escapeRegex(value: string): string {
 /** A string literal for `=~` that matches exactly these values. */
 export function quoteAnyOf(values: readonly string[]): string {
   return quoteString(values.map(escapeRegex).join('|'));
-}
-
-/** A Kubernetes label key as Prometheus's service discovery spells it. */
-export function labelName(key: string): string {
-  return key.replace(/\W/g, '_').replace(/^\d/, '_$&');
-}
-
-function matcherOf({ key, operator, values }: Requirement): string {
-  const name = labelName(key);
-  switch (operator) {
-    case '=':
-    case '!=':
-      return `${name}${operator}${quoteString(values[0] ?? '')}`;
-    case 'in':
-      return `${name}=~${quoteAnyOf(values)}`;
-    case 'notin':
-      return `${name}!~${quoteAnyOf(values)}`;
-    case 'exists':
-      return `${name}!=""`;
-    case '!exists':
-      return `${name}=""`;
-    default:
-      throw invalidConfiguration(`PromQL cannot compare the label "${key}" with "${operator}"`, 'list its values');
-  }
-}
-
-/** One matcher for each requirement, to be joined with commas. */
-export function matchersOf(selector: Selector): string[] {
-  return selector.map(matcherOf);
 }
 
 function escapeInString(value: string, literal: Token, isRegex: boolean, offset: number): string {

@@ -6,11 +6,14 @@ import { expandQuery } from './escape.ts';
 import { ambiguousToken, blankComments, checkBalance, tokenize } from './lexer.ts';
 import { enforceLabel } from './syntax.ts';
 
+export type OnNan = 'error' | 'zero';
+
 /** How the series of an answer become a Reading. */
-export type Shape =
+export type Shape = { onNan?: OnNan } & (
   | { kind: 'value'; aggregator?: Aggregator }
   | { kind: 'series' }
-  | { kind: 'pods'; label: string; namespace: string; aggregator?: Aggregator };
+  | { kind: 'pods'; label: string; namespace: string; aggregator?: Aggregator }
+);
 
 export interface QueryRequest {
   query: string;

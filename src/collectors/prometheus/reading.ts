@@ -48,7 +48,10 @@ function byPod(samples: readonly Sample[], { label, namespace, aggregator }: Sha
   return { kind: 'pods', values };
 }
 
-export function readingOf(samples: readonly Sample[], shape: Shape): Reading {
+const nanToZero = (sample: Sample): Sample => (Number.isNaN(sample.value) ? { ...sample, value: 0 } : sample);
+
+export function readingOf(answer: readonly Sample[], shape: Shape): Reading {
+  const samples = shape.onNan === 'zero' ? answer.map(nanToZero) : answer;
   if (samples.length > MOST_SERIES) {
     const what = `the query returned ${samples.length} series, over the limit of ${MOST_SERIES}`;
     throw new MetricError('LimitExceeded', what, 'aggregate in the query');

@@ -1,5 +1,6 @@
+import { randomInt } from 'node:crypto';
 import type { Backend } from '../../net/backend.ts';
-import { asMetricError, invalidConfiguration, type MetricError } from '../../support/errors.ts';
+import { asMetricError, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import type { BatchContext, Batching, CollectorServices, Reading } from '../collector.ts';
 import type { Sample } from './answer.ts';
 import { instantMany } from './batch.ts';
@@ -34,6 +35,26 @@ export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'cl
     return { ...reading, sampledAt: services.clock.now() - ageMs };
   }
 
+  /** The requests whose last batch met an outage. */
+  const interrupted = new WeakSet<QueryRequest>();
+
+  /**
+   * An outage fails a batch whole. But one of Thanos's stores may be down for only some queries, so from the second
+   * outage in a row one member is tried alone. If it gets an answer, the batch counts as refused, and so is split.
+   */
+  async function diagnose(error: unknown, requests: readonly QueryRequest[], call: Call): Promise<unknown> {
+    const isOutage = error instanceof MetricError && error.reason === 'SourceUnreachable';
+    if (!isOutage || error.retryAfterMs !== undefined) return error;
+    const isRepeated = requests.some((request) => interrupted.has(request));
+    for (const request of requests) interrupted.add(request);
+    const probe = requests[randomInt(requests.length)];
+    if (!isRepeated || !probe) return error;
+    return client.instant(probe.query, call).then(
+      () => new MetricError('QueryRejected', `${call.backend.name} fails only some queries of a batch`, error.fix),
+      () => error,
+    );
+  }
+
   return {
     batching: { maxSize: 50, provesAlone: true },
     async collect(request, context) {
@@ -43,7 +64,12 @@ export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'cl
     },
     async collectMany(requests, context) {
       const call = callOf(context);
-      const answers = await instantMany(client, new Set(requests.flatMap(queriesOf)), call);
+      const answers = await instantMany(client, new Set(requests.flatMap(queriesOf)), call).catch(
+        async (error: unknown) => {
+          throw await diagnose(error, requests, call);
+        },
+      );
+      for (const request of requests) interrupted.delete(request);
       return requests.map((request) => {
         try {
           const own = queriesOf(request).map((query) => answers.get(query));

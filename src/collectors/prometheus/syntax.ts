@@ -3,9 +3,10 @@ import type { SyntaxNode, Tree } from '@lezer/common';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { quoteString } from './escape.ts';
 import { ambiguousToken, blankComments, checkBalance, parseError, tokenize } from './lexer.ts';
+import { quoteLabel } from './names.ts';
 
 /** `query` has no comments: the parser and Prometheus disagree on where one ends, and on unclosed strings. */
-function parse(query: string): Tree {
+export function parsePromql(query: string): Tree {
   const tokens = tokenize(query);
   const ambiguous = ambiguousToken(tokens);
   if (ambiguous) throw parseError(query, ambiguous.from, 'servers differ on how they read this');
@@ -32,7 +33,7 @@ function nodesOf(tree: Tree, isWanted: (node: SyntaxNode) => boolean): SyntaxNod
 
 /** Throws a MetricError unless the text, with its placeholders expanded, is standard PromQL. Types are not checked. */
 export function checkPromql(text: string): void {
-  parse(blankComments(text));
+  parsePromql(blankComments(text));
 }
 
 /**
@@ -41,10 +42,10 @@ export function checkPromql(text: string): void {
  */
 export function enforceLabel(text: string, label: string, value: string): string {
   const query = blankComments(text);
-  const matcher = `${label}=${quoteString(value)}`;
+  const matcher = `${quoteLabel(label)}=${quoteString(value)}`;
   let enforced = '';
   let position = 0;
-  for (const node of nodesOf(parse(query), ({ name }) => name === 'VectorSelector' || name === 'Info')) {
+  for (const node of nodesOf(parsePromql(query), ({ name }) => name === 'VectorSelector' || name === 'Info')) {
     if (node.name === 'Info') {
       const what = 'info() reads series that no selector names, so it cannot be confined to a namespace';
       throw invalidConfiguration(what, 'join with target_info by group_left');

@@ -1,15 +1,25 @@
 import type { Subject } from '../../collectors/collector.ts';
-import { labelName, matchersOf, quoteString } from '../../collectors/prometheus/escape.ts';
+import { quoteString } from '../../collectors/prometheus/escape.ts';
+import {
+  checkLabel,
+  isUtf8MetricName,
+  labelName,
+  quoteLabel,
+  selectorMatchers,
+  UTF8_NAMES_FIX,
+} from '../../collectors/prometheus/names.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { fingerprint } from '../../support/fingerprint.ts';
-import { isPlainMetricName } from '../../support/prometheus-names.ts';
+import { isPlainLabelName, isPlainMetricName } from '../../support/prometheus-names.ts';
 import { compareText } from '../../support/records.ts';
 import type { Autogenerator } from '../definition.ts';
 
 export interface QueryConventions {
   namespaceLabel: string;
   rateWindowMs: number;
+  /** Whether the namespace's default Prometheus has `utf8Names`. Throws a MetricError if that cannot be told. */
+  keepsUtf8Names?(this: void, namespace: string): boolean;
 }
 
 const RATE_SUFFIX = /(?<=.)_per_second$/;
@@ -26,27 +36,38 @@ function subjectMatchers({ type, object }: Subject): string[] {
   return [`${label}=${quoteString(object.name)}`];
 }
 
-function queryFor(subject: Subject, { namespaceLabel, rateWindowMs }: QueryConventions): string {
+function queryFor(subject: Subject, { namespaceLabel, rateWindowMs }: QueryConventions, utf8Names: boolean): string {
+  checkLabel(namespaceLabel, utf8Names);
   const metric = subject.name.replace(RATE_SUFFIX, '_total');
   const matchers = [
-    `${namespaceLabel}=${quoteString(subject.namespace)}`,
+    `${quoteLabel(namespaceLabel)}=${quoteString(subject.namespace)}`,
     ...subjectMatchers(subject),
-    ...[...new Set(matchersOf(subject.selector))].sort(compareText),
+    ...[...new Set(selectorMatchers(subject.selector, utf8Names))].sort(compareText),
   ].join(',');
-  const series = RESERVED.test(metric) ? `{__name__="${metric}",${matchers}}` : `${metric}{${matchers}}`;
+  const isBare = isPlainMetricName(metric) && !RESERVED.test(metric);
+  const series = isBare ? `${metric}{${matchers}}` : `{__name__="${metric}",${matchers}}`;
   const window = rateWindowMs < 10_000 ? `${Math.round(rateWindowMs / 1000)}s` : formatDuration(rateWindowMs);
   const values = metric === subject.name ? series : `rate(${series}[${window}])`;
   return subject.type === 'Pods' ? `sum by (pod) (${values})` : `sum(${values})`;
 }
 
+/** The backend is looked up only where it matters, so that one that is broken is reported on the generated object. */
+function usesUtf8Names({ name, selector, namespace }: Subject, conventions: QueryConventions): boolean {
+  const labels = [conventions.namespaceLabel, ...selector.map(({ key }) => key)];
+  if (isPlainMetricName(name) && labels.every(isPlainLabelName)) return false;
+  return conventions.keepsUtf8Names?.(namespace) === true;
+}
+
 /** Reads a bare metric as the series of that name in the autoscaler's namespace. */
 export function prometheusAutogenerator(conventions: QueryConventions): Autogenerator {
   return (subject) => {
-    if (!isPlainMetricName(subject.name)) {
-      const fix = 'use only letters, digits, "_" and ":", or write the query in a MetricDefinition';
+    const utf8Names = usesUtf8Names(subject, conventions);
+    if (!(utf8Names ? isUtf8MetricName : isPlainMetricName)(subject.name)) {
+      const advice = isUtf8MetricName(subject.name) ? UTF8_NAMES_FIX : 'use only letters, digits, "_" and ":"';
+      const fix = `${advice}, or write the query in a MetricDefinition`;
       throw invalidConfiguration(`"${subject.name}" is not the name of a Prometheus metric`, fix);
     }
-    const query = queryFor(subject, conventions);
+    const query = queryFor(subject, conventions, utf8Names);
     const words =
       subject.name
         .toLowerCase()

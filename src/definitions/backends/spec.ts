@@ -1,4 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { checkLabel } from '../../collectors/prometheus/names.ts';
 import type { ClusterBackendSpec } from '../../generated/cluster-backend.ts';
 import type { BackendAuth, BackendTls } from '../../net/backend.ts';
 import { checkedHeaders } from '../../net/headers.ts';
@@ -61,6 +62,7 @@ export function checkSpec(spec: Spec, title: string, isTenants: boolean): void {
   const secretNames = (spec.secretHeaders ?? []).map(({ name }): [string, string] => [name, '']);
   checkedHeaders({ ...spec.headers, ...Object.fromEntries(secretNames) }, title);
   checkTemplates(spec.headers ?? {});
+  if (spec.enforceNamespaceLabel) checkLabel(spec.enforceNamespaceLabel, spec.utf8Names === true);
   checkSources(spec);
   checkAuth(spec.auth ?? {}, isTenants);
 }
@@ -102,7 +104,8 @@ function tlsOf(tls: NonNullable<Spec['tls']>, read: Read): BackendTls {
 
 /** A checked spec with its references resolved. Of the headers it holds only the secret ones, which are no templates. */
 export function resolveSpec(spec: Spec, title: string, read: Read): Omit<BackendFields, 'owner'> {
-  const { enforceNamespaceLabel, batching, allowPartialResponse, freshnessQuery } = spec;
+  const { enforceNamespaceLabel, batching, allowPartialResponse, partialResponseParameter, utf8Names, freshnessQuery } =
+    spec;
   const queryOffsetMs = durationOr(spec.queryOffset, 0);
   const headers = (spec.secretHeaders ?? []).map(({ name, secretKeyRef }): [string, string] => [
     name,
@@ -115,6 +118,14 @@ export function resolveSpec(spec: Spec, title: string, read: Read): Omit<Backend
     tls: spec.tls && tlsOf(spec.tls, read),
     auth: authOf(spec.auth ?? {}, read),
     requestsPerMinute: spec.requestsPerMinute,
-    prometheus: { enforceNamespaceLabel, batching, allowPartialResponse, freshnessQuery, queryOffsetMs },
+    prometheus: {
+      enforceNamespaceLabel,
+      batching,
+      allowPartialResponse,
+      partialResponseParameter,
+      utf8Names,
+      freshnessQuery,
+      queryOffsetMs,
+    },
   };
 }

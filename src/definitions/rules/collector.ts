@@ -1,5 +1,5 @@
 import type { Collector, CollectorServices, Plan, Reading, Subject } from '../../collectors/collector.ts';
-import { planQuery, prometheusBackend, type QueryRequest } from '../../collectors/prometheus/plan.ts';
+import { type OnNan, planQuery, prometheusBackend, type QueryRequest } from '../../collectors/prometheus/plan.ts';
 import { createQueryRunner } from '../../collectors/prometheus/runner.ts';
 import type { Backend } from '../../net/backend.ts';
 import { asMetricError, invalidConfiguration, MetricError } from '../../support/errors.ts';
@@ -20,9 +20,9 @@ export interface RuleRequest {
 }
 
 /** `namespace` is what a backend that enforces a label confines the query to. */
-export function planRuleQuery(text: string, backend: Backend, namespace: string): Plan<QueryRequest> {
+export function planRuleQuery(text: string, backend: Backend, namespace: string, onNan?: OnNan): Plan<QueryRequest> {
   const subject: Subject = { namespace, type: 'External', name: '', selector: [] };
-  return planQuery(text, { backend, subject, shape: { kind: 'series' } });
+  return planQuery(text, { backend, subject, shape: { kind: 'series', onNan } });
 }
 
 function paired(reading: Reading, { label, object }: RuleRequest): Reading {
@@ -50,6 +50,7 @@ export function createRuleStep(index: () => RuleIndex): Step {
 export function createRuleCollector(
   services: Pick<CollectorServices, 'http' | 'clock'>,
   index: () => RuleIndex,
+  onNan?: OnNan,
 ): Collector<unknown, RuleRequest> {
   const runner = createQueryRunner(services);
   return {
@@ -63,9 +64,10 @@ export function createRuleCollector(
       const { namespace, type, selector } = subject;
       const offer = index().findFor(subject);
       if (!offer) throw invalidConfiguration('no rule has discovered this metric', 'choose another collector');
-      const shape = shapeOf(offer, namespace, selector);
+      const shape = shapeOf(offer, namespace, selector, backend);
       const object = subject.object?.name;
-      const plan = planRuleQuery(renderQuery(shape, object === undefined ? undefined : [object]), backend, namespace);
+      const text = renderQuery(shape, object === undefined ? undefined : [object]);
+      const plan = planRuleQuery(text, backend, namespace, onNan);
       const request = { query: plan.request, label: shape.label, object };
       // Asking about the whole namespace lets its workloads share one query, which can also be batched.
       if (type !== 'Pods' || isSeparable(shape)) return { ...plan, request };
@@ -79,6 +81,7 @@ export function createRuleCollector(
         renderQuery(request.naming.shape, names),
         backend,
         request.naming.namespace,
+        onNan,
       );
       return paired(await runner.collect(query, context), request);
     },

@@ -47,7 +47,7 @@ export class RuleDiscovery {
   /** Earlier rules go on serving until these have been tried. */
   use(rules: readonly Rule[]): void {
     const discovered: Discovered[] = rules.map((rule) => ({ rule }));
-    if (!this.#run) this.index = new RuleIndex(discovered);
+    if (!this.#run) this.index = this.#indexFor(discovered);
     this.#run?.abort();
     this.#run = new AbortController();
     for (const query of this.#series.keys()) {
@@ -60,6 +60,10 @@ export class RuleDiscovery {
 
   stop(): void {
     this.#run?.abort();
+  }
+
+  #indexFor(discovered: readonly Discovered[]): RuleIndex {
+    return new RuleIndex(discovered, this.#options.backend.prometheus?.utf8Names);
   }
 
   async #keepListing(first: Promise<Discovered[]>, signal: AbortSignal): Promise<void> {
@@ -87,7 +91,7 @@ export class RuleDiscovery {
       }),
     );
     if (signal.aborted) return next;
-    this.index = new RuleIndex(next);
+    this.index = this.#indexFor(next);
     // Another failure of the same kind changes nothing, and resolving every autoscaler again is not free.
     const isNews = ({ problem, offers }: Discovered, at: number): boolean =>
       !problem || !offers !== !all[at]?.offers || problem.message !== all[at]?.problem?.message;

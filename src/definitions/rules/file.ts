@@ -1,6 +1,6 @@
 import type { RE2JS } from 're2js';
+import { isUtf8LabelName } from '../../collectors/prometheus/names.ts';
 import { messageOf } from '../../support/errors.ts';
-import { isPlainLabelName } from '../../support/prometheus-names.ts';
 import { compilePattern, createNaming, type Naming } from './naming.ts';
 import { LABEL_FIELDS, QUERY_FIELDS, type ResourceName, type Rule } from './rule.ts';
 import { countUses, type Fields, parseTemplate, type Template, TemplateError } from './template.ts';
@@ -65,7 +65,7 @@ function overridesIn(field: Field): Map<string, ResourceName> {
       entry.keys(['group', 'resource']);
       const resource = entry.get('resource').text().trim().toLowerCase();
       if (resource === '') entry.report('needs a resource, as in {resource: pod}');
-      if (!isPlainLabelName(label)) entry.report('is no Prometheus label; use letters, digits and "_"');
+      if (!isUtf8LabelName(label)) entry.report('is no Prometheus label; use letters, digits and "_"');
       return [label, { resource, group: entry.get('group').text().trim().toLowerCase() || undefined }];
     }),
   );

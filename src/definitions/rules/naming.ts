@@ -8,7 +8,7 @@ export interface Naming {
   /** Undefined for a series that the rule passes over. */
   rename(series: string): string | undefined;
   /** False when no series could be given this name, in any letter case. */
-  mightGive(metric: string): boolean;
+  mightGive(metric: string, utf8Names?: boolean): boolean;
   /** References in `as` to groups that the pattern lacks. They expand to nothing, as in Go. */
   unknownGroups: string[];
 }
@@ -41,11 +41,14 @@ export function createNaming(pattern: RE2JS, as: string): Naming | undefined {
     position = match.index + match[0].length;
   }
   pieces.push(text.slice(position));
-  const shape = pieces.map((piece) => (typeof piece === 'string' ? RE2JS.quote(piece) : '[\\w:]*')).join('');
-  const possible = RE2JS.compile(shape, RE2JS.CASE_INSENSITIVE);
+  const possible = (group: string): RE2JS => {
+    const shape = pieces.map((piece) => (typeof piece === 'string' ? RE2JS.quote(piece) : group)).join('');
+    return RE2JS.compile(shape, RE2JS.CASE_INSENSITIVE);
+  };
+  const [classic, utf8] = [possible('[\\w:]*'), possible('.*')];
   return {
     unknownGroups,
-    mightGive: (metric) => possible.testExact(metric),
+    mightGive: (metric, utf8Names) => (utf8Names ? utf8 : classic).testExact(metric),
     rename(series) {
       const matcher = pattern.matcher(series);
       if (!matcher.find()) return undefined;

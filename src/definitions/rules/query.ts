@@ -1,10 +1,16 @@
+import { LRUCache } from 'lru-cache';
 import type { Reading } from '../../collectors/collector.ts';
-import { labelName, matchersOf, quoteAnyOf, quoteString } from '../../collectors/prometheus/escape.ts';
+import { escapeRegex, quoteAnyOf, quoteString } from '../../collectors/prometheus/escape.ts';
+import { checkLabel, labelName, quoteLabel, selectorMatchers } from '../../collectors/prometheus/names.ts';
 import type { Selector } from '../../kube/selector.ts';
+import type { Backend } from '../../net/backend.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { isPlainLabelName, isPlainMetricName } from '../../support/prometheus-names.ts';
 import { own } from '../../support/records.ts';
+import { provesIndependence } from './independence.ts';
 import { isRootScoped, type Offer } from './offers.ts';
-import { countUses, render, type Template } from './template.ts';
+import { LABEL_MARK, replaceMarks, SERIES_MARK } from './quoting.ts';
+import { render, type Template } from './template.ts';
 
 /** A rule's query with everything decided but the objects' names. Plain data. */
 export interface QueryShape {
@@ -17,56 +23,95 @@ export interface QueryShape {
   label?: string;
 }
 
-/** More names than fit in this are asked for as "any", and picked out of the answer. */
+/** A longer list of names is shortened, or replaced by "any" where that cannot change the answer. */
 const LONGEST_NAME_LIST = 4096;
 
 /** `.LabelValuesByName` is put into a query as it is, so a name must have no meaning there. */
 const PLAIN_OBJECT_NAME = /^[\w.:@-]+$/;
 
 /** Throws a MetricError. */
-export function shapeOf(offer: Offer, namespace: string | undefined, selector: Selector): QueryShape {
+export function shapeOf(offer: Offer, namespace: string | undefined, selector: Selector, backend: Backend): QueryShape {
   const { rule, series, namespaceLabel, described } = offer;
-  const matchers = matchersOf(selector);
-  const values = selector.map(({ key, values }): [string, string] => [labelName(key), values.join('|')]);
+  const utf8Names = backend.prometheus?.utf8Names === true;
+  if (described) checkLabel(described.label, utf8Names);
+  const matchers = selectorMatchers(selector, utf8Names);
+  const values = selector.map(({ key, values }): [string, string] => [labelName(key, utf8Names), values.join('|')]);
   if (described ? !isRootScoped(described.mapping) : rule.namespaced) {
     if (!namespaceLabel || namespace === undefined) {
       const fix = `map one in its resources.overrides${described ? '' : ', or set resources.namespaced to false'}`;
       throw invalidConfiguration(`${rule.name} of --rules maps no label to namespaces`, fix);
     }
-    matchers.push(`${namespaceLabel}=${quoteString(namespace)}`);
+    checkLabel(namespaceLabel, utf8Names);
+    matchers.push(`${quoteLabel(namespaceLabel)}=${quoteString(namespace)}`);
     values.push([namespaceLabel, namespace]);
   }
   return { template: rule.metricsQuery, series, matchers, values, label: described?.label };
 }
 
-/** Whether an object's value cannot depend on which others are asked about, as far as the template shows. */
-export function isSeparable({ template }: QueryShape): boolean {
-  const isRanking = template.some((part) => typeof part === 'string' && /\b(?:topk|bottomk|scalar)\b/i.test(part));
-  return countUses(template, 'LabelMatchers') <= 1 && countUses(template, 'LabelValuesByName') === 0 && !isRanking;
+/** How a query chooses its objects: by a matcher in `.LabelMatchers`, and by the text in `.LabelValuesByName`. */
+interface Choice {
+  comparison: string;
+  text: string;
 }
 
-function namesPart(label: string, names: readonly string[] | undefined): { matcher: string; text: string } {
-  const odd = names?.find((name) => !PLAIN_OBJECT_NAME.test(name));
+const ANY: Choice = { comparison: '!=""', text: '.+' };
+const PROBE: Choice = { comparison: '="tidegauge-probe"', text: '' };
+
+function fill({ template, series, matchers, values, label }: QueryShape, choice: Choice): string {
+  const seriesText = isPlainMetricName(series) ? series : SERIES_MARK;
+  const labelText = label === undefined || isPlainLabelName(label) ? (label ?? '') : LABEL_MARK;
+  const allMatchers = label === undefined ? matchers : [...matchers, quoteLabel(label) + choice.comparison];
+  const query = render(template, (field, key) => {
+    if (field === 'Series') return seriesText;
+    if (field === 'LabelMatchers') return allMatchers.join(',');
+    if (field !== 'LabelValuesByName') return key === undefined || key === '0' ? labelText : '';
+    return key === label ? choice.text : (values.findLast(([name]) => name === key)?.[1] ?? '');
+  });
+  const isMarked = seriesText === SERIES_MARK || labelText === LABEL_MARK;
+  return isMarked ? replaceMarks(query, series, label ?? '') : query;
+}
+
+/** Every resolution of an autoscaler asks again, and parsing is the costly part. */
+const proofs = new LRUCache<string, boolean>({ max: 1024 });
+
+/** Whether an object's value is proven not to depend on which others are asked about. */
+export function isSeparable(shape: QueryShape): boolean {
+  const { template, label } = shape;
+  if (label === undefined) return true;
+  if (template.some((part) => typeof part !== 'string' && part.field === 'LabelValuesByName' && part.key === label)) {
+    return false;
+  }
+  const query = fill(shape, PROBE);
+  const isProven = proofs.get(query) ?? provesIndependence(query, label, quoteLabel(label) + PROBE.comparison);
+  proofs.set(query, isProven);
+  return isProven;
+}
+
+/** "web-a|web-b" as "web-(?:a|b)", since the pods of a workload differ only in their last part. */
+function factorNames(names: readonly string[], escape: (text: string) => string): string {
+  const groups = Map.groupBy(names, (name) => name.slice(0, name.lastIndexOf('-') + 1));
+  return [...groups]
+    .map(([stem, all]) => `${escape(stem)}(?:${all.map((name) => escape(name.slice(stem.length))).join('|')})`)
+    .join('|');
+}
+
+function chooseByName(shape: QueryShape, names: readonly string[]): Choice {
+  const odd = names.find((name) => !PLAIN_OBJECT_NAME.test(name));
   if (odd !== undefined) {
     throw invalidConfiguration(`a rule cannot ask about ${quoteString(odd)}`, 'use letters, digits, "-", "." and ":"');
   }
-  const text = names?.join('|');
-  if (!names || !text || text.length > LONGEST_NAME_LIST) return { matcher: `${label}!=""`, text: '.+' };
-  return { matcher: names.length === 1 ? `${label}=${quoteString(text)}` : `${label}=~${quoteAnyOf(names)}`, text };
+  const text = names.join('|');
+  if (names.length === 0)
+    throw new MetricError('EmptyResult', 'there are no pods to ask about', 'wait for a ready one');
+  if (names.length === 1) return { comparison: `=${quoteString(text)}`, text };
+  if (text.length <= LONGEST_NAME_LIST) return { comparison: `=~${quoteAnyOf(names)}`, text };
+  if (isSeparable(shape)) return ANY;
+  return { comparison: `=~${quoteString(factorNames(names, escapeRegex))}`, text: factorNames(names, String) };
 }
 
 /** Without `names`, it asks about every object. */
-export function renderQuery(
-  { template, series, matchers, values, label }: QueryShape,
-  names?: readonly string[],
-): string {
-  const objects = label === undefined ? undefined : namesPart(label, names);
-  return render(template, (field, key) => {
-    if (field === 'Series') return series;
-    if (field === 'LabelMatchers') return [...matchers, ...(objects ? [objects.matcher] : [])].join(',');
-    if (field !== 'LabelValuesByName') return key === undefined || key === '0' ? (label ?? '') : '';
-    return objects && key === label ? objects.text : (values.findLast(([name]) => name === key)?.[1] ?? '');
-  });
+export function renderQuery(shape: QueryShape, names?: readonly string[]): string {
+  return fill(shape, names && shape.label !== undefined ? chooseByName(shape, names) : ANY);
 }
 
 type Series = Extract<Reading, { kind: 'series' }>['series'];

@@ -15,8 +15,11 @@ export interface Discovered {
 /** Which rule serves a metric. Immutable. */
 export class RuleIndex {
   readonly #lastFirst: readonly Discovered[];
+  readonly #utf8Names: boolean;
 
-  constructor(discovered: readonly Discovered[]) {
+  /** `utf8Names` is that of the backend where the series are listed. */
+  constructor(discovered: readonly Discovered[], utf8Names = false) {
+    this.#utf8Names = utf8Names;
     this.#lastFirst = discovered.toReversed();
   }
 
@@ -25,7 +28,7 @@ export class RuleIndex {
     const name = api === 'external' ? metric.toLowerCase() : metric;
     for (const { rule, offers, problem } of this.#lastFirst) {
       if (rule.api !== api) continue;
-      if (!offers && rule.naming.mightGive(name)) {
+      if (!offers && rule.naming.mightGive(name, this.#utf8Names)) {
         const what = `${rule.name} of --rules has not listed its series yet`;
         throw new MetricError('NotReady', problem ? `${what}: ${problem.what}` : what, problem?.fix ?? 'wait a moment');
       }

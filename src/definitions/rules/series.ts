@@ -1,4 +1,6 @@
 import { dataOf, labelsOf, listOf } from '../../collectors/prometheus/answer.ts';
+import { isUtf8MetricName } from '../../collectors/prometheus/names.ts';
+import { createStrictSender } from '../../collectors/prometheus/partial.ts';
 import type { Backend } from '../../net/backend.ts';
 import { parseJson } from '../../net/failures.ts';
 import type { HttpClient } from '../../net/http.ts';
@@ -79,31 +81,53 @@ export interface SeriesQuery {
   signal: AbortSignal;
 }
 
+async function readErrorBody(body: AsyncIterable<Buffer>): Promise<string> {
+  let head = Buffer.alloc(0);
+  for await (const chunk of body) if (head.length < LARGEST_PIECE) head = Buffer.concat([head, chunk]);
+  return head.toString();
+}
+
+/** Adds the series in a body to `names`, and returns the JSON around them. */
+async function readSeries(
+  body: AsyncIterable<Buffer>,
+  { name: source, prometheus }: Backend,
+  names: Map<string, Set<string>>,
+): Promise<string> {
+  const isUsable = prometheus?.utf8Names ? isUtf8MetricName : isPlainMetricName;
+  const splitter = new ObjectSplitter((json) => {
+    const { __name__: name = '', ...labels } = labelsOf(parseJson(json, source), source);
+    if (!isUsable(name)) return;
+    const known = getOrCreate(names, name, () => new Set<string>());
+    for (const label of Object.keys(labels)) known.add(label);
+  });
+  for await (const chunk of body) {
+    splitter.write(chunk);
+    if (splitter.held > LARGEST_PIECE || names.size > MOST_SERIES_NAMES) {
+      const what = `the series from ${source} have over ${MOST_SERIES_NAMES} names, or one is over 1 MiB`;
+      throw new MetricError('LimitExceeded', what, 'narrow seriesQuery');
+    }
+  }
+  return splitter.outer;
+}
+
 /** Streams the list, since rules such as the Helm chart's default ones match nearly every series of a cluster. */
 export async function listSeriesNames(http: HttpClient, query: SeriesQuery): Promise<SeriesNames> {
   const { prometheus: _options, ...backend } = query.backend;
   const names = new Map<string, Set<string>>();
-  const splitter = new ObjectSplitter((json) => {
-    const { __name__: name = '', ...labels } = labelsOf(parseJson(json, backend.name), backend.name);
-    // Any other name would have to be quoted, which `<<.Series>>` cannot do.
-    if (!isPlainMetricName(name)) return;
-    const known = getOrCreate(names, name, () => new Set<string>());
-    for (const label of Object.keys(labels)) known.add(label);
+  const response = await createStrictSender()(query.backend, async (parameters) => {
+    const { status, headers, body } = await http.stream({
+      backend,
+      path: '/api/v1/series',
+      query: new URLSearchParams({ 'match[]': query.match, start: (query.start / 1000).toFixed(3), ...parameters }),
+      signal: query.signal,
+      maxBytes: LARGEST_SERIES_LIST,
+    });
+    return {
+      status,
+      headers,
+      body: await (status === 200 ? readSeries(body, query.backend, names) : readErrorBody(body)),
+    };
   });
-  const response = await http.stream({
-    backend,
-    path: '/api/v1/series',
-    query: new URLSearchParams({ 'match[]': query.match, start: (query.start / 1000).toFixed(3) }),
-    signal: query.signal,
-    maxBytes: LARGEST_SERIES_LIST,
-  });
-  for await (const chunk of response.body) {
-    splitter.write(chunk);
-    if (splitter.held > LARGEST_PIECE || names.size > MOST_SERIES_NAMES) {
-      const what = `the series from ${backend.name} have over ${MOST_SERIES_NAMES} names, or one is over 1 MiB`;
-      throw new MetricError('LimitExceeded', what, 'narrow seriesQuery');
-    }
-  }
-  listOf(dataOf({ ...response, body: splitter.outer }, query.backend, query.match) ?? [], backend.name);
+  listOf(dataOf(response, query.backend, query.match) ?? [], backend.name);
   return names;
 }

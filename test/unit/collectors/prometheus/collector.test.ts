@@ -59,20 +59,21 @@ t.test('a partial response is an error unless it is allowed', async (t) => {
   );
 });
 
-t.test("Prometheus 3's warnings are an error where it has dropped series, and its infos never are", async (t) => {
+t.test("Prometheus 3's warnings are an error only where it has dropped series, or may have", async (t) => {
   for (const warning of [
     'PromQL warning: encountered a mix of histograms and floats for metric name "CANARY" (1:10)',
     'PromQL warning: vector contains a mix of classic and native histograms',
     'PromQL warning: vector contains histograms with incompatible custom buckets for metric name "a"',
     'PromQL warning: bucket label "le" is missing or has a malformed value of ""',
     '3 more warning annotations omitted',
+    '2 more info annotations omitted',
   ]) {
     const { message } = await failure(ask(t, vector(SEVEN, { warnings: [warning] })));
     t.ok(/drop in load.*allowPartialResponse/.test(message) && !message.includes('CANARY'), message);
   }
   const harmless = {
     warnings: ['PromQL warning: this native histogram metric is not a counter: "a"'],
-    infos: ['PromQL info: metric might not be a counter', '2 more info annotations omitted'],
+    infos: ['PromQL info: metric might not be a counter'],
   };
   hasFields(t, await ask(t, vector(SEVEN, harmless)), { value: 7 });
 });

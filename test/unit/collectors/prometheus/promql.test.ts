@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { expandQuery, matchersOf, quoteString } from '../../../../src/collectors/prometheus/escape.ts';
+import { expandQuery, quoteString } from '../../../../src/collectors/prometheus/escape.ts';
+import { selectorMatchers } from '../../../../src/collectors/prometheus/names.ts';
 import { blankComments, isScalar, tokenize } from '../../../../src/collectors/prometheus/lexer.ts';
 import { checkPromql, enforceLabel } from '../../../../src/collectors/prometheus/syntax.ts';
 import { parseSelector } from '../../../../src/kube/selector.ts';
@@ -40,8 +41,11 @@ t.test('no name changes the shape of a query', async (t) => {
 
 t.test('selectors become matchers', async (t) => {
   const selector = parseSelector('app.kubernetes.io/name=a,b!=c,d in (e.f,g),h notin (i),j,!k,1st=x');
-  t.equal(matchersOf(selector).join(), 'app_kubernetes_io_name="a",b!="c",d=~"e\\\\.f|g",h!~"i",j!="",k="",_1st="x"');
-  t.match((await failure(() => matchersOf(parseSelector('a>1')))).what, /cannot compare/);
+  t.equal(
+    selectorMatchers(selector, false).join(),
+    'app_kubernetes_io_name="a",b!="c",d=~"e\\\\.f|g",h!~"i",j!="",k="",_1st="x"',
+  );
+  t.match((await failure(() => selectorMatchers(parseSelector('a>1'), false))).what, /cannot compare/);
 });
 
 t.test('scalars are told from vectors', async (t) => {

@@ -1,0 +1,71 @@
+import type { Requirement, Selector } from '../../kube/selector.ts';
+import { invalidConfiguration } from '../../support/errors.ts';
+import { isPlainLabelName } from '../../support/prometheus-names.ts';
+import { quoteAnyOf, quoteString } from './escape.ts';
+
+export const UTF8_NAMES_FIX = 'set utf8Names on the backend (--prometheus-utf8-names) if it keeps such names';
+
+/** Whether it can be a metric's name on a backend with `utf8Names`. It then needs no escaping in a string or a path. */
+export function isUtf8MetricName(name: string): boolean {
+  return /^[\p{L}\p{N}_:][\p{L}\p{N}_:.-]*$/u.test(name);
+}
+
+/** Whether it can be a label's name on a backend with `utf8Names`. It then needs no escaping in a string. */
+export function isUtf8LabelName(name: string): boolean {
+  return /^[\p{L}\p{N}_][\p{L}\p{N}_./-]*$/u.test(name);
+}
+
+/** A label's name as it stands in a matcher or after `by`. */
+export function quoteLabel(name: string): string {
+  return isPlainLabelName(name) ? name : quoteString(name);
+}
+
+/** Throws for a label that the backend cannot have. */
+export function checkLabel(name: string, utf8Names: boolean): void {
+  if (utf8Names || isPlainLabelName(name)) return;
+  const what = `the label ${quoteString(name)} has characters other than letters, digits and "_"`;
+  throw invalidConfiguration(what, UTF8_NAMES_FIX);
+}
+
+/** The label for a Kubernetes label key: the key itself, or else as Prometheus's service discovery spells it. */
+export function labelName(key: string, utf8Names = false): string {
+  return utf8Names ? key : key.replace(/\W/g, '_').replace(/^\d/, '_$&');
+}
+
+function comparison({ key, operator, values }: Requirement): string {
+  switch (operator) {
+    case '=':
+    case '!=':
+      return `${operator}${quoteString(values[0] ?? '')}`;
+    case 'in':
+      return `=~${quoteAnyOf(values)}`;
+    case 'notin':
+      return `!~${quoteAnyOf(values)}`;
+    case 'exists':
+      return '!=""';
+    case '!exists':
+      return '=""';
+    default:
+      throw invalidConfiguration(`PromQL cannot compare the label "${key}" with "${operator}"`, 'list its values');
+  }
+}
+
+/** To PromQL, a series that lacks a label has it with an empty value. */
+function matchesAbsentLabel({ operator, values }: Requirement): boolean {
+  if (operator === '=' || operator === 'in') return values.includes('');
+  if (operator === '!=' || operator === 'notin') return !values.includes('');
+  return operator === '!exists';
+}
+
+/** One matcher for each requirement, to be joined with commas. */
+export function selectorMatchers(selector: Selector, utf8Names: boolean): string[] {
+  return selector.map((requirement) => {
+    const { key } = requirement;
+    const name = labelName(key, utf8Names);
+    if (name !== key && matchesAbsentLabel(requirement)) {
+      const what = `the selector's "${key}" would be sent as ${name}, which excludes nothing on a store that keeps the name as it is`;
+      throw invalidConfiguration(what, `${UTF8_NAMES_FIX}, or else write ${name} in the selector`);
+    }
+    return quoteLabel(name) + comparison(requirement);
+  });
+}
