@@ -20,8 +20,10 @@ export function refusalOf(value: number): MetricError | undefined {
     const what = 'the value is negative, which the HPA would take for an overflow and scale to its maximum';
     return new MetricError('InvalidValue', what, 'correct the query, or set min to 0');
   }
-  const what = `the value is ${Number.isNaN(value) ? 'NaN' : 'infinite'}`;
-  return new MetricError('InvalidValue', what, 'look for a division by zero in the query, or a quantile of no samples');
+  const fix = 'look for a division by zero in the query, or a quantile of no samples';
+  if (!Number.isNaN(value)) return new MetricError('InvalidValue', 'the value is infinite', fix);
+  const whenIdle = 'if NaN from Prometheus means no load, set on-nan to zero, or for a rule --rules-on-nan=zero';
+  return new MetricError('InvalidValue', 'the value is NaN', `${fix}; ${whenIdle}`);
 }
 
 /** To the nearest thousandth, except that a positive value stays positive. Throws what `refusalOf` gives. */
