@@ -20,6 +20,14 @@ export interface Flag {
   hidden?: boolean;
 }
 
+interface OptionToken {
+  name: string;
+  rawName: string;
+  value: string | undefined;
+  /** Whether the value was in the same word as the flag. */
+  inlineValue: boolean | undefined;
+}
+
 /** Parsed flags. Each reader throws a UsageError that names the flag. The last of several values wins. */
 export class Flags {
   readonly positionals: string[] = [];
@@ -36,17 +44,18 @@ export class Flags {
     );
     for (const token of parseArgs({ args: [...args], options, strict: false, tokens: true }).tokens) {
       if (token.kind === 'positional') this.positionals.push(token.value);
-      if (token.kind === 'option') this.#record(token.name, token.rawName, token.value);
+      if (token.kind === 'option') this.#record(token);
     }
   }
 
-  #record(name: string, written: string, value: string | undefined): void {
+  #record({ name, rawName: written, value, inlineValue }: OptionToken): void {
     const flag = this.#known.get(name);
     if (!flag) {
       const names = [...this.#known.keys()].map((known) => `--${known}`);
       throw new UsageError(`unknown flag ${written}; ${didYouMean(written, names)}`);
     }
-    if (flag.value && (value === undefined || value.startsWith('--'))) {
+    // A separate word that begins with "--" is the next flag, and this one's value was forgotten.
+    if (flag.value && (value === undefined || (!inlineValue && value.startsWith('--')))) {
       throw new UsageError(`${written} needs a value; write --${name}=${flag.value}`);
     }
     // kubectl takes -o=json as well as -o json.

@@ -1,7 +1,8 @@
+import { basename } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../support/errors.ts';
 import { didYouMean } from '../support/nearest.ts';
-import { type Command, helpText, type Io } from './command.ts';
+import { type Command, type Environment, helpText, type Io } from './command.ts';
 import { Flags, UsageError } from './flags.ts';
 import { harmless } from './terminal/text.ts';
 
@@ -26,22 +27,46 @@ function overview(): string {
   return `Usage: tidegauge COMMAND [flags]\n\n${rows.join('')}\nRun "tidegauge COMMAND --help" for a command's flags.\n`;
 }
 
-/** kubectl's users put flags before the command. Another adapter's Deployment gives none, and expects its own port. */
-function afterFlags(args: string[]): [string, string[]] {
+/** The flags that kubectl's users put before a command. Those of the first list take the next word as their value. */
+const KUBECTL_VALUE_FLAGS = ['-n', '--namespace', '--context', '--kubeconfig', '-o', '--output', '-f', '--filename'];
+const KUBECTL_FLAGS = [...KUBECTL_VALUE_FLAGS, '-A', '--all-namespaces', '-v', '--v', '-h', '--help'];
+
+/** How the program was started. */
+export interface Invocation {
+  env: Environment;
+  /** The path that it was started by. */
+  program?: string;
+}
+
+function flagName(word: string): string {
+  return word.startsWith('--') ? word.replace(/=.*/s, '') : word.slice(0, 2);
+}
+
+/** Another adapter's Deployment gives flags and no command. Outside a pod, kubectl's flags alone are a person's slip. */
+function impliesServe(args: readonly string[], { env, program = '' }: Invocation): boolean {
+  if (basename(program).startsWith('kubectl-')) return false;
+  if (env.KUBERNETES_SERVICE_HOST) return true;
+  return args.some((word) => word.startsWith('-') && !KUBECTL_FLAGS.includes(flagName(word)));
+}
+
+function afterFlags(args: string[], invocation: Invocation): [string, string[]] {
   const at = args.findIndex(
-    (word, index) => COMMANDS.has(word) && !['-n', '--namespace', '--context'].includes(args[index - 1] ?? ''),
+    (word, index) => COMMANDS.has(word) && !KUBECTL_VALUE_FLAGS.includes(args[index - 1] ?? ''),
   );
-  return at < 0 ? ['serve', ['--secure-port=443', ...args]] : [args[at] ?? '', args.toSpliced(at, 1)];
+  if (at >= 0) return [args[at] ?? '', args.toSpliced(at, 1)];
+  // The other adapters listen on 443 unless they are told otherwise.
+  if (impliesServe(args, invocation)) return ['serve', ['--secure-port=443', ...args]];
+  if (args.includes('--help') || args.includes('-h')) return ['help', []];
+  return ['', []];
 }
 
-/** A command line's command, and that command's arguments. */
-export function splitCommand([first = '', ...rest]: readonly string[]): [string, string[]] {
+/** A command line's command, which is empty if it has none, and that command's arguments. */
+export function splitCommand([first = '', ...rest]: readonly string[], invocation: Invocation): [string, string[]] {
   if (['--version', '--help', '-h'].includes(first)) return [first.replace(/^-+/, ''), rest];
-  return first.startsWith('-') ? afterFlags([first, ...rest]) : [first.toLowerCase(), rest];
+  return first.startsWith('-') ? afterFlags([first, ...rest], invocation) : [first.toLowerCase(), rest];
 }
 
-async function dispatch(line: readonly string[], io: Io): Promise<number> {
-  const [name, args] = splitCommand(line);
+async function dispatch([name, args]: [string, string[]], io: Io): Promise<number> {
   if (name === 'version') {
     io.stdout.write(`${manifest.version}\n`);
     return 0;
@@ -60,9 +85,9 @@ async function dispatch(line: readonly string[], io: Io): Promise<number> {
 }
 
 /** Runs a command line and returns its exit status. */
-export async function run(args: readonly string[], io: Io): Promise<number> {
+export async function run(args: readonly string[], io: Io, program?: string): Promise<number> {
   try {
-    return await dispatch(args, io);
+    return await dispatch(splitCommand(args, { env: io.env, program }), io);
   } catch (error) {
     io.stderr.write(`tidegauge: ${messageOf(error).split('\n').map(harmless).join('\n')}\n`);
     return error instanceof UsageError ? 2 : 1;
