@@ -1,5 +1,6 @@
 import schema from '../../schemas/collectors/sqs.json' with { type: 'json' };
 import type { SqsConfig } from '../generated/sqs.ts';
+import { AWS_REGION, awsDomain, awsRegionInHost } from '../net/aws.ts';
 import type { Backend } from '../net/backend.ts';
 import { jsonOf, statusError } from '../net/failures.ts';
 import type { HttpResponse } from '../net/http.ts';
@@ -26,8 +27,6 @@ interface SqsRequest {
   attributes: string[];
 }
 
-export const AWS_REGION = /^[a-z]{2,4}(?:-[a-z]+)+-\d+$/;
-
 const DIALECT: Dialect = { schemes: { https: true, http: false }, example: 'https://sqs.eu-west-1.amazonaws.com' };
 const REMEMBERED_URL = 'queue URL';
 const LOGIN_FIX = 'check the keys, and that they may call sqs:GetQueueAttributes and sqs:GetQueueUrl';
@@ -43,7 +42,7 @@ const FAILURES: [type: RegExp, reason: Reason, what: string, fix: string][] = [
 export const sqsBackendKey = (region: string): string => `sqs:${region}`;
 
 export function sqsEndpoint(region: string): string {
-  return `https://sqs.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
+  return `https://sqs.${region}.${awsDomain(region)}`;
 }
 
 function queueOf({ queueUrl, queueName }: SqsConfig, subject: Subject): Queue {
@@ -66,11 +65,7 @@ function regionOf(config: SqsConfig, queue: Queue): string | undefined {
   if (written !== undefined && !AWS_REGION.test(written)) {
     throw invalidConfiguration('region is not an AWS region', 'write it like eu-west-1');
   }
-  const labels = queue.url === undefined ? [] : new URL(queue.url).hostname.split('.');
-  const inUrl =
-    labels.includes('amazonaws') || labels.at(-1) === 'aws'
-      ? labels.find((label) => AWS_REGION.test(label))
-      : undefined;
+  const inUrl = queue.url === undefined ? undefined : awsRegionInHost(new URL(queue.url).hostname);
   if (written && inUrl && written !== inUrl) {
     throw invalidConfiguration(`region is ${written}, and queueUrl is in ${inUrl}`, 'remove region');
   }

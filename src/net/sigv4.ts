@@ -1,4 +1,5 @@
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import { awsRegionInHost } from './aws.ts';
 import type { AwsKeys, Backend, BackendAuth } from './backend.ts';
 import { makeBackend } from './make-backend.ts';
 import type { Exchange } from './transport.ts';
@@ -32,8 +33,7 @@ export async function signedHeaders(
   auth: SigV4 & { keys: AwsKeys },
   now: number,
 ): Promise<Record<string, string>> {
-  const region =
-    auth.region ?? /\.([a-z]{2,4}(?:-[a-z]+)+-\d+)\.(?:[a-z]+\.)?(?:amazonaws|api\.aws)/.exec(url.host)?.[1];
+  const region = auth.region ?? awsRegionInHost(url.hostname);
   if (!region) throw invalidConfiguration(`${backend.name} names no AWS region`, 'set auth.sigv4.region');
   const { default: aws4 } = await import('aws4');
   const date = new Date(now).toISOString().replace(/[:-]|\.\d+/g, '');
