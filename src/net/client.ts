@@ -13,7 +13,7 @@ import type { HttpClient, HttpRequest, HttpResponse } from './http.ts';
 import { JSON_SLICE, MOST_JSON_VALUES, parseInSlices } from './json-slices.ts';
 import type { Variables } from './proxy.ts';
 import { type AwsIdentity, podAwsIdentity } from './sigv4.ts';
-import { redirectTarget, type Target, targetsOf } from './targets.ts';
+import { podRedirectTarget, redirectTarget, type Target, targetsOf } from './targets.ts';
 import { Tokens } from './tokens.ts';
 import { type Exchange, Transport } from './transport.ts';
 
@@ -121,18 +121,19 @@ class Client implements HttpClient {
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const response = await this.#transport.send(exchange);
       const { statusCode: status = 0, headers } = response;
-      if (status === 401 && redirects > 0) {
+      if (status === 401 && exchange.backend !== target.backend) {
         response.destroy();
         const what = `${target.backend.name} redirected to an address that answered HTTP 401`;
         throw new MetricError('SourceUnauthorized', what, 'use the final address, as no login follows a redirect');
       }
       if (status === 401) this.#authenticator.refused(exchange.backend);
-      if (request.toPod || !REDIRECTS.has(status) || headers.location === undefined) return response;
+      if (!REDIRECTS.has(status) || headers.location === undefined) return response;
       response.destroy();
+      const next = (request.toPod ? podRedirectTarget : redirectTarget)(exchange, headers.location);
       exchange = {
         ...exchange,
-        ...redirectTarget(exchange, headers.location),
-        headers: withoutSecrets(exchange.headers),
+        ...next,
+        headers: next.backend === exchange.backend ? exchange.headers : withoutSecrets(exchange.headers),
         // After a 301 or 302 the body stays too: a query that lost it would be another query.
         ...(status === 303 && { method: 'GET', body: undefined }),
       };

@@ -12,7 +12,7 @@ export interface HttpRequest {
    * of one of them, or if `toPod` is set and the backend is a tenant's own.
    */
   url?: string;
-  /** The address is a pod's, taken from its status and not from a tenant's text. No proxy, and no redirects. */
+  /** The address is a pod's, taken from its status and not from a tenant's text. No proxy, and no redirect elsewhere. */
   toPod?: boolean;
   query?: URLSearchParams;
   method?: 'GET' | 'POST';

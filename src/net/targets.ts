@@ -68,12 +68,37 @@ function isScoped({ headers, owner, urls }: Backend): boolean {
   return Object.keys(headers).length > 0 || (owner === 'operator' && urls.some((url) => url.includes('?')));
 }
 
-/** No login, header or client certificate follows a redirect, and one that leaves the backend is a tenant's address. */
-export function redirectTarget({ backend, url: from }: Target, location: string): Target {
+function parseLocation({ backend, url: from }: Target, location: string): URL {
   const url = URL.parse(location, from.href);
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
-    throw new MetricError('BadResponse', `${backend.name} redirected to an unusable address`, 'use the final address');
+  if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
+  throw new MetricError('BadResponse', `${backend.name} redirected to an unusable address`, 'use the final address');
+}
+
+/** A pod may redirect only to itself. Its login is good for any path, but stays with the scheme and the port. */
+export function podRedirectTarget(from: Target, location: string): Target {
+  const { backend } = from;
+  const url = parseLocation(from, location);
+  if (url.hostname !== from.url.hostname) {
+    const fix = 'set port and path to where the pod itself serves the page';
+    throw new MetricError('BadResponse', "the answer is a redirect away from the pod's own address", fix);
   }
+  if (url.origin === from.url.origin) return { backend, url };
+  if (isScoped(backend)) {
+    const what = `the answer is a redirect to another port or scheme, where the headers of ${backend.name} do not go`;
+    throw new MetricError('BadResponse', what, 'set scheme and port to the final ones');
+  }
+  return { backend: makeBackend({ name: backend.name, owner: 'tenant', urls: [], tls: serverTrust(backend) }), url };
+}
+
+/** What verifies the server, without the client's certificate. */
+function serverTrust({ tls }: Backend): Backend['tls'] {
+  return { ca: tls?.ca, serverName: tls?.serverName };
+}
+
+/** No login, header or client certificate follows a redirect, and one that leaves the backend is a tenant's address. */
+export function redirectTarget(target: Target, location: string): Target {
+  const { backend, url: from } = target;
+  const url = parseLocation(target, location);
   // Without its X-Scope-OrgID or the like, the same server would answer with somebody else's numbers.
   if (url.host === from.host && isScoped(backend)) {
     const what = `${backend.name} redirected within its server, and its headers and parameters follow no redirect`;
@@ -81,6 +106,5 @@ export function redirectTarget({ backend, url: from }: Target, location: string)
   }
   const name = backend.name.startsWith('a redirect') ? backend.name : `a redirect from ${backend.name}`;
   if (!baseFor(backend, url)) return { backend: makeBackend({ name, owner: 'tenant', urls: [url.origin] }), url };
-  const tls = { ca: backend.tls?.ca, serverName: backend.tls?.serverName };
-  return { backend: makeBackend({ name, owner: backend.owner, urls: backend.urls, tls }), url };
+  return { backend: makeBackend({ name, owner: backend.owner, urls: backend.urls, tls: serverTrust(backend) }), url };
 }

@@ -125,8 +125,6 @@ t.test('credentials do not cross a redirect, and its target is checked', async (
   t.match((await failure(post('/locked'))).fix, /no login follows a redirect/);
   t.match((await failure(http.request({ backend: plain, path: '/loop', signal }))).what, /more than 5 times/);
   t.match((await failure(post('/file'))).what, /unusable address/);
-  const toPod = await http.request({ backend: testBackend([]), url: `${first.url}/other`, toPod: true, signal });
-  t.equal(toPod.status, 307, "a pod's redirect is not followed");
   t.strictSame([denied.requests.length, other.requests.length], [0, 1]);
 });
 
