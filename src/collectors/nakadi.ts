@@ -128,7 +128,9 @@ export function createNakadiCollector({ http }: CollectorServices): Collector<Na
       };
       const ids = subscriptionId ? [subscriptionId] : await findSubscriptions(get, filter);
       const limit = pLimit(PARALLEL_CALLS);
-      const answers = limit.map(ids, (id) => get(`/subscriptions/${id}/stats`, 'show_time_lag=true'));
+      // To work out the lag, Nakadi reads an event from each partition.
+      const query = metricType === 'consumer-lag-seconds' ? 'show_time_lag=true' : '';
+      const answers = limit.map(ids, (id) => get(`/subscriptions/${id}/stats`, query));
       return readStatistics(await answers.finally(() => limit.clearQueue()), metricType);
     },
   };
