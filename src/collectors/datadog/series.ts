@@ -29,7 +29,11 @@ function readSeries(matching: readonly Record<string, unknown>[]): Outcome {
   // A batch is padded with nulls to its finest rollup, and the newest bucket may still be filling.
   const points = pointlist.filter(([, value]) => value !== null).sort(([a], [b]) => a - b);
   const [sampledAt, value] = points.at(-2) ?? points.at(-1) ?? [];
-  if (typeof value === 'number') return { kind: 'value', value, sampledAt };
+  if (typeof value === 'number') {
+    // A series that has only just begun has nothing but the bucket that is filling, which may read too low.
+    const isFilling = pointlist.length > 1 && pointlist.every(([at]) => at <= (sampledAt ?? 0));
+    return { kind: 'value', value, sampledAt, ...(isFilling && { provisional: true }) };
+  }
   return {
     kind: 'empty',
     what: 'the Datadog query returned no points',
