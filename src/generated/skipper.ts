@@ -9,7 +9,7 @@ export interface SkipperConfig {
    */
   backend?: string;
   /**
-   * The percentage of the hosts' requests that counts, in place of the object's own weights.
+   * The percentage of the hosts' requests that counts, in place of the object's own weights. Those are relative, as in skipper: 3 and 1 mean 75% and 25%, and all zero means equal shares.
    */
   weight?: number;
 }

@@ -19,7 +19,7 @@ const RESOURCES: Record<RoutingKind, ResourceAddress> = {
 
 export interface SkipperSettings {
   kinds: readonly RoutingKind[];
-  /** Ingress annotations that map backends to percentages. */
+  /** Ingress annotations that map backends to weights. */
   weightAnnotations: readonly string[];
 }
 

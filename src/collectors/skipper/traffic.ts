@@ -2,8 +2,16 @@ import type { KubeObject } from '../../kube/objects.ts';
 import { invalidConfiguration, type MetricError } from '../../support/errors.ts';
 import { isRecord, jsonOrUndefined, own } from '../../support/records.ts';
 
+/** The one annotation that skipper itself routes by. Others say where traffic is about to go. */
+const ROUTING_ANNOTATION = 'zalando.org/backend-weights';
+
+interface IngressPath {
+  path?: string;
+  backend?: { service?: { name: string } };
+}
+
 export interface Ingress extends KubeObject {
-  spec?: { rules?: { host?: string }[] };
+  spec?: { rules?: { host?: string; http?: { paths?: IngressPath[] } }[] };
 }
 
 interface BackendReference {
@@ -34,19 +42,8 @@ function parseWeights(annotation: string, text: string): Record<string, number> 
   }
   throw invalidConfiguration(
     `the Ingress annotation ${annotation} does not hold weights`,
-    'write percentages as JSON, like {"blue": 80, "green": 20}',
+    'write them as JSON, like {"blue": 80, "green": 20}',
   );
-}
-
-/** The highest of the annotations, so that a backend is scaled for traffic that is about to be switched to it. */
-export function ingressShare(ingress: Ingress, backend: string | undefined, annotations: readonly string[]): number {
-  const tables = annotations.flatMap((annotation) => {
-    const text = own(ingress.metadata.annotations, annotation);
-    return text === undefined ? [] : [parseWeights(annotation, text)];
-  });
-  if (tables.length === 0) return 1;
-  if (!backend) throw needsBackend('Ingress');
-  return Math.max(...tables.map((weights) => own(weights, backend) ?? 0)) / 100;
 }
 
 /** As skipper has it: weights are relative, and equal when they are all zero. */
@@ -55,6 +52,52 @@ function shareAmong(references: readonly BackendReference[], backend: string): n
   const total = (some: readonly BackendReference[]): number =>
     some.reduce((sum, { weight }) => sum + (allZero ? 1 : (weight ?? 0)), 0);
   return total(references.filter(({ backendName }) => backendName === backend)) / total(references);
+}
+
+/** The share that all the splits agree on. */
+function commonShare(splits: readonly BackendReference[][], backend: string, routes: string): number {
+  const [share = 0, ...others] = splits.map((references) => shareAmong(references, backend));
+  if (others.every((other) => Math.abs(other - share) < 1e-9)) return share;
+  throw invalidConfiguration(
+    `${routes} give "${backend}" different shares, and requests are counted by host, not by route`,
+    'set weight to the percentage of all requests that it gets',
+  );
+}
+
+/** The Services of each path of each rule, among which skipper splits that path's requests. */
+function servicesByPath({ spec }: Ingress): string[][] {
+  return (spec?.rules ?? [])
+    .flatMap(({ http }) => [...Map.groupBy(http?.paths ?? [], ({ path }) => path ?? '').values()])
+    .map((paths) => [...new Set(paths.flatMap(({ backend }) => backend?.service?.name ?? []))])
+    .filter((services) => services.length > 0);
+}
+
+/** Without any paths to go by, the traffic is split among all that have a weight. */
+function weightedShare(weights: Record<string, number>, paths: readonly string[][], backend: string): number {
+  const splits = (paths.length > 0 ? paths : [Object.keys(weights)])
+    .filter((services) => services.includes(backend))
+    .map((services) => services.map((backendName) => ({ backendName, weight: own(weights, backendName) })));
+  return commonShare(splits, backend, "the Ingress's paths");
+}
+
+/** The highest of the annotations, so that a backend is scaled for traffic that is about to be switched to it. */
+export function ingressShare(ingress: Ingress, backend: string | undefined, annotations: readonly string[]): number {
+  const paths = servicesByPath(ingress);
+  const tables = annotations.flatMap((annotation) => {
+    const text = own(ingress.metadata.annotations, annotation);
+    return text === undefined ? [] : [{ annotation, weights: parseWeights(annotation, text) }];
+  });
+  if (tables.length === 0) {
+    // Skipper splits a path equally when there are no weights at all.
+    const isUnweighted = own(ingress.metadata.annotations, ROUTING_ANNOTATION) === undefined;
+    return backend && isUnweighted && paths.flat().includes(backend) ? weightedShare({}, paths, backend) : 1;
+  }
+  if (!backend) throw needsBackend('Ingress');
+  // A backend that traffic is about to be switched to need not be on any path yet.
+  const shares = tables.map(({ annotation, weights }) =>
+    weightedShare(weights, annotation === ROUTING_ANNOTATION ? paths : [], backend),
+  );
+  return Math.max(...shares);
 }
 
 export function routeGroupShare({ spec = {} }: RouteGroup, backend: string | undefined): number {
@@ -69,10 +112,5 @@ export function routeGroupShare({ spec = {} }: RouteGroup, backend: string | und
     if (splits.every((references) => references.length === 1)) return 1;
     throw needsBackend('RouteGroup');
   }
-  const [share = 0, ...others] = splits.map((references) => shareAmong(references, backend));
-  if (others.every((other) => Math.abs(other - share) < 1e-9)) return share;
-  throw invalidConfiguration(
-    `the RouteGroup's routes give "${backend}" different shares, and requests are counted by host, not by route`,
-    'set weight to the percentage of all requests that it gets',
-  );
+  return commonShare(splits, backend, "the RouteGroup's routes");
 }
