@@ -1,7 +1,7 @@
 // Generated from schemas/collectors/zmon.json by "npm run generate".
 
 /**
- * The result of a ZMON check, read from its KairosDB. The metric name `zmon-check` also chooses this collector.
+ * The result of a ZMON check, read from its KairosDB. `max-age` counts from when the check's next result was due, going by the gaps between its recent points. The metric name `zmon-check` also chooses this collector.
  */
 export interface ZmonConfig {
   /**
@@ -19,7 +19,7 @@ export interface ZmonConfig {
     [k: string]: string;
   };
   /**
-   * How far back the query looks, and the sampling of its aggregators.
+   * How far back the query looks. The aggregators cover this whole window, which must hold fewer than 10,000 points of each key.
    */
   duration: string;
   /**
@@ -30,7 +30,7 @@ export interface ZmonConfig {
    */
   aggregators: ('avg' | 'count' | 'last' | 'max' | 'min' | 'sum' | 'diff')[];
   /**
-   * Combines the keys that a wildcard `key` matches. Without it, more than one key is an error.
+   * Combines the keys that a wildcard `key` matches, or all the check's keys if `key` is not set. Without it, more than one key is an error.
    */
   aggregator?: 'avg' | 'min' | 'max' | 'sum';
 }

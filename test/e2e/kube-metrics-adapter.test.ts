@@ -14,7 +14,7 @@ import { scalingCase } from '../support/scaling.ts';
 import { listen } from '../support/services.ts';
 import { fluxTable, startInfluxdb } from '../support/stand-ins/influxdb.ts';
 import { startNakadi } from '../support/stand-ins/nakadi.ts';
-import { startZmon } from '../support/stand-ins/zmon.ts';
+import { everyMinute, startZmon } from '../support/stand-ins/zmon.ts';
 import { deployment, externalMetric, hpa, objectMetric, podsMetric } from '../support/workloads.ts';
 
 // Everything here runs as it would after changing only the image of kube-metrics-adapter's Deployment: with its
@@ -40,7 +40,7 @@ const influxdb = await startInfluxdb(t, { token: 'influx-token', org: 'ops' }, (
 const zmon = await startZmon(t, 'zmon-token', ({ name, tags }) => {
   const known = { 'zmon.check.4711 sessions.open sessions-*': 60, 'zmon.check.1234 custom.* shop': 20 };
   return Object.entries(known).flatMap(([key, value]) =>
-    key === `${name} ${tags.key} ${tags.application}` ? [[value]] : [],
+    key === `${name} ${tags.key} ${tags.application}` ? [everyMinute([value, value], tags.key)] : [],
   );
 });
 const nakadi = await startNakadi(t, 'nakadi-token', [
@@ -214,7 +214,7 @@ t.test('examples/requests-per-second.yaml', async (t) => {
 
 t.test('the higher of two weights, a wildcard host and a Value target: 1,500 over 5 replicas is 300', async (t) => {
   const ingress = { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', name: 'wild' };
-  const annotations = { [WEIGHTS[0]!]: '{"backend1": 80}', [WEIGHTS[1]!]: '{"backend1": 100}' };
+  const annotations = { [WEIGHTS[0]!]: '{"backend1": 80, "backend2": 20}', [WEIGHTS[1]!]: '{"backend1": 100}' };
   const { name, ...type } = ingress;
   await applyIn(
     'value',

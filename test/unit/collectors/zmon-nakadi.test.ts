@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { createNakadiCollector, readStatistics } from '../../../src/collectors/nakadi.ts';
-import { createZmonCollector, readKairosAnswer } from '../../../src/collectors/zmon.ts';
+import { createZmonCollector, lastValue, parseKairosAnswer } from '../../../src/collectors/zmon.ts';
 import { MetricError } from '../../../src/support/errors.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { collect, failure, listen, testBackend, testServices } from '../../support/services.ts';
 import { startNakadi } from '../../support/stand-ins/nakadi.ts';
-import { startZmon } from '../../support/stand-ins/zmon.ts';
+import { everyMinute, startZmon } from '../../support/stand-ins/zmon.ts';
 
 const services = testServices(t);
 const backendAt = (url: string) => testBackend(url, { owner: 'operator', auth: { type: 'bearer', token: 'secret' } });
@@ -14,20 +14,23 @@ const backendAt = (url: string) => testBackend(url, { owner: 'operator', auth: {
 t.test('ZMON', async (t) => {
   const zmon = createZmonCollector(services);
   const checks: Record<string, unknown[][]> = {
-    'zmon.check.1': [[3, 1.005]],
+    'zmon.check.1': [[1.005]],
     'zmon.check.2': [[1], [], [4]],
     'zmon.check.3': [[]],
     'zmon.check.4': [[null]],
   };
-  const server = await startZmon(t, 'secret', ({ name }) => checks[name] ?? []);
+  const server = await startZmon(t, 'secret', ({ name }) =>
+    (checks[name] ?? []).map((values, key) => everyMinute(values, `key${key}`)),
+  );
   const read = (config: object) => collect(zmon, config, { defaults: { zmon: backendAt(server.url) } });
-  const sent = () => JSON.parse(server.requests.at(-1)!.body);
+  const sent = () =>
+    server.requests.map(({ body }) => JSON.parse(body)).findLast(({ metrics }) => metrics[0].aggregators);
 
   const config = { checkId: 1, key: 'custom.*', tags: { app: 'shop' }, duration: '90m', aggregators: ['avg', 'max'] };
-  t.strictSame(await read(config), { kind: 'value', value: 1.005 });
-  const sampling = { value: 90, unit: 'minutes' };
+  hasFields(t, await read(config), { kind: 'value', value: 1.005 });
+  const sampling = { value: 3, unit: 'hours' };
   t.strictSame(sent(), {
-    start_relative: sampling,
+    start_relative: { value: 90, unit: 'minutes' },
     metrics: [
       {
         name: 'zmon.check.1',
@@ -35,8 +38,8 @@ t.test('ZMON', async (t) => {
         tags: { app: ['shop'], key: ['custom.*'] },
         group_by: [{ name: 'tag', tags: ['key'] }],
         aggregators: [
-          { name: 'avg', sampling },
-          { name: 'max', sampling },
+          { name: 'avg', sampling, align_sampling: false },
+          { name: 'max', sampling, align_sampling: false },
         ],
       },
     ],
@@ -44,7 +47,9 @@ t.test('ZMON', async (t) => {
   t.equal(server.requests[0]?.headers['x-attribution'], 'kube-metrics-adapter/1');
 
   hasFields(t, await read({ checkId: 2, aggregator: 'sum' }), { value: 5 });
-  t.strictSame(sent().metrics[0].aggregators, [{ name: 'last', sampling: { value: 10, unit: 'minutes' } }]);
+  t.strictSame(sent().metrics[0].aggregators, [
+    { name: 'last', sampling: { value: 20, unit: 'minutes' }, align_sampling: false },
+  ]);
   hasFields(t, await failure(read({ checkId: 2 })), { message: /2 ZMON keys/ });
   hasFields(t, await read({ checkId: 3, duration: '1500ms' }), { kind: 'empty' });
   t.strictSame(sent().start_relative, { value: 1500, unit: 'milliseconds' });
@@ -125,7 +130,7 @@ t.test('fuzz: any JSON gives a finite reading or a MetricError', async (t) => {
     nested('queries', 'results', 'values'),
     nested('items', 'partitions'),
     (kairos, statistics) =>
-      isClean(() => readKairosAnswer(kairos, 'max')) &&
+      isClean(() => ({ kind: 'value', value: Math.max(0, ...parseKairosAnswer(kairos).series.map(lastValue)) })) &&
       isClean(() => readStatistics([statistics], 'unconsumed-events')),
   );
   t.doesNotThrow(() => fc.assert(property, { seed: 7, numRuns: 500 }));
