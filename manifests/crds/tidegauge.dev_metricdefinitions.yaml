@@ -466,7 +466,7 @@ spec:
                       maxLength: 512
                       type: string
                     measure:
-                      description: '`ready` is the messages that wait, `unacknowledged` those that consumers hold, `total` both, and `publishRate` the messages that arrive each second. One of: total, ready, unacknowledged, publishRate. Default: "total".'
+                      description: '`ready` is the messages that wait, `unacknowledged` those that consumers hold, `total` both, and `publishRate` the messages that are published to it over AMQP 0-9-1 each second; it is an error when messages arrive in other ways. One of: total, ready, unacknowledged, publishRate. Default: "total".'
                       type: string
                       pattern: (?i)^(total|ready|unacknowledged|publishRate)$
                     aggregator:
@@ -694,7 +694,7 @@ spec:
                       maxLength: 253
                       type: string
                     weight:
-                      description: The percentage of the hosts' requests that counts, in place of the object's own weights. A number.
+                      description: "The percentage of the hosts' requests that counts, in place of the object's own weights. Those are relative, as in skipper: 3 and 1 mean 75% and 25%, and all zero means equal shares. A number."
                       minimum: 0
                       x-kubernetes-preserve-unknown-fields: true
                       pattern: ^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\s*$
@@ -736,7 +736,7 @@ spec:
                       description: "Adds the messages whose delay has not passed yet. Default: false."
                       type: boolean
                 zmon:
-                  description: The result of a ZMON check, read from its KairosDB. The metric name `zmon-check` also chooses this collector.
+                  description: The result of a ZMON check, read from its KairosDB. `max-age` counts from when the check's next result was due, going by the gaps between its recent points. The metric name `zmon-check` also chooses this collector.
                   type: object
                   required:
                     - checkId
@@ -762,7 +762,7 @@ spec:
                         maxLength: 512
                         type: string
                     duration:
-                      description: 'How far back the query looks, and the sampling of its aggregators. Default: "10m".'
+                      description: 'How far back the query looks. The aggregators cover this whole window, which must hold fewer than 10,000 points of each key. Default: "10m".'
                       type: string
                       pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
                     aggregators:
@@ -775,7 +775,7 @@ spec:
                         type: string
                         pattern: (?i)^(avg|count|last|max|min|sum|diff)$
                     aggregator:
-                      description: "Combines the keys that a wildcard `key` matches. Without it, more than one key is an error. One of: avg, min, max, sum."
+                      description: "Combines the keys that a wildcard `key` matches, or all the check's keys if `key` is not set. Without it, more than one key is an error. One of: avg, min, max, sum."
                       type: string
                       pattern: (?i)^(avg|min|max|sum)$
                 plugin:

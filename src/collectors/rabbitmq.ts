@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import schema from '../../schemas/collectors/rabbitmq.json' with { type: 'json' };
 import type { RabbitmqConfig } from '../generated/rabbitmq.ts';
 import { abortError, jsonOf } from '../net/failures.ts';
@@ -12,13 +13,25 @@ import { chooseBackend, type Dialect } from './connections/address.ts';
 import { countOf } from './connections/counts.ts';
 import { nameOf } from './connections/names.ts';
 import { expandPlaceholders } from './placeholders.ts';
+import {
+  HISTORY_PARAMETERS,
+  hasUncountedArrivals,
+  hasUncountedConsumer,
+  publishRate,
+  type Queue,
+  RATE_COLUMNS,
+} from './rabbitmq-arrivals.ts';
 import { plannedBackend } from './source-backend.ts';
 
 type RabbitmqRequest = Omit<RabbitmqConfig, 'address'>;
-type Queue = Record<string, unknown>;
 
 const DIALECT: Dialect = { schemes: { http: false, https: true }, example: 'http://host:15672, the management API' };
-const COLUMNS = 'name,type,state,messages_ready,messages_unacknowledged,message_stats.publish_details.rate';
+const COLUMNS = 'name,type,state,messages_ready,messages_unacknowledged';
+/** With its metrics collector off, RabbitMQ gives counts only when it is asked for totals. */
+const COUNT_PARAMETERS = { columns: COLUMNS, enable_queue_totals: 'true' };
+const RATE_PARAMETERS = { ...COUNT_PARAMETERS, ...HISTORY_PARAMETERS, columns: [COLUMNS, ...RATE_COLUMNS].join() };
+const PARALLEL_CALLS = 4;
+const UNCOUNTED_FIX = 'set measure to total, or scale on a counter of the publishers or the consumers';
 /** AMQP's own limit. */
 const LONGEST_NAME = 255;
 const STEPS_PER_TURN = 100_000;
@@ -49,12 +62,6 @@ function selectionOf({ queue, pattern }: RabbitmqConfig, subject: Subject): { qu
   return { pattern: expanded };
 }
 
-/** Undefined for a queue to which nothing has been published, and for all where rates are switched off. */
-function publishRateOf({ message_stats: stats }: Queue): number | undefined {
-  const rate = isRecord(stats) && isRecord(stats.publish_details) ? stats.publish_details.rate : undefined;
-  return typeof rate === 'number' ? rate : undefined;
-}
-
 /** `label` never has a name from the answer, which would let a tenant list the queues behind a shared backend. */
 function measureQueue(queue: Queue, measure: RabbitmqConfig['measure'], label: string): number {
   if (DEAD_STATES.has(queue.state)) throw new MetricError('QueryRejected', `${label} is down`, 'check its node');
@@ -62,7 +69,11 @@ function measureQueue(queue: Queue, measure: RabbitmqConfig['measure'], label: s
     const fix = "wait a few seconds if it is new; otherwise check that the management plugin's statistics are on";
     throw new MetricError('BadResponse', `RabbitMQ has no statistics for ${label}`, fix);
   }
-  if (measure === 'publishRate') return publishRateOf(queue) ?? 0;
+  if (measure === 'publishRate') {
+    if (!hasUncountedArrivals(queue)) return publishRate(queue) ?? 0;
+    const what = `${label} gets messages that RabbitMQ's publish rate leaves out, such as AMQP 1.0, stream or dead-lettered ones`;
+    throw new MetricError('BadResponse', what, UNCOUNTED_FIX);
+  }
   if (queue.type === 'stream') {
     const what = `${label} is a stream, which keeps the messages that are done`;
     throw new MetricError('QueryRejected', what, 'set measure to publishRate');
@@ -88,10 +99,15 @@ async function matching(queues: readonly Queue[], pattern: string, signal: Abort
 }
 
 export function createRabbitmqCollector({ http }: CollectorServices): Collector<RabbitmqConfig, RabbitmqRequest> {
-  async function get(path: string[], columns: string, wanted: string, context: CollectContext): Promise<unknown> {
+  async function get(
+    path: string[],
+    parameters: Record<string, string>,
+    wanted: string,
+    context: CollectContext,
+  ): Promise<unknown> {
     const { signal } = context;
     const backend = plannedBackend(context);
-    const query = new URLSearchParams({ columns });
+    const query = new URLSearchParams(parameters);
     const response = await http.request({
       backend,
       path: `/api/${path.map(encodeURIComponent).join('/')}`,
@@ -111,13 +127,14 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
   }
 
   async function fetchQueues(
-    { vhost, queue, pattern = '' }: RabbitmqRequest,
+    { vhost, queue, measure, pattern = '' }: RabbitmqRequest,
     context: CollectContext,
   ): Promise<Queue[]> {
+    const parameters = measure === 'publishRate' ? RATE_PARAMETERS : COUNT_PARAMETERS;
     const found =
       queue === undefined
-        ? await get(['queues', vhost], COLUMNS, `vhost "${vhost}"`, context)
-        : [await get(['queues', vhost, queue], COLUMNS, `queue "${queue}" in vhost "${vhost}"`, context)];
+        ? await get(['queues', vhost], parameters, `vhost "${vhost}"`, context)
+        : [await get(['queues', vhost, queue], parameters, `queue "${queue}" in vhost "${vhost}"`, context)];
     if (
       !Array.isArray(found) ||
       !found.every(
@@ -130,9 +147,29 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
   }
 
   async function requireRates(context: CollectContext): Promise<void> {
-    const overview = await get(['overview'], 'rates_mode', 'overview', context);
+    const overview = await get(['overview'], { columns: 'rates_mode,disable_stats' }, 'overview', context);
+    if (isRecord(overview) && overview.disable_stats === true) {
+      const fix = "set measure to total, or switch on the management plugin's metrics collector";
+      throw new MetricError('BadResponse', 'RabbitMQ does not record rates', fix);
+    }
     if (isRecord(overview) && (overview.rates_mode === 'basic' || overview.rates_mode === 'detailed')) return;
     throw new MetricError('BadResponse', 'RabbitMQ does not record rates', 'set its management.rates_mode to basic');
+  }
+
+  /** A rate of 0 is true only if a message could not have passed through unseen. */
+  async function confirmIdle(vhost: string, queues: Queue[], label: string, context: CollectContext): Promise<void> {
+    const doubtful = queues.filter(
+      (each) => !publishRate(each) && each.type !== 'stream' && Number(each.consumers) > 0,
+    );
+    const limit = pLimit(PARALLEL_CALLS);
+    // The list of queues has no details of their consumers.
+    const answers = limit.map(doubtful, ({ name }) =>
+      get(['queues', vhost, String(name)], { columns: 'consumer_details' }, label.replace(/^a /, ''), context),
+    );
+    const details = await answers.finally(() => limit.clearQueue());
+    if (details.every((each) => isRecord(each) && !hasUncountedConsumer(each))) return;
+    const what = `${label} has a consumer that does not use AMQP 0-9-1, so RabbitMQ cannot tell whether it is idle`;
+    throw new MetricError('BadResponse', what, UNCOUNTED_FIX);
   }
 
   return {
@@ -158,10 +195,10 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
         return { kind: 'empty', what: `no queue in vhost "${vhost}" matches the pattern`, fix };
       }
       const label = queue === undefined ? 'a queue that matches the pattern' : `queue "${queue}"`;
+      const isRate = measure === 'publishRate';
+      if (isRate && queues.every((each) => publishRate(each) === undefined)) await requireRates(context);
       const values = queues.map((each) => measureQueue(each, measure, label));
-      if (measure === 'publishRate' && queues.every((each) => publishRateOf(each) === undefined)) {
-        await requireRates(context);
-      }
+      if (isRate) await confirmIdle(vhost, queues, label, context);
       return { kind: 'value', value: aggregate(values, aggregator, 'queues') };
     },
   };

@@ -21,7 +21,7 @@ export interface RabbitmqConfig {
    */
   pattern?: string;
   /**
-   * `ready` is the messages that wait, `unacknowledged` those that consumers hold, `total` both, and `publishRate` the messages that arrive each second.
+   * `ready` is the messages that wait, `unacknowledged` those that consumers hold, `total` both, and `publishRate` the messages that are published to it over AMQP 0-9-1 each second; it is an error when messages arrive in other ways.
    */
   measure: 'total' | 'ready' | 'unacknowledged' | 'publishRate';
   /**

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 
-const int = (bytes: number, value: number) => Buffer.from(value.toString(16).padStart(bytes * 2, '0'), 'hex');
-const text = (bytes: number, value: string) => Buffer.concat([int(bytes, value.length), Buffer.from(value)]);
+export const int = (bytes: number, value: number) => Buffer.from(value.toString(16).padStart(bytes * 2, '0'), 'hex');
+export const text = (bytes: number, value: string) =>
+  Buffer.concat([int(bytes, value.length), Buffer.from(value, 'latin1')]);
 
 /** Takes messages over AMQP 0-9-1 and holds them unacknowledged, which the HTTP API cannot do. Returns the way back. */
 export async function holdMessages(port: number, vhost: string, queue: string, count: number): Promise<() => void> {

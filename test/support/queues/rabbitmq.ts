@@ -6,10 +6,16 @@ import { type Scope, startServer } from './server.ts';
 
 export type Rabbitmq = Awaited<ReturnType<typeof startRabbitmq>>;
 
+interface RabbitmqOptions {
+  /** More lines for rabbitmq.conf. */
+  settings?: string[];
+  plugins?: string[];
+}
+
 const LOOPBACK = '{127,0,0,1}';
 
 /** One node with the management plugin. Its epmd and Erlang distribution are on loopback too. */
-export async function startRabbitmq(t: Scope) {
+export async function startRabbitmq(t: Scope, { settings = [], plugins = [] }: RabbitmqOptions = {}) {
   const binaries = await programs(RABBITMQ);
   const directory = scratchDirectory('rabbitmq');
   const [port, amqpPort, epmdPort, distributionPort] = await Promise.all([1, 2, 3, 4].map(freePort));
@@ -21,6 +27,7 @@ export async function startRabbitmq(t: Scope) {
     'collect_statistics_interval = 500',
     'default_user = admin',
     'default_pass = admin-secret',
+    ...settings,
   ];
   const env = {
     PATH: `${dirname(binaries.epmd)}:${process.env.PATH}`,
@@ -32,7 +39,7 @@ export async function startRabbitmq(t: Scope) {
     RABBITMQ_NODENAME: 'rabbit@localhost',
     RABBITMQ_DIST_PORT: String(distributionPort),
     RABBITMQ_CONFIG_FILE: directory.write('rabbitmq.conf', `${config.join('\n')}\n`),
-    RABBITMQ_ENABLED_PLUGINS_FILE: directory.write('plugins', '[rabbitmq_management].'),
+    RABBITMQ_ENABLED_PLUGINS_FILE: directory.write('plugins', `[${['rabbitmq_management', ...plugins].join(',')}].`),
     RABBITMQ_MNESIA_BASE: directory.path,
     RABBITMQ_LOG_BASE: directory.path,
     RABBITMQ_LOGS: '-',
