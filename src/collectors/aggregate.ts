@@ -2,15 +2,18 @@ import { MetricError } from '../support/errors.ts';
 
 export type Aggregator = 'avg' | 'min' | 'max' | 'sum';
 
-/** One number from at least one. `found` names what they are: "series", "JSON values". */
+/** `found` names what the values are: "series", "JSON values". */
+export function tooManyValues(count: number, found: string): MetricError {
+  return new MetricError(
+    'BadResponse',
+    `${count} ${found} came back where one was expected`,
+    'narrow the query, or set aggregator to sum, avg, min or max',
+  );
+}
+
+/** One number from at least one. */
 export function aggregate(values: readonly number[], aggregator: Aggregator | undefined, found: string): number {
-  if (aggregator === undefined && values.length > 1) {
-    throw new MetricError(
-      'BadResponse',
-      `${values.length} ${found} came back where one was expected`,
-      'narrow the query, or set aggregator to sum, avg, min or max',
-    );
-  }
+  if (aggregator === undefined && values.length > 1) throw tooManyValues(values.length, found);
   if (aggregator === 'min') return values.reduce((least, value) => Math.min(least, value));
   if (aggregator === 'max') return values.reduce((most, value) => Math.max(most, value));
   const sum = values.reduce((total, value) => total + value);

@@ -133,7 +133,9 @@ t.test('Pods: one query for 1,500 pods, and no namesake from another namespace',
   const relabelled = `label_replace(${exported}, "namespace", "monitoring", "", "")`;
   t.equal(comparable(await run(relabelled, { podLabel: 'exported_pod' }, pods)), 'web-0,12;web-1,0.25');
   t.match((await failure(run('sum(load)', {}, pods))).message, /label "pod".*sum by \(pod\)/);
-  t.match((await failure(run('{pod="web-0"}', {}, pods))).what, /2 series for one pod/);
+  const mixed: any = await run('{pod="web-0"} or load', {}, pods);
+  t.strictSame([[...mixed.values], [...mixed.errors.keys()]], [[['web-1', 0.25]], ['web-0']]);
+  t.match(mixed.errors.get('web-0').what, /2 series for one pod/);
   t.equal(comparable(await run('{pod="web-0"}', { aggregator: 'sum' }, pods)), 'web-0,15');
 });
 

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../support/duration.ts';
 import { MetricError } from '../../support/errors.ts';
 import { compareText, getOrCreate, own } from '../../support/records.ts';
-import { type Aggregator, aggregate } from '../aggregate.ts';
+import { type Aggregator, aggregate, tooManyValues } from '../aggregate.ts';
 import type { Reading } from '../collector.ts';
 import type { Sample } from './answer.ts';
 import type { Shape } from './plan.ts';
@@ -10,8 +10,8 @@ export const MOST_SERIES = 10_000;
 const TOLERATED_SKEW_MS = 60_000;
 
 /** Sorted, because a floating-point sum depends on the order and the server promises none. */
-function combine(values: number[], aggregator: Aggregator | undefined, found: string): number {
-  return aggregate([...Float64Array.from(values).sort()], aggregator, found);
+function combine(values: number[], aggregator: Aggregator | undefined): number {
+  return aggregate([...Float64Array.from(values).sort()], aggregator, 'series');
 }
 
 /** Namesakes in other namespaces are other pods. */
@@ -43,9 +43,15 @@ function byPod(samples: readonly Sample[], { label, namespace, aggregator }: Sha
     const fix = `keep it, as in sum by (${label}) (...), or set pod-label`;
     throw new MetricError('BadResponse', `no series of the query has the label "${label}"`, fix);
   }
-  const pods = [...found].sort(([a], [b]) => compareText(a, b));
-  const values = new Map(pods.map(([pod, all]) => [pod, combine(all, aggregator, 'series for one pod')]));
-  return { kind: 'pods', values };
+  const [values, errors] = [new Map<string, number>(), new Map<string, MetricError>()];
+  let ambiguity: MetricError | undefined;
+  for (const [pod, all] of [...found].sort(([a], [b]) => compareText(a, b))) {
+    // The pod may be another workload's, so its several series must not fail the whole answer.
+    if (aggregator === undefined && all.length > 1)
+      errors.set(pod, (ambiguity ??= tooManyValues(all.length, 'series for one pod')));
+    else values.set(pod, combine(all, aggregator));
+  }
+  return errors.size > 0 ? { kind: 'pods', values, errors } : { kind: 'pods', values };
 }
 
 const nanToZero = (sample: Sample): Sample => (Number.isNaN(sample.value) ? { ...sample, value: 0 } : sample);
@@ -63,7 +69,7 @@ export function readingOf(answer: readonly Sample[], shape: Shape): Reading {
   if (shape.kind === 'series')
     return { kind: 'series', series: samples.map(({ labels, value }) => ({ labels, value })) };
   const values = samples.map(({ value }) => value);
-  return { kind: 'value', value: combine(values, shape.aggregator, 'series') };
+  return { kind: 'value', value: combine(values, shape.aggregator) };
 }
 
 /** How long before its evaluation the oldest time of a freshness query lies. Both are by the server's clock. */
