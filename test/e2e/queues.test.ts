@@ -111,7 +111,7 @@ t.test('the examples', async (t) => {
     t.ok(await example.describes('locked', /refused the login/), 'a wrong password shows on the HPA');
     await plane.apply(secret(PASSWORD));
     t.ok(await example.reaches('locked', 5), 'and a mended Secret counts without a restart');
-    t.notMatch(adapter.log(), CANARY);
+    t.notMatch(adapter.log(), new RegExp(CANARY));
   });
 
   t.test('rabbitmq', async (t) => {
