@@ -8,7 +8,11 @@ import { readControls } from '../definitions/resolver.ts';
 import type { WorkloadServices } from '../kube/workload.ts';
 import { Workloads } from '../kube/workloads.ts';
 import type { Assembled } from './assemble.ts';
+import { misspeltFrom } from './check/spelling.ts';
 import { SyncState } from './sync-state.ts';
+
+/** How many of a namespace's definitions are compared with a name that nothing defines. */
+const MAX_SUGGESTED = 500;
 
 export type EngineOptions = WorkloadServices &
   Pick<StoreOptions, 'logger' | 'keepsWarm' | 'onCollected'> &
@@ -44,9 +48,16 @@ function whyUndefined(
         fix: `ask for that name, or set its spec.metricName to "${metric}"`,
       };
     }
+    const others = Iterator.from(metricDefinitions.watch.inNamespace(namespace))
+      .take(MAX_SUGGESTED)
+      .filter(({ generated, metricName }) => !generated && metricName !== metric);
+    const meant = misspeltFrom(
+      metric,
+      others.map(({ metricName }) => metricName),
+    );
     return {
       what: `looked for ${resolver.stepDescriptions.join(', ')}`,
-      fix: 'annotate the autoscaler, or create a MetricDefinition of that name',
+      fix: meant ? `did you mean "${meant}"?` : 'annotate the autoscaler, or create a MetricDefinition of that name',
     };
   }
   if (catalog.index.named(namespace, metric).length > 0) {

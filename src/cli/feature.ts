@@ -12,6 +12,7 @@ import type { Namespace } from '../kube/namespaces.ts';
 import type { Watch, Watcher } from '../kube/watch.ts';
 import type { EventRecorder, Leadership, StatusWriter } from '../kube/writers.ts';
 import type { Backend } from '../net/backend.ts';
+import type { MetricError } from '../support/errors.ts';
 import type { Environment } from './command.ts';
 import type { Flag, Flags } from './flags.ts';
 
@@ -57,6 +58,8 @@ export interface Assembly {
   advertises?(subject: Subject): boolean;
   /** Resolves once its first discovery has been tried. `check` waits for it; `serve` does not. */
   settled?(): Promise<void>;
+  /** What keeps it from working, once it has settled. Each fails a `check` of a cluster. */
+  problems?(): MetricError[];
   /** Called by `serve` alone, before it listens. */
   serve?(runtime: Runtime): Serving;
   close?(): Promise<void> | void;

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { EXTERNAL_PLACEHOLDER } from '../api/discovery.ts';
 import { API_GROUPS, type Api, VIA_HEADER } from '../api/groups.ts';
 import type { Answer, MetricRequest } from '../api/provider.ts';
@@ -11,6 +12,8 @@ import { LiveReads } from '../support/live-reads.ts';
 import type { Logger } from '../support/logger.ts';
 import { timeLimit } from '../support/time-limit.ts';
 import { decodeAnswer, decodeResources, type Listed, refusalFrom } from './decode.ts';
+import { asksForScaledObject, namesScaledObject, refusesSelector } from './keda.ts';
+import { LateAnswers, type RescaleGuard } from './late-answers.ts';
 
 export interface DelegateOptions {
   backend: Backend;
@@ -35,6 +38,7 @@ export const REDISCOVER_MS = 30_000;
 export const RETRY_DISCOVERY_MS = 2000;
 
 const DISCOVERY_TIMEOUT_MS = 10_000;
+const MAX_REMEMBERED_CHARACTERS = 2_000_000;
 const APIS: readonly Api[] = ['external', 'custom'];
 /** Every adapter has it. */
 const COMMON_VERSION = 'v1beta1';
@@ -56,17 +60,25 @@ export class Delegate {
   readonly tried: Promise<void>;
   readonly #options: DelegateOptions;
   // Apart, so that nobody who asks by hand can trip the controller's breaker.
-  readonly #reads: Record<'controller' | 'others', LiveReads<Answer>>;
+  readonly #controllerReads: LateAnswers;
+  readonly #otherReads: LiveReads<Answer>;
+  /** The paths that it has given a value for. */
+  readonly #answered = new LRUCache<string, true>({
+    maxSize: MAX_REMEMBERED_CHARACTERS,
+    sizeCalculation: (_value, path) => path.length,
+  });
   readonly #offers: Partial<Record<Api, Offer>> = {};
   readonly #stop = new AbortController();
   #problem: MetricError | undefined;
+  #isKeda = false;
 
   constructor(options: DelegateOptions) {
     const { backend, clock, deadlineMs } = options;
     this.name = backend.name;
     this.#options = options;
     const limits = { clock, deadlineMs, source: this.name, fix: 'check it, or raise --delegate-timeout' };
-    this.#reads = { controller: new LiveReads(limits), others: new LiveReads(limits) };
+    this.#controllerReads = new LateAnswers(limits);
+    this.#otherReads = new LiveReads(limits);
     this.tried = this.#discover();
     void this.#keepDiscovering();
   }
@@ -86,13 +98,53 @@ export class Delegate {
     return !offer || offer.version !== undefined;
   }
 
-  read(request: MetricRequest, via: readonly string[]): Promise<Answer> {
+  lists(request: MetricRequest): boolean {
+    const name = request.api === 'external' ? request.metric : `${request.resource}/${request.metric}`;
+    return Boolean(this.listed(request.api)?.has(name));
+  }
+
+  hasAnswered(request: MetricRequest): boolean {
+    return this.#answered.has(requestPath(request));
+  }
+
+  /** Whether the metric is known to be this delegate's, whatever it answers at present. */
+  owns(request: MetricRequest): boolean {
+    if (this.#isKeda && request.api === 'external') return namesScaledObject(request);
+    return this.lists(request) || this.hasAnswered(request);
+  }
+
+  /** A delegate that lists nothing, as KEDA does, may own any metric. */
+  mayOwn(request: MetricRequest): boolean {
+    return this.owns(request) || !this.listed(request.api)?.size;
+  }
+
+  async read(request: MetricRequest, via: readonly string[], guard: RescaleGuard): Promise<Answer> {
+    const isForeignToKeda = request.api === 'external' && !namesScaledObject(request);
+    // KEDA would log an error for each such read, and would hang on it while its operator is down.
+    if (this.#isKeda && isForeignToKeda) throw this.#notItsOwn();
+    try {
+      const answer = await this.#ask(request, via, guard);
+      this.#answered.set(requestPath(request), true);
+      return answer;
+    } catch (error) {
+      if (!isForeignToKeda || !(error instanceof MetricError) || error.reason !== 'QueryRejected') throw error;
+      this.#isKeda ||= asksForScaledObject(error.fix);
+      throw this.#isKeda || refusesSelector(error.fix) ? this.#notItsOwn() : error;
+    }
+  }
+
+  #notItsOwn(): MetricError {
+    return new MetricError('NotFound', `${this.name} does not have it`, 'check its name and its selector');
+  }
+
+  #ask(request: MetricRequest, via: readonly string[], guard: RescaleGuard): Promise<Answer> {
     const path = requestPath(request, this.#offers[request.api]?.version ?? COMMON_VERSION);
     const headers = { [VIA_HEADER]: via.join(',') };
-    const reads = this.#reads[request.fromController && request.via.length === 0 ? 'controller' : 'others'];
-    return reads.run(`${path} ${headers[VIA_HEADER]}`, async (signal) =>
-      decodeAnswer(await this.#get(path, signal, headers), request.api, this.name, this.#options.clock.now()),
-    );
+    const key = `${path} ${headers[VIA_HEADER]}`;
+    const work = async (signal: AbortSignal): Promise<Answer> =>
+      decodeAnswer(await this.#get(path, signal, headers), request.api, this.name, this.#options.clock.now());
+    const isController = request.fromController && request.via.length === 0;
+    return isController ? this.#controllerReads.run(key, work, guard) : this.#otherReads.run(key, work);
   }
 
   stop(): void {

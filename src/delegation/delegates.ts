@@ -1,14 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { Api } from '../api/groups.ts';
 import type { Answer, MetricRequest } from '../api/provider.ts';
-import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import { invalidConfiguration, MetricError, type Reason } from '../support/errors.ts';
 import type { Delegate } from './delegate.ts';
+import type { RescaleGuard } from './late-answers.ts';
 
 const MOST_HOPS = 8;
-
-function listedName(request: MetricRequest): string {
-  return request.api === 'external' ? request.metric : `${request.resource}/${request.metric}`;
-}
+/** For `check`, which runs outside the cluster and under a person's kubeconfig. */
+const REACH_FIXES: Partial<Record<Reason, string>> = {
+  SourceUnreachable:
+    'check --delegate, --delegate-ca-file and --delegate-server-name; from outside the cluster, use kubectl port-forward',
+  SourceUnauthorized: 'use a kubeconfig whose token may get and list in the metrics API groups',
+};
 
 /** The adapters behind this one, in order. */
 export class Delegates {
@@ -44,26 +47,50 @@ export class Delegates {
     throw new MetricError('NotReady', what, unknown.problem?.message ?? 'wait a moment');
   }
 
-  /** Those that advertise the metric come first. The others are still asked, because KEDA advertises nothing. */
-  candidates(request: MetricRequest): { delegate: Delegate; advertises: boolean }[] {
+  /**
+   * Those that list the metric come first, with those whose list is not known yet, which may well have it. The others
+   * are still asked, because KEDA lists nothing.
+   */
+  candidates(request: MetricRequest): Delegate[] {
+    const mayList = (delegate: Delegate): boolean => delegate.lists(request) || !delegate.listed(request.api);
     return this.all
       .filter((delegate) => delegate.mayServe(request.api))
-      .map((delegate) => ({ delegate, advertises: Boolean(delegate.listed(request.api)?.has(listedName(request))) }))
-      .sort((a, b) => Number(b.advertises) - Number(a.advertises));
+      .sort((a, b) => Number(mayList(b)) - Number(mayList(a)));
   }
 
-  /** The first answer. The failure of a delegate that advertises the metric is final: another's number is not its. */
-  async read(request: MetricRequest): Promise<{ answer: Answer; source: string }> {
+  owns(request: MetricRequest): boolean {
+    return this.all.some((delegate) => delegate.owns(request));
+  }
+
+  /** Whether a NotFound from `read` may be a gap in a metric that a delegate serves. */
+  mayHaveGap(request: MetricRequest): boolean {
+    return this.owns(request) || this.all.some((delegate) => !delegate.listed(request.api));
+  }
+
+  /** The first answer. The failure of a delegate that may own the metric is final: another's number is not its. */
+  async read(request: MetricRequest, guard: RescaleGuard): Promise<{ answer: Answer; source: string }> {
     const failures: MetricError[] = [];
-    for (const { delegate, advertises } of this.candidates(request)) {
+    const via = [...request.via, this.#instance];
+    for (const delegate of this.candidates(request)) {
       try {
-        return { answer: await delegate.read(request, [...request.via, this.#instance]), source: delegate.name };
+        return { answer: await delegate.read(request, via, guard), source: delegate.name };
       } catch (error) {
-        if (!(error instanceof MetricError) || (advertises && error.reason !== 'NotFound')) throw error;
+        if (!(error instanceof MetricError)) throw error;
+        if (error.reason === 'NotFound' ? delegate.hasAnswered(request) : delegate.mayOwn(request)) throw error;
         failures.push(error);
       }
     }
     throw failures.find(({ reason }) => reason !== 'NotFound') ?? notFound(failures, request);
+  }
+
+  /** Why each delegate that cannot be used at present cannot. */
+  problems(): MetricError[] {
+    return this.all.flatMap((delegate) => {
+      const { problem } = delegate;
+      if (problem) return [new MetricError(problem.reason, problem.what, REACH_FIXES[problem.reason] ?? problem.fix)];
+      if (delegate.mayServe('external') || delegate.mayServe('custom')) return [];
+      return [invalidConfiguration(`${delegate.name} serves neither metrics API`, "give the adapter's own Service")];
+    });
   }
 }
 

@@ -1,6 +1,8 @@
 import type { Answer, MetricDetail, MetricRequest, MetricsProvider } from '../api/provider.ts';
 import { MetricError } from '../support/errors.ts';
 import type { Delegates } from './delegates.ts';
+import { namesScaledObject } from './keda.ts';
+import type { RescaleGuard } from './late-answers.ts';
 import type { Shadow } from './shadow.ts';
 import { type VettingOptions, vetAnswer } from './vetting.ts';
 
@@ -8,6 +10,7 @@ export interface DelegationOptions extends VettingOptions {
   delegates: Delegates;
   shadow: Shadow;
   modeOf(request: MetricRequest): 'serve' | 'shadow' | 'delegate';
+  guardRescale(request: MetricRequest, startedAt: number): ReturnType<RescaleGuard>;
 }
 
 function isNotFound(error: unknown): error is MetricError {
@@ -28,12 +31,7 @@ export class DelegatingProvider implements MetricsProvider {
     this.#options.delegates.refuseLoop(request);
     const mode = this.#options.modeOf(request);
     if (mode === 'serve') return this.#ownFirst(request);
-    const theirs = this.#delegate(request);
-    if (mode === 'shadow') {
-      const own = new Promise<Answer>((resolve) => resolve(this.#inner.read(request)));
-      void this.#options.shadow.compare(request, own, theirs);
-    }
-    return theirs;
+    return mode === 'shadow' ? this.#shadowed(request) : this.#delegate(request);
   }
 
   async explain(request: MetricRequest): Promise<MetricDetail[]> {
@@ -43,7 +41,7 @@ export class DelegatingProvider implements MetricsProvider {
       throw error;
     });
     if (mode === 'serve' && (await this.#defines(request))) return own;
-    const names = this.#options.delegates.candidates(request).map(({ delegate }) => delegate.name);
+    const names = this.#options.delegates.candidates(request).map(({ name }) => name);
     const why = mode === 'serve' ? 'nothing here defines it' : `the mode is ${mode}`;
     const delegated = {
       origin: names.join(', then ') || 'no delegate',
@@ -91,11 +89,39 @@ export class DelegatingProvider implements MetricsProvider {
     try {
       return await this.#delegate(request);
     } catch (error) {
-      throw isNotFound(error) ? new MetricError('NotFound', `${own.what}, and ${error.what}`, own.fix) : error;
+      throw this.#bothFailed(own, error, request);
     }
   }
 
+  /** The delegates' answer, or Tidegauge's own for a metric that none of them has. */
+  async #shadowed(request: MetricRequest): Promise<Answer> {
+    const { shadow, delegates } = this.#options;
+    const theirs = this.#delegate(request);
+    const own = new Promise<Answer>((resolve) => resolve(this.#inner.read(request)));
+    void shadow.compare(request, own, theirs);
+    try {
+      return await theirs;
+    } catch (error) {
+      const isOnlyOurs = isNotFound(error) && !delegates.mayHaveGap(request);
+      const answer = await own.catch((ownError: unknown) => {
+        if (isNotFound(ownError)) throw this.#bothFailed(ownError, error, request);
+        throw isOnlyOurs ? ownError : error;
+      });
+      if (isOnlyOurs) return answer;
+      throw error;
+    }
+  }
+
+  /** Unless the metric is plainly a delegate's, its failure must not hide that nothing here defines the metric. */
+  #bothFailed(own: MetricError, theirs: unknown, request: MetricRequest): unknown {
+    if (isNotFound(theirs)) return new MetricError('NotFound', `${own.what}, and ${theirs.what}`, own.fix);
+    const isTheirs = this.#options.delegates.owns(request) || namesScaledObject(request);
+    if (isTheirs || !(theirs instanceof MetricError)) return theirs;
+    return new MetricError(theirs.reason, `${theirs.message}. Also, ${own.what}`, own.fix);
+  }
+
   async #delegate(request: MetricRequest): Promise<Answer> {
-    return vetAnswer(request, await this.#options.delegates.read(request), this.#options);
+    const guard: RescaleGuard = (startedAt) => this.#options.guardRescale(request, startedAt);
+    return vetAnswer(request, await this.#options.delegates.read(request, guard), this.#options);
   }
 }

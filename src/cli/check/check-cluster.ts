@@ -66,6 +66,9 @@ export async function checkCluster(options: CheckOptions): Promise<Result> {
   await using stage = await Stage.open({ ...options, kube: cluster.client, allowLoopback: flags.boolean('collect') });
   using sampler = new Sampler(stage, cluster, io);
   stage.load(entries);
+  for (const { what, fix } of stage.assembled.assemblies.flatMap((assembly) => assembly.problems?.() ?? [])) {
+    findings.add({ severity: 'error', what, fix });
+  }
 
   const autoscalers = entries.filter(isAutoscaler);
   for (const entry of autoscalers) {

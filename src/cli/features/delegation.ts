@@ -1,5 +1,6 @@
 import { Counter } from 'prom-client';
 import { ceilingForRequest } from '../../answering/readers.ts';
+import { guardAgainstRescale } from '../../answering/rescale-guard.ts';
 import { parseBundle } from '../../api/auth/chain.ts';
 import { Delegate } from '../../delegation/delegate.ts';
 import { Delegates } from '../../delegation/delegates.ts';
@@ -64,6 +65,7 @@ function serving(delegates: Delegates, { flags, services }: AssemblyContext, run
     tolerance: flags.number('shadow-tolerance', 0, 1) ?? 0,
     onResult: (namespace, result) => comparisons.inc({ namespace, result }),
   });
+  const cluster = { client: runtime.client, mapper: runtime.mapper, catalog: runtime.catalog, clock: services.clock };
   const usualMode = defaultModeOf(flags);
   return {
     wrapProvider: (inner) =>
@@ -73,6 +75,7 @@ function serving(delegates: Delegates, { flags, services }: AssemblyContext, run
         client: runtime.client,
         modeOf: (request) => runtime.modeOf(request) ?? usualMode,
         ceilingOf: (request, items) => ceilingForRequest(runtime.catalog, request, items),
+        guardRescale: (request, startedAt) => guardAgainstRescale(cluster, request, startedAt),
       }),
   };
 }
@@ -96,6 +99,7 @@ export const delegation: Feature = {
       async settled() {
         await Promise.all(all.map(({ tried }) => tried));
       },
+      problems: () => delegates.problems(),
       serve: (runtime) => serving(delegates, context, runtime),
       close() {
         for (const delegate of all) delegate.stop();

@@ -202,12 +202,15 @@ t.test('the token goes only to a verified server', async (t) => {
   const paired = [
     other.flag,
     other.flag,
-    wrongCa,
     CA_FLAG,
-    '--delegate-server-name=',
+    wrongCa,
     '--delegate-server-name=tidegauge.test',
+    '--delegate-server-name=',
   ];
-  t.equal(await (await setUp(t, paired)).valueOf('m'), '2');
+  other.routes[EXTERNAL] = advertising('m');
+  const { valueOf } = await setUp(t, paired);
+  t.equal(await valueOf('m'), '2');
+  t.match((await failure(valueOf('unlisted'))).message, /certificate/, 'the second has a CA of its own');
 
   await t.rejects(setUp(t, ['--delegate=http://127.0.0.1']), /begin it with https/);
   await t.rejects(setUp(t, [other.flag, CA_FLAG, CA_FLAG]), /once for each/);
