@@ -6,6 +6,12 @@ import { ROOT } from './adapter.ts';
 import { type ProcessOptions, runProcess } from './processes.ts';
 
 export const HELM = { name: 'helm', packages: ['kubernetes-helm=4.2.0'], binaries: ['helm'] } as const;
+export const HELM_3 = {
+  name: 'helm-3',
+  packages: ['kubernetes-helm=3.19.0'],
+  binaries: ['helm'],
+  exact: true,
+} as const;
 export const KUSTOMIZE = { name: 'kustomize', packages: ['kustomize=5.8.1'], binaries: ['kustomize'] } as const;
 export const CHART = join(ROOT, 'manifests/chart');
 

@@ -26,6 +26,13 @@ export async function buildBundle({ directory }: ControlPlane): Promise<string> 
   return join(directory.path, 'dist/tidegauge.js');
 }
 
+/** Writes the chart's ConfigMap to files, and points the arguments at those. */
+async function mountConfig(plane: ControlPlane, args: string[]): Promise<string[]> {
+  const { data = {} } = (await plane.find('/api/v1/namespaces/tidegauge/configmaps/tidegauge')) ?? {};
+  for (const [name, text] of Object.entries<string>(data)) plane.directory.write(name, text);
+  return args.map((arg) => arg.replace('/etc/tidegauge/config', plane.directory.path));
+}
+
 /**
  * Stands in for a kubelet: runs the installed Deployment's container as a process, with its arguments and under its
  * ServiceAccount, until its readiness probe passes. Only the addresses and the way to the API server are added.
@@ -35,7 +42,12 @@ export async function runReplica(plane: ControlPlane, port: number, main = join(
   const [{ args, readinessProbe, livenessProbe }] = containers;
   const kubeconfig = await plane.serviceAccountKubeconfig('tidegauge', serviceAccountName);
   const local = [`--kubeconfig=${kubeconfig}`, '--bind-address=127.0.0.1', `--secure-port=${port}`];
-  const child = startProcess(process.execPath, [main, ...args, ...local, '--metrics-address=127.0.0.1:0']);
+  const child = startProcess(process.execPath, [
+    main,
+    ...(await mountConfig(plane, args)),
+    ...local,
+    '--metrics-address=127.0.0.1:0',
+  ]);
   plane.onStop(() => child.stop());
   for (const { httpGet } of [livenessProbe, readinessProbe]) {
     // A kubelet verifies no certificate either.

@@ -11,7 +11,7 @@ const withoutCodeBlocks = (page: string) => read(page).replace(/^ *```.*?^ *```/
 /** Those of Node, kubectl, Helm, npm and its scripts, kube-controller-manager and KEDA that the pages show. */
 const OTHER_PROGRAMS_FLAGS = `
   clusterrole create-namespace global ignore-not-found limits overwrite raw requests server-side serviceaccount
-  set-file take-ownership type wait use-service-account-credentials enable-apiservice-patching
+  set-file field-manager force-conflicts reuse-values local type wait use-service-account-credentials enable-apiservice-patching
   cpu-prof heap-growing-percent brief keep minutes horizontal-pod-autoscaler-downscale-stabilization horizontal-pod-autoscaler-sync-period
   horizontal-pod-autoscaler-cpu-initialization-period horizontal-pod-autoscaler-initial-readiness-delay
 `
