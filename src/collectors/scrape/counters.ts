@@ -61,7 +61,8 @@ export class CounterWindow {
     return { points: rates, covered: spanMs >= this.#windowMs && this.#coverage.covers(this.#times[0] ?? 0) };
   }
 
-  #record(at: number, points: ReadonlyMap<string, Point>): void {
+  #record(at: number, scraped: ReadonlyMap<string, Point>): void {
+    const points = validateCounts(scraped);
     this.#coverage.add(at);
     for (const [identity, counter] of this.#counters) {
       const point = points.get(identity);
@@ -98,6 +99,12 @@ export class CounterWindow {
   get size(): number {
     return this.#counters.size;
   }
+}
+
+/** Some exporters write -1 for "unknown". Taken for a count, it would make all of the next one look like growth. */
+function validateCounts(points: ReadonlyMap<string, Point>): ReadonlyMap<string, Point> {
+  if (!points.values().some(({ value }) => value < 0)) return points;
+  return new Map([...points].map(([key, point]) => [key, point.value < 0 ? { ...point, value: Number.NaN } : point]));
 }
 
 /** Whatever a counter counted between the last scrape and its reset, or its leaving, is lost. */

@@ -66,6 +66,12 @@ t.test('so does a sample that is no number', async (t) => {
   t.equal(await next('c NaN', ...counts(450, 540, 630, 720)), 'NaN? 30? 30? 60? 90');
 });
 
+t.test('a negative count is no count, and the next one is not growth from it', async (t) => {
+  const next = await follow(t);
+  await next(...STEADY);
+  t.equal(await next(...counts(-1, 450, 540, 630, 720)), 'NaN? 30? 30? 60? 90');
+});
+
 t.test('a new pod is warming up, and not failing', async (t) => {
   const clock = fakeClock();
   const collector = createScrapeCollector(testServices(t, { clock }));
