@@ -80,7 +80,7 @@ export class Store {
     const collection = this.#collections.get(definition.collectionKey) ?? this.#create(definition, inputs, subject);
     const pipeline = new Pipeline(collection, definition, clock.monotonic());
     collection.pipelines.push(pipeline);
-    if (subject.type === 'Pods' && subject.target) {
+    if (definition.isPerPod && subject.target) {
       const onChange = (): void => {
         this.refresh(collection);
         this.#listeners.notify(pipeline);

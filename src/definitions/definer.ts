@@ -48,7 +48,8 @@ function toDefinition(
 ): Definition {
   const { collector, plan, options } = planned;
   const target = subject.target ? `${subject.namespace}/${refKey(subject.target)}` : '';
-  const ownPods = subject.type === 'Pods' ? target : '';
+  const isPerPod = subject.type === 'Pods';
+  const ownPods = isPerPod ? target : '';
   // A formula's inputs hold only its own target's pods, so it cannot be shared with another target.
   const scope = [
     plan.readsPods && [target, options.minPodReadyAgeMs],
@@ -60,7 +61,8 @@ function toDefinition(
   const { multiplier, min, max, activation, perReplica, fallbackReplicas, minPodReadyAgeMs } = options;
   const shape = [multiplier, min, max, activation, perReplica, fallbackReplicas, minPodReadyAgeMs];
   const pipelineKey = [ownPods, Math.sign(multiplier), min === undefined].join();
-  return { collector, plan, options, collectionKey, pipelineKey, answerKey: `${collectionKey}:${shape.join()}` };
+  const answerKey = `${collectionKey}:${shape.join()}`;
+  return { collector, plan, options, isPerPod, collectionKey, pipelineKey, answerKey };
 }
 
 /** Turns a Claim into a Definition: validates it, finds its backend, and lets its collector plan. */

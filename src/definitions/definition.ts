@@ -126,6 +126,8 @@ export interface Definition {
   collector: string;
   plan: Plan<unknown>;
   options: ValueOptions;
+  /** Whether it is read for a scale target's pods. An input of a Pods formula need not be. */
+  isPerPod: boolean;
   /** Equal for Definitions that can share one collection. */
   collectionKey: string;
   /** Equal for those of one collection that can share its pipeline: the same pods, and the same valid samples. */

@@ -1,8 +1,9 @@
 // A query may return the pods of a whole namespace. Only the scale target's own count.
 import t from 'tap';
 import { MetricError } from '../../../src/support/errors.ts';
+import { failing } from '../../support/collection.ts';
 import { dial, pod, scriptedEngine } from '../../support/engine.ts';
-import { hpa, metricDefinition, podsMetric } from '../../support/workloads.ts';
+import { externalMetric, hpa, metricDefinition, podsMetric } from '../../support/workloads.ts';
 
 const pods = (values: object, more = {}) => ({ kind: 'pods', values: new Map(Object.entries(values)), ...more });
 const query = (name: string, more = {}) =>
@@ -83,3 +84,24 @@ t.test('a default does not stand in for a pod that is warming up, or has not bee
   await e.clock.advance(30_000);
   t.equal(await e.pods('rps', 'web'), '40,20,4000', 'it does for a pod that was asked in vain');
 });
+
+for (const [target, what] of [
+  ['idle', 'has no pods'],
+  ['missing', 'does not exist'],
+] as const) {
+  t.test(`an External metric is not tied to a Pods formula's target that ${what}`, async (t) => {
+    const e = await scriptedEngine();
+    e.replicas.set('web', 2).set('idle', 0);
+    const formula = { expression: 'hits + queue', inputs: { hits: 'hits', queue: 'queue' }, external: ['queue'] };
+    e.apply(dial('hits'), dial('queue', 'queue', { maxAge: '10s', fallbackReplicas: 6 }));
+    e.apply(metricDefinition('shop', 'rps', { formula }), hpa('shop', target, { metrics: [podsMetric('rps', 10)] }));
+    await e.clock.advance(1000);
+    e.apply(hpa('shop', 'web', { metrics: [externalMetric('queue', { averageValue: 10 })] }));
+    e.dials.set('queue', 5);
+    await e.clock.advance(5000);
+    t.equal(await e.external('queue'), '5');
+    e.dials.set('queue', failing('SourceUnreachable'));
+    await e.clock.advance(20_000);
+    t.equal(await e.external('queue'), '60');
+  });
+}
