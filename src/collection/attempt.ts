@@ -69,8 +69,9 @@ function readInput(variable: string, feed: Feed, attempt: Attempt): Reading | Me
   if (podsProblem) throw podsProblem;
   const value = pipeline.valueFor(options, attempt.startedAt);
   if (value instanceof MetricError) {
-    if (value.reason !== 'NotReady' || pipeline.isOverdue(attempt.startedAt)) return value;
-    throw new MetricError('NotReady', `the formula's input ${variable} is not ready: ${value.what}`, value.fix);
+    if (!pipeline.isWarmingUp(attempt.startedAt)) return value;
+    const { what, fix } = pipeline.collection.error ?? value;
+    throw new MetricError('NotReady', `the formula's input ${variable} is not ready: ${what}`, fix);
   }
   attempt.askedAt = Math.min(attempt.askedAt ?? Infinity, value.askedAt);
   attempt.measuredAt = Math.min(attempt.measuredAt ?? Infinity, value.measuredAt);

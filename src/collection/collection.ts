@@ -68,6 +68,8 @@ export class Collection {
   result: Result | undefined;
   /** Of the latest attempt. */
   error: MetricError | undefined;
+  /** Since when attempts have ended in that same error. */
+  errorSince = 0;
   failures = 0;
   /** From being due until its attempt has ended, waiting for its turn included. */
   busySince: number | undefined;
@@ -164,6 +166,7 @@ export class Collection {
   }
 
   fail(error: MetricError, now: number): void {
+    if (error.message !== this.error?.message) this.errorSince = now;
     this.error = error;
     this.failures++;
     for (const pipeline of this.pipelines) pipeline.miss(now);

@@ -79,6 +79,13 @@ export class Pipeline {
     return now - Math.max(this.goodAt, this.workload?.lastEmptyAt ?? -Infinity) > this.#options.maxAgeMs;
   }
 
+  /** Whether a value is on its way. A source that returns from an outage has `max-age` to warm up, like a new one. */
+  isWarmingUp(now: number): boolean {
+    const { result, error, errorSince } = this.collection;
+    if (!error) return !result && !this.isOverdue(now);
+    return error.reason === 'NotReady' && (!this.isOverdue(now) || now - errorSince <= this.#options.maxAgeMs);
+  }
+
   /** The value to serve now, or why there is none. */
   valueFor(options: ValueOptions, now: number): Value | MetricError {
     const { result, error } = this.collection;

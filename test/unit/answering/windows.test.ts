@@ -120,3 +120,20 @@ t.test('a formula is provisional while any input is, however deep', async (t) =>
   await e.clock.advance(40_000);
   t.equal(await e.external('load'), '20');
 });
+
+t.test('an input that warms up after a long outage gets no default either', async (t) => {
+  const inputs = { backlog: 'backlog', rate: 'rate' };
+  const sources = ['backlog', 'rate'].map((name) => dial(name, name, { maxAge: '30s' }));
+  const e = await start(...sources, formula('load', 'backlog / default(rate, 1)', inputs));
+  e.dials.set('backlog', 4000).set('rate', 100);
+  await e.clock.advance(3000);
+  t.equal(await e.external('load'), '40');
+  e.dials.set('backlog', failing('SourceUnreachable')).set('rate', failing('SourceUnreachable'));
+  await e.clock.advance(60_000);
+  e.dials.set('backlog', 4000).set('rate', failing('NotReady'));
+  await e.clock.advance(12_000);
+  t.match(await e.external('load'), /^NotReady: the formula's input rate is not ready/);
+  e.dials.set('rate', 100);
+  await e.clock.advance(12_000);
+  t.equal(await e.external('load'), '40');
+});
