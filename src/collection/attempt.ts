@@ -80,9 +80,25 @@ function readInput(variable: string, feed: Feed, attempt: Attempt): Reading | Me
   return toInput(value, pipeline);
 }
 
-function readInputs({ feeds }: Collection, attempt: Attempt): ReadonlyMap<string, Reading | MetricError> {
-  if (!feeds) return NO_INPUTS;
-  return new Map([...feeds].map(([variable, feed]) => [variable, readInput(variable, feed, attempt)]));
+/** Inputs often share a source. When one is back from an outage, another's earlier failure may be over too. */
+function requireRetried(variable: string, feed: Feed, recoveredAt: number, now: number): void {
+  if (feed instanceof MetricError) return;
+  const { error, failedAt } = feed.pipeline.collection;
+  if (!error || failedAt >= recoveredAt || now - recoveredAt > feed.options.maxAgeMs) return;
+  const what = `the formula's input ${variable} has not been asked again since another input recovered: ${error.what}`;
+  throw new MetricError('NotReady', what, error.fix);
+}
+
+function readInputs(formula: Collection, attempt: Attempt): ReadonlyMap<string, Reading | MetricError> {
+  if (!formula.feeds) return NO_INPUTS;
+  const recoveredAt = Math.max(...formula.inputs.map((input) => input.recoveredAt));
+  const inputs = new Map<string, Reading | MetricError>();
+  for (const [variable, feed] of formula.feeds) {
+    const input = readInput(variable, feed, attempt);
+    if (input instanceof MetricError) requireRetried(variable, feed, recoveredAt, attempt.startedAt);
+    inputs.set(variable, input);
+  }
+  return inputs;
 }
 
 /** All that a collector is given but the signal. Throws when it has no pods to read, or an input is not ready. */

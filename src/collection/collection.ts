@@ -70,6 +70,10 @@ export class Collection {
   error: MetricError | undefined;
   /** Since when attempts have ended in that same error. */
   errorSince = 0;
+  /** When the latest attempt that failed was sent to the source. */
+  failedAt = Number.NEGATIVE_INFINITY;
+  /** When the attempt began that ended an outage in which it had no value. */
+  recoveredAt = Number.NEGATIVE_INFINITY;
   failures = 0;
   /** From being due until its attempt has ended, waiting for its turn included. */
   busySince: number | undefined;
@@ -151,6 +155,8 @@ export class Collection {
     }
     const measuredAt = Math.min(attempt.measuredAt ?? attempt.startedAt, now - ageMs);
     const expiresAt = Math.min(measuredAt + maxAgeMs, attempt.expiresAt ?? Infinity);
+    const wasDown = this.error !== undefined && this.error.reason !== 'NotReady';
+    if (wasDown && now > (this.result?.expiresAt ?? -Infinity)) this.recoveredAt = attempt.startedAt;
     this.result = {
       reading: attempt.provisional ? { ...reading, provisional: true } : reading,
       pods: attempt.pods,
@@ -167,6 +173,7 @@ export class Collection {
 
   fail(error: MetricError, now: number): void {
     if (error.message !== this.error?.message) this.errorSince = now;
+    this.failedAt = this.lastStartedAt ?? now;
     this.error = error;
     this.failures++;
     for (const pipeline of this.pipelines) pipeline.miss(now);

@@ -137,3 +137,18 @@ t.test('an input that warms up after a long outage gets no default either', asyn
   await e.clock.advance(12_000);
   t.equal(await e.external('load'), '40');
 });
+
+t.test('when one input returns from an outage, another is asked again before it gets its default', async (t) => {
+  const sources = [dial('backlog', 'backlog', { maxAge: '30s' }), dial('rate', 'rate', { interval: '50s' })];
+  const e = await start(
+    ...sources,
+    formula('load', 'backlog / default(rate, 1)', { backlog: 'backlog', rate: 'rate' }),
+  );
+  e.dials.set('backlog', failing('SourceUnreachable')).set('rate', failing('SourceUnreachable'));
+  await e.clock.advance(60_000);
+  e.dials.set('backlog', 4000);
+  await e.clock.advance(15_000);
+  t.match(await e.external('load'), /^NotReady: the formula's input rate has not been asked again/);
+  await e.clock.advance(30_000);
+  t.equal(await e.external('load'), '4000');
+});
