@@ -135,6 +135,8 @@ for (const [major, group] of [
 
       for (const command of commandsIn('The way back')) await shell(command);
       await replica?.stop();
+      // The replica lost its rights before it could release the Lease, which the next one would have to wait out.
+      await shell('kubectl delete lease tidegauge -n tidegauge');
       t.equal(await plane.find(SERVICE), undefined);
       t.strictSame((await registered()).map(essentials), before, 'the APIServices are as they were, with no other');
       await allAvailable();
