@@ -3,6 +3,7 @@ import type { Api } from '../api/groups.ts';
 import type { Answer, MetricRequest } from '../api/provider.ts';
 import { invalidConfiguration, MetricError, type Reason } from '../support/errors.ts';
 import type { Delegate } from './delegate.ts';
+import { namesScaledObject } from './keda.ts';
 import type { RescaleGuard } from './late-answers.ts';
 
 const MOST_HOPS = 8;
@@ -49,10 +50,13 @@ export class Delegates {
 
   /**
    * Those that list the metric come first, with those whose list is not known yet, which may well have it. The others
-   * are still asked, because KEDA lists nothing.
+   * are still asked, because KEDA lists nothing. A read that names a ScaledObject counts as on an empty list.
    */
   candidates(request: MetricRequest): Delegate[] {
-    const mayList = (delegate: Delegate): boolean => delegate.lists(request) || !delegate.listed(request.api);
+    const mayList = (delegate: Delegate): boolean => {
+      const listed = delegate.listed(request.api);
+      return !listed || delegate.lists(request) || (listed.size === 0 && namesScaledObject(request));
+    };
     return this.all
       .filter((delegate) => delegate.mayServe(request.api))
       .sort((a, b) => Number(mayList(b)) - Number(mayList(a)));

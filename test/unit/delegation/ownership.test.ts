@@ -119,3 +119,11 @@ t.test('a delegate that is down from the start keeps its place, and hides no adv
   t.match(await read('m'), /^SourceUnreachable: .*refused the connection/);
   t.match(await read('onw'), /^SourceUnreachable: .*refused the connection.*it is not defined; did you mean "own"\?$/);
 });
+
+t.test("a later delegate that is down from the start does not fail KEDA's metrics", async (t) => {
+  const [keda, dead] = [await startKeda(t, pki.serving), { url: `https://127.0.0.1:${await freePort()}` }];
+  keda.triggers.set('web/m', async () => 7);
+  const read = await setUp(t, 'serve', keda, dead);
+  t.equal(await read('m', KEDAS), '7');
+  t.match(await read('m'), /^SourceUnreachable/);
+});
