@@ -766,7 +766,7 @@ spec:
                       type: string
                       pattern: (?i)^\s*(0|([0-9.]+\s*(ns|us|µs|ms|s|m|h)\s*)+)$
                     aggregators:
-                      description: 'KairosDB aggregators, applied in order. Default: ["last"].'
+                      description: 'KairosDB aggregators, applied in order. All but diff leave one point, so diff comes first. Default: ["last"].'
                       minItems: 1
                       maxItems: 8
                       type: array

@@ -68,6 +68,14 @@ function windowQuery(request: ZmonRequest, names: readonly string[]): object {
   return kairosQuery(request, request.windowMs, { limit: MAX_POINTS, aggregators });
 }
 
+/** Every other aggregator leaves one point, which has no difference, so the answer would always be empty. */
+function validateAggregators(names: readonly string[]): void {
+  const reducer = names.slice(0, names.lastIndexOf('diff') + 1).find((name) => name !== 'diff');
+  if (reducer === undefined) return;
+  const what = `aggregators has diff after ${reducer}, which leaves only one point`;
+  throw invalidConfiguration(what, 'put diff first, as in diff,avg');
+}
+
 /** An aggregated point bears the time of its bucket's first point, so only the points themselves show their age. */
 function historyQuery(request: ZmonRequest): object {
   return kairosQuery(request, HISTORY_WINDOWS * request.windowMs, { limit: HISTORY_POINTS, order: 'desc' });
@@ -155,6 +163,7 @@ export function createZmonCollector({ http, clock }: CollectorServices): Collect
       const windowMs = Math.round(durationOr(duration, 0));
       if (windowMs === 0)
         throw invalidConfiguration('duration is zero', 'set it to at least the interval of the check');
+      validateAggregators(aggregators);
       const filters = Object.entries({ ...tags, ...(key && { key }) }).map(([name, value]) => [name, [value]]);
       const request = {
         checkId,

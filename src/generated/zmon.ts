@@ -23,7 +23,7 @@ export interface ZmonConfig {
    */
   duration: string;
   /**
-   * KairosDB aggregators, applied in order.
+   * KairosDB aggregators, applied in order. All but diff leave one point, so diff comes first.
    *
    * @minItems 1
    * @maxItems 8

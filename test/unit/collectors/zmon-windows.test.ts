@@ -27,6 +27,18 @@ for (const dialect of ['zmon', 'kairosdb'] as const) {
       t.strictSame(await read({ aggregators: ['sum'] }), reading(60), 'with a point that arrives during the query');
     });
 
+    t.test('diff after an aggregator that leaves one point is refused, not taken for an empty window', async (t) => {
+      rows = [everyMinute([1, 2, 3], 'a', NOW)];
+      for (const aggregators of [
+        ['avg', 'diff'],
+        ['diff', 'max', 'diff'],
+      ]) {
+        const { reason, fix } = await failure(read({ aggregators }));
+        t.strictSame([reason, fix], ['InvalidConfiguration', 'put diff first, as in diff,avg']);
+      }
+      t.strictSame(await read({ aggregators: ['diff', 'diff', 'sum'] }), reading(0));
+    });
+
     t.test("a result's age counts from when the next one was due", async (t) => {
       rows = [everyMinute([1, 2, 3], 'a', NOW - 9.5 * MINUTE)];
       t.strictSame(await read({}), reading(3, NOW - 8.5 * MINUTE), 'a dead check');
