@@ -2,7 +2,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { messageOf } from '../src/support/errors.ts';
+import { errorMessage } from '../src/support/errors.ts';
 import { ROOT } from '../test/support/adapter.ts';
 import * as controlPlane from './faults/control-plane.ts';
 import { hostileClients, hostileTenant } from './faults/hostile.ts';
@@ -55,7 +55,7 @@ for (const scenario of chosen) {
     row([scenario.name, ...cellsOf(outcome)]);
     if (outcome.wrong.length > 0 || outcome.healthy.failed > 0) process.exitCode = 1;
   } catch (error) {
-    row([scenario.name, `FAILED: ${messageOf(error)}`]);
+    row([scenario.name, `FAILED: ${errorMessage(error)}`]);
     process.exitCode = 1;
   }
 }

@@ -10,7 +10,7 @@ import { type Clock, within } from '../support/clock.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
 import { type Attachment, type Attachments, compounds } from './attachments.ts';
 import { type Group, groupRefusal } from './groups.ts';
-import { type Entry, eligiblePods, isRequested, plainEntries, podEntries, toItems } from './items.ts';
+import { type ItemValue, eligiblePods, isRequested, toPlainValues, toPodValues, toItems } from './items.ts';
 import { podsReadAt } from './pods-read-at.ts';
 import {
   mayScaleDown,
@@ -41,7 +41,7 @@ interface Read {
 }
 
 /** Past this many readers, a read does not ask the API server for each one's size. */
-const MOST_SCALES_READ = 8;
+const MAX_SCALES_READ = 8;
 
 /** Makes the answer for one group of Bindings. Failures are MetricErrors, thrown or rejected. */
 export class Answerer {
@@ -69,12 +69,12 @@ export class Answerer {
     const { collection } = pipeline;
     store.noteRead(collection, clock.monotonic());
     const read = { request, group, binding, definition: binding.definition, attachment, pipeline, collection };
-    if (!collection.isPending && !workload?.isLoading) return this.#fromMemory(read);
+    if (!collection.isPending && !workload?.isLoading) return this.#answerFromMemory(read);
     const first = Promise.all([collection.isPending && store.firstResult(collection), workload?.loaded()]);
-    return within(clock, FIRST_WAIT_MS, first).then(() => this.#fromMemory(read));
+    return within(clock, FIRST_WAIT_MS, first).then(() => this.#answerFromMemory(read));
   }
 
-  #fromMemory(read: Read): Answer | Promise<Answer> {
+  #answerFromMemory(read: Read): Answer | Promise<Answer> {
     const { pipeline, collection, definition, attachment } = read;
     const now = this.#options.clock.monotonic();
     // The definition was edited or deleted while this read waited.
@@ -82,13 +82,14 @@ export class Answerer {
     const cached = this.#cached(read, now);
     if (cached) return cached;
     const value = pipeline.valueFor(definition.options, now);
-    if (value instanceof MetricError) return this.#failure(read, value, now);
+    if (value instanceof MetricError) return this.#handleFailure(read, value, now);
     this.#refuseCompounding(read, value, now);
     this.#options.onServed?.((now - value.measuredAt) / 1000);
     const entries = this.#entries(read, value);
     const capped = value.sample.kind === 'value' && value.sample.replicaCap !== undefined;
-    const doubt = this.#doubt(read, value);
-    if (definition.options.perReplica || capped || doubt) return this.#sized(read, value, entries, doubt);
+    const guardReason = this.#scaleDownGuard(read, value);
+    if (definition.options.perReplica || capped || guardReason)
+      return this.#answerForSize(read, value, entries, guardReason);
     const answer = this.#toAnswer(read, entries, value.timestamp);
     if (collection.result && this.#isCacheable(read)) {
       // A pod that comes of age changes the answer without any event.
@@ -126,8 +127,8 @@ export class Answerer {
     const isStalled = collection.isStalled(now);
     // A source that dates its samples always lags a little, which is held against it only once it fails.
     const since = isStalled ? Math.min(value.askedAt, value.measuredAt) : value.askedAt;
-    const isOutrun = ({ autoscaler }: Binding): boolean => (autoscaler?.status.rescaledAt ?? -Infinity) > since;
-    if (!this.#compounding(group).some(isOutrun)) return;
+    const rescaledSince = ({ autoscaler }: Binding): boolean => (autoscaler?.status.rescaledAt ?? -Infinity) > since;
+    if (!this.#compounding(group).some(rescaledSince)) return;
     const cause = 'the value is from before the last rescale and would compound';
     if (!isStalled)
       throw new MetricError('NotReady', cause, 'wait for the next collection, or use an AverageValue target');
@@ -135,16 +136,16 @@ export class Answerer {
     throw new MetricError('Stale', `${cause}, and its refresh has failed: ${what}`, fix);
   }
 
-  #entries({ request, binding, attachment: { workload } }: Read, { sample }: Value): Entry[] {
-    if (binding.subject.type !== 'Pods' || request.api !== 'custom' || !workload) return plainEntries(sample, binding);
-    const entries = podEntries(sample, eligiblePods(binding, workload.pods(), this.#options.clock.now()));
+  #entries({ request, binding, attachment: { workload } }: Read, { sample }: Value): ItemValue[] {
+    if (binding.subject.type !== 'Pods' || request.api !== 'custom' || !workload) return toPlainValues(sample, binding);
+    const entries = toPodValues(sample, eligiblePods(binding, workload.pods(), this.#options.clock.now()));
     if (entries.length > 0) return entries.filter((entry) => isRequested(entry, request));
     const fix = 'check that its pods are ready, and that the source names each by its pod name';
     throw new MetricError('EmptyResult', `no live pod of ${workload.description} has a value`, fix);
   }
 
   /** Why the value is good enough to scale up on, but not down. */
-  #doubt({ request, binding, attachment, collection }: Read, value: Value): string | undefined {
+  #scaleDownGuard({ request, binding, attachment, collection }: Read, value: Value): string | undefined {
     if (value.sample.provisional) return 'its window is not covered yet';
     const podLeft =
       binding.subject.type === 'Pods' && (attachment.workload?.departedAt ?? -Infinity) > podsReadAt(collection, value);
@@ -153,8 +154,8 @@ export class Answerer {
       : undefined;
   }
 
-  async #stateOf(binding: Binding): Promise<TargetState> {
-    const workload = this.#options.attachments.workloadOf(binding);
+  async #readTargetState(binding: Binding): Promise<TargetState> {
+    const workload = this.#options.attachments.followWorkload(binding);
     if (!workload)
       throw invalidConfiguration(
         "the value depends on a scale target's size, and there is none",
@@ -175,16 +176,21 @@ export class Answerer {
     );
   }
 
-  async #sized(read: Read, { sample, timestamp }: Value, raw: Entry[], doubt: string | undefined): Promise<Answer> {
+  async #answerForSize(
+    read: Read,
+    { sample, timestamp }: Value,
+    raw: ItemValue[],
+    guardReason: string | undefined,
+  ): Promise<Answer> {
     const { group, binding, definition } = read;
-    const divisor = definition.options.perReplica ? replicaDivisor(await this.#stateOf(binding)) : 1;
+    const divisor = definition.options.perReplica ? replicaDivisor(await this.#readTargetState(binding)) : 1;
     const cap = sample.kind === 'value' ? await this.#cap(group, sample.replicaCap) : Infinity;
     const entries = raw.map((entry) => ({ ...entry, value: Math.min(entry.value / divisor, cap) }));
     const values = entries.map(({ value }) => value);
-    if (doubt && (await this.#mayScaleAnyDown(values, group))) {
+    if (guardReason && (await this.#mayScaleAnyDown(values, group))) {
       throw new MetricError(
         'NotReady',
-        `the value would scale down, but ${doubt}`,
+        `the value would scale down, but ${guardReason}`,
         'wait; scaling down resumes by itself',
       );
     }
@@ -192,11 +198,11 @@ export class Answerer {
   }
 
   async #mayScaleAnyDown(values: readonly number[], group: Group): Promise<boolean> {
-    if (group.length > MOST_SCALES_READ) return group.some((reader) => mayScaleDownByStatus(values, reader));
+    if (group.length > MAX_SCALES_READ) return group.some((reader) => mayScaleDownByStatus(values, reader));
     const verdicts = group.map(async (reader) => {
       if (!reader.autoscaler) return false;
       try {
-        return mayScaleDown(values, reader, await this.#stateOf(reader));
+        return mayScaleDown(values, reader, await this.#readTargetState(reader));
       } catch (error) {
         if (error instanceof MissingTarget) return false;
         throw error;
@@ -211,21 +217,21 @@ export class Answerer {
     const caps = group.map(async (reader) => {
       if (!reader.targetValue) return Infinity;
       if (!compounds(reader)) return replicas * reader.targetValue;
-      return valueForReplicas(replicas, reader, await this.#stateOf(reader))?.value ?? Infinity;
+      return valueForReplicas(replicas, reader, await this.#readTargetState(reader))?.value ?? Infinity;
     });
     return Math.max(...(await Promise.all(caps)));
   }
 
-  #failure(read: Read, error: MetricError, now: number): Promise<Answer> {
+  #handleFailure(read: Read, error: MetricError, now: number): Promise<Answer> {
     const replicas = read.definition.options.fallbackReplicas;
     if (replicas === undefined || !read.binding.autoscaler) throw error;
     if (!read.pipeline.isOverdue(now)) throw error;
-    return this.#fallback(read, replicas, error);
+    return this.#answerWithFallback(read, replicas, error);
   }
 
-  async #fallback(read: Read, replicas: number, error: MetricError): Promise<Answer> {
+  async #answerWithFallback(read: Read, replicas: number, error: MetricError): Promise<Answer> {
     const { binding, request } = read;
-    const state = await this.#stateOf(binding).catch(() => Promise.reject(error));
+    const state = await this.#readTargetState(binding).catch(() => Promise.reject(error));
     const reached = valueForReplicas(replicas, binding, state);
     if (!reached || reached.replicas <= state.scale.specReplicas) throw error;
     this.#options.onFallback?.();
@@ -238,7 +244,7 @@ export class Answerer {
     return this.#toAnswer(read, entries, this.#options.clock.now());
   }
 
-  #toAnswer({ binding, group, attachment }: Read, entries: Entry[], timestamp: number): Answer {
+  #toAnswer({ binding, group, attachment }: Read, entries: ItemValue[], timestamp: number): Answer {
     const readers = this.#distinctReaders(group);
     return { items: toItems(entries, { binding, group: readers, timestamp, mapping: attachment.mapping }) };
   }

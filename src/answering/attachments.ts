@@ -69,7 +69,7 @@ export class Attachments {
   }
 
   /** The scale target of a Binding of a Pods metric. */
-  podsOf(binding: Binding): Workload | undefined {
+  getPodsWorkload(binding: Binding): Workload | undefined {
     return binding.subject.type === 'Pods' ? this.of(binding)?.workload : undefined;
   }
 
@@ -85,7 +85,7 @@ export class Attachments {
   }
 
   /** The binding's scale target, which is followed from now on if it was not already. */
-  workloadOf(binding: Binding): Workload | undefined {
+  followWorkload(binding: Binding): Workload | undefined {
     const attachment = this.of(binding);
     const { namespace, target } = binding.subject;
     if (!attachment || attachment.workload || !target) return attachment?.workload;
@@ -108,7 +108,7 @@ export class Attachments {
   }
 
   rescaled(autoscaler: Autoscaler): void {
-    for (const binding of this.#options.catalog.resolutionOf(autoscaler).bindings) {
+    for (const binding of this.#options.catalog.getResolution(autoscaler).bindings) {
       const pipeline = this.of(binding)?.pipeline;
       if (!pipeline || !compounds(binding)) continue;
       this.#options.store.refresh(pipeline.collection);
@@ -132,7 +132,7 @@ export class Attachments {
     });
     if (pipeline) getOrCreate(this.#bindingsByPipeline, pipeline, () => []).push(binding);
     const { perReplica, fallbackReplicas } = definition?.options ?? {};
-    if (subject.type === 'Pods' || perReplica || fallbackReplicas !== undefined) this.workloadOf(binding);
+    if (subject.type === 'Pods' || perReplica || fallbackReplicas !== undefined) this.followWorkload(binding);
     if (subject.object) void this.map(binding);
   }
 

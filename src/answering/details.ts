@@ -1,13 +1,13 @@
 import type { MetricDetail } from '../api/provider.ts';
 import { conflictAmong } from '../definitions/conflicts.ts';
-import { type Binding, referenceOf, type ValueOptions } from '../definitions/definition.ts';
+import { type Binding, formatReference, type ValueOptions } from '../definitions/definition.ts';
 import type { MetricState, ValueView } from '../definitions/value-view.ts';
 import { formatDuration } from '../support/duration.ts';
 import type { Group } from './groups.ts';
 
 function originText({ origin, subject, autoscaler }: Binding): string {
   if (!origin) return 'not defined in Tidegauge';
-  if (origin.kind === 'annotation') return `annotation on ${autoscaler ? referenceOf(autoscaler) : origin.name}`;
+  if (origin.kind === 'annotation') return `annotation on ${autoscaler ? formatReference(autoscaler) : origin.name}`;
   if (origin.kind === 'rule') return `prometheus-adapter rule ${origin.name}`;
   return `${origin.kind === 'generated' ? 'generated definition' : origin.kind} ${subject.namespace}/${origin.name}`;
 }
@@ -33,13 +33,13 @@ function optionNotes({
   ];
 }
 
-function notesOf(
+function describeBinding(
   { hold, mode, definition, inputs, warnings = [] }: Binding,
   state: MetricState,
   values: ValueView,
 ): string[] {
   const inputNotes = [...(inputs ?? [])].map(([variable, input]) => {
-    const { value, error } = values.stateOf(input);
+    const { value, error } = values.getState(input);
     return `input ${variable}: ${value ?? error?.message ?? 'not collected yet'}`;
   });
   const notes = [
@@ -54,17 +54,19 @@ function notesOf(
   return notes.filter((note) => typeof note === 'string');
 }
 
-export function detailOf(binding: Binding, group: Group, values: ValueView): MetricDetail {
-  const state = values.stateOf(binding);
+export function toMetricDetail(binding: Binding, group: Group, values: ValueView): MetricDetail {
+  const state = values.getState(binding);
   const { definition } = binding;
   return {
     origin: originText(binding),
-    autoscalers: [...new Set(group.flatMap(({ autoscaler }) => (autoscaler ? [referenceOf(autoscaler)] : [])))].sort(),
+    autoscalers: [
+      ...new Set(group.flatMap(({ autoscaler }) => (autoscaler ? [formatReference(autoscaler)] : []))),
+    ].sort(),
     collector: definition?.collector,
     query: definition?.plan.description,
     backend: definition?.plan.backend?.name,
     ageSeconds: state.ageMs === undefined ? undefined : Math.round(state.ageMs) / 1000,
     lastError: (conflictAmong(group) ?? state.error ?? state.refreshError)?.message,
-    notes: notesOf(binding, state, values),
+    notes: describeBinding(binding, state, values),
   };
 }

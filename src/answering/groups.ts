@@ -1,4 +1,4 @@
-import { conflictAmong, ownerOf } from '../definitions/conflicts.ts';
+import { conflictAmong, describeOwner } from '../definitions/conflicts.ts';
 import type { Binding, Mode } from '../definitions/definition.ts';
 import { type Controls, HOLD_ANNOTATION } from '../definitions/resolver.ts';
 import { MetricError } from '../support/errors.ts';
@@ -16,7 +16,7 @@ export function heldError(reason: string, where: string): MetricError {
 
 export function groupRefusal(group: Group): MetricError | undefined {
   const held = group.find(({ hold }) => hold !== undefined);
-  if (held?.hold !== undefined) return heldError(held.hold, `${ownerOf(held)} or its namespace`);
+  if (held?.hold !== undefined) return heldError(held.hold, `${describeOwner(held)} or its namespace`);
   return conflictAmong(group) ?? group[0]?.problem;
 }
 

@@ -10,7 +10,7 @@ import { MetricError } from '../support/errors.ts';
 import type { Group } from './groups.ts';
 
 /** One number of an answer, before the guard. */
-export interface Entry {
+export interface ItemValue {
   value: number;
   labels?: Labels;
   pod?: Pod;
@@ -24,7 +24,7 @@ export function eligiblePods({ definition }: Binding, pods: readonly Pod[], now:
 }
 
 /** A pod without data is left out. One number for them all, as from `on-empty`, goes to each. */
-export function podEntries(sample: Sample, pods: readonly Pod[]): Entry[] {
+export function toPodValues(sample: Sample, pods: readonly Pod[]): ItemValue[] {
   if (sample.kind === 'series') throw wrongShape('several series', 'Pods');
   return pods.flatMap((pod) => {
     const value = sample.kind === 'value' ? sample.value : sample.values.get(pod.name);
@@ -32,7 +32,7 @@ export function podEntries(sample: Sample, pods: readonly Pod[]): Entry[] {
   });
 }
 
-export function plainEntries(sample: Sample, { subject }: Binding): Entry[] {
+export function toPlainValues(sample: Sample, { subject }: Binding): ItemValue[] {
   if (sample.kind === 'value') return [{ value: sample.value }];
   if (sample.kind === 'series' && subject.type === 'External') return [...sample.series];
   throw wrongShape(sample.kind === 'pods' ? 'a value for each pod' : 'several series', subject.type);
@@ -46,11 +46,11 @@ function wrongShape(what: string, type: string): MetricError {
   );
 }
 
-export function isRequested({ pod }: Entry, { name, objectSelector }: CustomRequest): boolean {
+export function isRequested({ pod }: ItemValue, { name, objectSelector }: CustomRequest): boolean {
   return pod !== undefined && (name === '*' || name === pod.name) && matchesSelector(objectSelector, pod.labels);
 }
 
-export function readerOf({ autoscaler, subject, targetValue }: Binding, items: number): Reader {
+export function toReader({ autoscaler, subject, targetValue }: Binding, items: number): Reader {
   if (subject.type !== 'Pods' && subject.targetType === 'AverageValue') return { targetValue, pods: 1 };
   // A rollout can surge to twice the replicas, and old pods linger while they terminate.
   const replicas = Math.max(autoscaler?.maxReplicas ?? 0, autoscaler?.status.currentReplicas ?? 0, items);
@@ -66,11 +66,14 @@ export interface ItemContext {
 }
 
 /** Puts numbers through the guard, with a ceiling that suits every autoscaler of the group. */
-export function toItems(entries: readonly Entry[], { binding, group, timestamp, mapping }: ItemContext): MetricItem[] {
+export function toItems(
+  entries: readonly ItemValue[],
+  { binding, group, timestamp, mapping }: ItemContext,
+): MetricItem[] {
   const { subject, definition } = binding;
   const { namespace, type, object, selector } = subject;
   const ceiling = ceilingFor(
-    group.map((reader) => readerOf(reader, entries.length)),
+    group.map((reader) => toReader(reader, entries.length)),
     entries.length,
     type === 'External',
   );

@@ -15,8 +15,8 @@ export function isResource(mapping: RestMapping | undefined, resource: string): 
   return (name === mapping.plural || name === mapping.singular) && (group === '' || group === mapping.group);
 }
 
-function groupBy(bindings: readonly Binding[], keyOf: (binding: Binding) => string): Group[] {
-  return bindings.length < 2 ? bindings.map((binding) => [binding]) : [...Map.groupBy(bindings, keyOf).values()];
+function groupBy(bindings: readonly Binding[], groupKey: (binding: Binding) => string): Group[] {
+  return bindings.length < 2 ? bindings.map((binding) => [binding]) : [...Map.groupBy(bindings, groupKey).values()];
 }
 
 /** Finds the Bindings that a request is about. */
@@ -33,7 +33,7 @@ export class Matcher {
     Map.groupBy(groupBy(bindings, describedKey), ([first]) => first?.subject.object?.name),
   );
   readonly #byPodSelector = perList((bindings: Group) =>
-    Map.groupBy(bindings, (binding) => this.#podSelectorOf(binding)),
+    Map.groupBy(bindings, (binding) => this.#getPodSelector(binding)),
   );
 
   constructor(catalog: Catalog, attachments: Attachments) {
@@ -115,21 +115,21 @@ export class Matcher {
     return namespace !== undefined && /^pods?$/i.test(resource);
   }
 
-  #podSelectorOf(binding: Binding): string | undefined {
+  #getPodSelector(binding: Binding): string | undefined {
     return this.#attachments.of(binding)?.workload?.scale?.selectorText;
   }
 
   #pods(request: CustomRequest): Group[] {
     const { objectSelectorText, fromController } = request;
-    const keyOf = (binding: Binding): string =>
-      `${this.#podSelectorOf(binding) ?? describedKey(binding)}?${binding.selectorText}`;
+    const groupKey = (binding: Binding): string =>
+      `${this.#getPodSelector(binding) ?? describedKey(binding)}?${binding.selectorText}`;
     if (objectSelectorText !== '') {
       const bySelector = this.#byPodSelector(this.#withSelector(request, 'Pods'), this.#attachments.selectorEpoch);
       const group = bySelector.get(objectSelectorText);
       if (group || fromController) return group ? [group] : [];
-      const found = this.candidates(request, 'Pods', (binding) => this.#podSelectorOf(binding) === objectSelectorText);
-      if (found.length > 0) return groupBy(found, keyOf);
+      const found = this.candidates(request, 'Pods', (binding) => this.#getPodSelector(binding) === objectSelectorText);
+      if (found.length > 0) return groupBy(found, groupKey);
     }
-    return fromController && request.name === '*' ? [] : groupBy(this.candidates(request, 'Pods'), keyOf);
+    return fromController && request.name === '*' ? [] : groupBy(this.candidates(request, 'Pods'), groupKey);
   }
 }

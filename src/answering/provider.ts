@@ -18,7 +18,7 @@ import { listLiveNames } from '../kube/live-objects.ts';
 import { within } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import { Answerer, type AnswererOptions } from './answerer.ts';
-import { detailOf } from './details.ts';
+import { toMetricDetail } from './details.ts';
 import { agreedMode, type Group, heldError } from './groups.ts';
 import { Matcher } from './matcher.ts';
 
@@ -34,7 +34,7 @@ export interface ProviderOptions extends AnswererOptions {
 }
 
 /** How many scales one read that matches nothing may have read again. */
-const MOST_REREADS = 16;
+const MAX_REREADS = 16;
 
 /** Answers from the catalog's Definitions. What they do not cover is NotFound, for rules and delegates to try. */
 export class CatalogProvider implements MetricsProvider {
@@ -72,7 +72,7 @@ export class CatalogProvider implements MetricsProvider {
   #rereadSelectors(request: MetricRequest): Promise<unknown>[] {
     if (request.api !== 'custom' || !this.#matcher.isPodsRequest(request)) return [];
     const bindings = this.#matcher.candidates(request, 'Pods');
-    const workloads = new Set(bindings.flatMap((binding) => this.#options.attachments.podsOf(binding) ?? []));
+    const workloads = new Set(bindings.flatMap((binding) => this.#options.attachments.getPodsWorkload(binding) ?? []));
     const {
       arriving = [],
       empty = [],
@@ -82,13 +82,13 @@ export class CatalogProvider implements MetricsProvider {
       return !scale || isEmpty ? 'empty' : 'other';
     });
     const start = Math.floor(Math.random() * empty.length);
-    const suspects = [...empty.slice(start), ...empty.slice(0, start), ...other].slice(0, MOST_REREADS);
+    const suspects = [...empty.slice(start), ...empty.slice(0, start), ...other].slice(0, MAX_REREADS);
     return [...arriving, ...suspects].map((workload) => workload.freshScale());
   }
 
   #answer(groups: Group[], request: MetricRequest): Answer | Promise<Answer> {
     const [only] = groups;
-    const hold = only?.[0]?.autoscaler ? undefined : this.#controlsOf(request)?.hold;
+    const hold = only?.[0]?.autoscaler ? undefined : this.#findControls(request)?.hold;
     if (hold !== undefined) throw heldError(hold, `namespace ${request.namespace}`);
     const isListing = groups.length > 1 || (request.api === 'custom' && only && !request.fromController);
     if (isListing) return this.#listing(groups, request);
@@ -119,7 +119,7 @@ export class CatalogProvider implements MetricsProvider {
 
   #whyUndecided(binding: Binding): MetricError | undefined {
     const { object } = binding.subject;
-    if (!object) return this.#options.attachments.podsOf(binding)?.podsProblem;
+    if (!object) return this.#options.attachments.getPodsWorkload(binding)?.podsProblem;
     const what = `the kind ${object.kind} of ${object.apiVersion || 'v1'} is not known to the cluster's discovery`;
     return new MetricError('NotReady', what, "check the metric's describedObject");
   }
@@ -153,18 +153,18 @@ export class CatalogProvider implements MetricsProvider {
     return new MetricError('NotFound', `${missing} is not defined: ${what}`, fix);
   }
 
-  #controlsOf({ namespace }: MetricRequest): Controls | undefined {
+  #findControls({ namespace }: MetricRequest): Controls | undefined {
     return namespace === undefined ? undefined : this.#options.namespaceControls(namespace);
   }
 
   /** `serve` wherever this provider has a refusal to give: for a hold, for readers that disagree, and before syncing. */
-  modeOf(request: MetricRequest): Mode | undefined {
+  getMode(request: MetricRequest): Mode | undefined {
     if (this.#options.unsynced()) return 'serve';
     const groups = this.#matcher.match(request);
     const [only] = groups;
     if (groups.length === 1 && only?.[0]?.autoscaler) return this.#agreedMode(only);
     const bindings = (only ? groups.flat() : this.#matcher.undecided(request)).filter(({ autoscaler }) => autoscaler);
-    return agreedMode(bindings.length > 0 ? bindings : [this.#controlsOf(request) ?? {}]);
+    return agreedMode(bindings.length > 0 ? bindings : [this.#findControls(request) ?? {}]);
   }
 
   async explain(request: MetricRequest): Promise<MetricDetail[]> {
@@ -174,7 +174,7 @@ export class CatalogProvider implements MetricsProvider {
     const groups = matched.length > 0 ? matched : ((await this.#lookAgain(request)) ?? []);
     const details = groups.flatMap((group) => {
       const binding = group.find(isClaimed) ?? group.find(({ hold }) => hold !== undefined);
-      return binding ? [detailOf(binding, group, this.#options.values)] : [];
+      return binding ? [toMetricDetail(binding, group, this.#options.values)] : [];
     });
     if (details.length === 0) throw this.#unanswered(request, groups[0]);
     return details;

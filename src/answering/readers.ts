@@ -2,7 +2,7 @@ import type { MetricRequest } from '../api/provider.ts';
 import { ceilingFor } from '../collection/guard.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Binding } from '../definitions/definition.ts';
-import { readerOf } from './items.ts';
+import { toReader } from './items.ts';
 
 const METRIC_TYPES = { external: ['External'], custom: ['Pods', 'Object'] } as const;
 
@@ -18,6 +18,6 @@ export function ceilingForRequest({ index }: Catalog, request: MetricRequest, it
   const bindings = METRIC_TYPES[api].flatMap((type) =>
     index.distinctReaders(namespace, type, metric, metricSelectorText),
   );
-  const readers = bindings.map((binding) => readerOf(binding, items));
+  const readers = bindings.map((binding) => toReader(binding, items));
   return ceilingFor(readers, items, request.api === 'external');
 }

@@ -1,15 +1,15 @@
 import type { Answer, CustomRequest, MetricDetail, MetricRequest, MetricsProvider } from '../api/provider.ts';
 import { requestPath } from '../api/request-path.ts';
-import { guardValue, refusalOf } from '../collection/guard.ts';
+import { guardValue, validateValue } from '../collection/guard.ts';
 import type { CollectorServices, Reading } from '../collectors/collector.ts';
 import type { OnNan } from '../collectors/prometheus/plan.ts';
 import { createQueryRunner, type QueryRunner } from '../collectors/prometheus/runner.ts';
 import { DEFAULT_MAX_AGE_MS } from '../definitions/options.ts';
 import { planRuleQuery, RULE_COLLECTOR } from '../definitions/rules/collector.ts';
 import { isRootScoped, type Offer } from '../definitions/rules/offers.ts';
-import { renderQuery, shapeOf, valuesByObject } from '../definitions/rules/query.ts';
+import { renderQuery, toQueryShape, valuesByObject } from '../definitions/rules/query.ts';
 import type { RuleIndex } from '../definitions/rules/rule-index.ts';
-import { apiVersionOf, type KubeClient, qualifiedName, type RestMapping } from '../kube/client.ts';
+import { toApiVersion, type KubeClient, qualifiedName, type RestMapping } from '../kube/client.ts';
 import { listLiveNames } from '../kube/live-objects.ts';
 import type { Backend } from '../net/backend.ts';
 import { formatDuration } from '../support/duration.ts';
@@ -25,7 +25,7 @@ export interface RuleReadsOptions extends Pick<CollectorServices, 'http' | 'cloc
   deadlineMs: number;
   onNan?: OnNan;
   index(): RuleIndex;
-  ceilingOf(request: MetricRequest, items: number): bigint;
+  getCeiling(request: MetricRequest, items: number): bigint;
 }
 
 type SeriesReading = Extract<Reading, { kind: 'series' }> & { timestamp: number };
@@ -68,7 +68,7 @@ export class RuleReads implements MetricsProvider {
       const offer = this.#offerAfter(error, request);
       const names = request.api === 'custom' && request.name !== '*' ? [request.name] : undefined;
       const backend = this.#options.backendFor(request.namespace);
-      const text = renderQuery(shapeOf(offer, request.namespace, request.metricSelector, backend), names);
+      const text = renderQuery(toQueryShape(offer, request.namespace, request.metricSelector, backend), names);
       const query = planRuleQuery(text, backend, request.namespace ?? '').description;
       const notes = ['no autoscaler references it, so it is queried on each read'];
       const origin = `rule ${offer.rule.name}`;
@@ -103,22 +103,22 @@ export class RuleReads implements MetricsProvider {
   }
 
   async #answer(offer: Offer, request: MetricRequest, signal: AbortSignal): Promise<Answer> {
-    const ceilingOf = (items: number): bigint => this.#options.ceilingOf(request, items);
+    const getCeiling = (items: number): bigint => this.#options.getCeiling(request, items);
     if (request.api === 'external' || !offer.described) {
       const { series, timestamp } = await this.#query(offer, request, undefined, signal);
-      const ceiling = ceilingOf(series.length);
+      const ceiling = getCeiling(series.length);
       return { items: series.map(({ labels, value }) => ({ labels, value: guardValue(value, ceiling), timestamp })) };
     }
     const { mapping, label } = offer.described;
     const namespace = mapping.namespaced ? request.namespace : undefined;
-    const names = request.name === '*' ? await this.#namesOf(mapping, request) : [request.name];
+    const names = request.name === '*' ? await this.#listNames(mapping, request) : [request.name];
     const { series, timestamp } = await this.#query(offer, request, names, signal);
     const found = [...valuesByObject(series, label, names)];
-    const usable = found.filter(([, value]) => !refusalOf(value));
+    const usable = found.filter(([, value]) => !validateValue(value));
     if (usable.length === 0)
-      throw refusalOf(found[0]?.[1] ?? 0) ?? noValue(`no series has the ${label} that was asked for`);
-    const ceiling = ceilingOf(usable.length);
-    const type = { apiVersion: apiVersionOf(mapping), kind: mapping.kind, namespace };
+      throw validateValue(found[0]?.[1] ?? 0) ?? noValue(`no series has the ${label} that was asked for`);
+    const ceiling = getCeiling(usable.length);
+    const type = { apiVersion: toApiVersion(mapping), kind: mapping.kind, namespace };
     return {
       items: usable.map(([name, value]) => ({
         object: { ...type, name },
@@ -128,7 +128,7 @@ export class RuleReads implements MetricsProvider {
     };
   }
 
-  async #namesOf(mapping: RestMapping, { namespace, objectSelectorText }: CustomRequest): Promise<string[]> {
+  async #listNames(mapping: RestMapping, { namespace, objectSelectorText }: CustomRequest): Promise<string[]> {
     const names = await listLiveNames(this.#options.client, mapping, namespace, objectSelectorText);
     if (names.size === 0) throw noValue(`no ${qualifiedName(mapping)} match the request`);
     return [...names];
@@ -142,7 +142,7 @@ export class RuleReads implements MetricsProvider {
   ): Promise<SeriesReading> {
     const { clock, onNan } = this.#options;
     const backend = this.#options.backendFor(request.namespace);
-    const text = renderQuery(shapeOf(offer, request.namespace, request.metricSelector, backend), names);
+    const text = renderQuery(toQueryShape(offer, request.namespace, request.metricSelector, backend), names);
     const plan = planRuleQuery(text, backend, request.namespace ?? '', onNan);
     const reading = await this.#runner.collect(plan.request, { backend, signal });
     if (reading.kind !== 'series') throw noValue(`the query of ${offer.rule.name} returned no series`);

@@ -1,6 +1,6 @@
 import { guardValue } from '../collection/guard.ts';
 import type { Pipeline } from '../collection/pipeline.ts';
-import { numbersOf } from '../collection/readings.ts';
+import { listNumbers } from '../collection/readings.ts';
 import type { Store } from '../collection/store.ts';
 import type { Binding, Outcome } from '../definitions/definition.ts';
 import type { MetricState, ValueView } from '../definitions/value-view.ts';
@@ -10,11 +10,11 @@ import { Listeners } from '../support/listeners.ts';
 import type { Attachments } from './attachments.ts';
 
 /** Changes exactly when some reader's state, and not merely its value, may have. */
-function conditionOf(pipeline: Pipeline, now: number): string {
+function summarizeCondition(pipeline: Pipeline, now: number): string {
   const { result, error } = pipeline.collection;
   const sample = pipeline.update();
   if (!result) return `${error?.message}/${pipeline.isOverdue(now)}`;
-  const numbers = sample instanceof MetricError ? [] : numbersOf(sample);
+  const numbers = sample instanceof MetricError ? [] : listNumbers(sample);
   const isSound = numbers.length > 0 && numbers.every((value) => value >= 0 && value < Infinity);
   if (isSound && !error && now <= result.expiresAt) return '';
   const flaw = sample instanceof MetricError ? sample.message : [numbers.some(Number.isFinite), isSound].join();
@@ -31,7 +31,7 @@ export class Values implements ValueView {
     this.#store = store;
     this.#clock = clock;
     store.subscribe((pipeline) => {
-      const condition = conditionOf(pipeline, clock.monotonic());
+      const condition = summarizeCondition(pipeline, clock.monotonic());
       if (pipeline.announced === condition) return;
       pipeline.announced = condition;
       const bindings = attachments.bindingsReading(pipeline);
@@ -43,7 +43,7 @@ export class Values implements ValueView {
     return this.#listeners.add(listener);
   }
 
-  stateOf(outcome: Outcome): MetricState {
+  getState(outcome: Outcome): MetricState {
     const { definition, problem } = outcome;
     if (problem) return { phase: 'invalid', error: problem, fallback: false };
     const pipeline = definition && this.#store.find(definition);
@@ -55,7 +55,7 @@ export class Values implements ValueView {
       const fallback = definition.options.fallbackReplicas !== undefined && pipeline.isOverdue(now);
       return { phase: 'invalid', error: current, refreshError, fallback };
     }
-    const numbers = numbersOf(current.sample);
+    const numbers = listNumbers(current.sample);
     const divisor = current.sample.kind === 'pods' ? numbers.length : 1;
     const total = Math.min(
       numbers.reduce((sum, value) => sum + value / divisor, 0),

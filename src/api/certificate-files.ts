@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import type { Clock } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { followFiles } from '../support/follow-files.ts';
 import type { Logger } from '../support/logger.ts';
 import type { CertificateSource, KeyPair } from './certificate-source.ts';
@@ -23,7 +23,7 @@ export function fileCertificates(
       if (!new X509Certificate(cert).checkPrivateKey(createPrivateKey(key))) throw new Error('they do not match');
       createSecureContext({ cert, key, ca: [] });
     } catch (error) {
-      throw new Error(`${certFile} and ${keyFile} must hold a PEM certificate and its key (${messageOf(error)})`);
+      throw new Error(`${certFile} and ${keyFile} must hold a PEM certificate and its key (${errorMessage(error)})`);
     }
     pair = { cert, key };
     for (const listener of listeners) listener();

@@ -19,7 +19,7 @@ function listable(names: Iterable<string>): string[] {
 }
 
 /** Never empty, and each "parent/child" has its parent: client-go fails a whole discovery over either. */
-function resourcesOf({ api }: ApiGroup, provider: MetricsProvider): Resource[] {
+function listResources({ api }: ApiGroup, provider: MetricsProvider): Resource[] {
   if (api === 'external') {
     const names = listable([...provider.externalMetrics()].map((name) => name.toLowerCase()));
     return (names.length > 0 ? names : [EXTERNAL_PLACEHOLDER]).map((name) => ({ name, namespaced: true, metrics: [] }));
@@ -47,7 +47,7 @@ export function groupDocument(group: ApiGroup): object {
 }
 
 export function resourceList(group: ApiGroup, version: string, provider: MetricsProvider): object {
-  const resources = resourcesOf(group, provider).flatMap(({ name: parent, namespaced, metrics }) =>
+  const resources = listResources(group, provider).flatMap(({ name: parent, namespaced, metrics }) =>
     [parent, ...metrics.map((metric) => `${parent}/${metric}`)].map((name) => ({
       name,
       singularName: '',
@@ -73,7 +73,7 @@ export function aggregatedVersion(accept = ''): string | undefined {
 
 export function aggregatedDiscovery(groups: readonly ApiGroup[], format: string, provider: MetricsProvider): object {
   const items = groups.map((group) => {
-    const resources = resourcesOf(group, provider);
+    const resources = listResources(group, provider);
     const versions = group.versions.map((version) => {
       const responseKind = { group: group.name, version, kind: group.listKind };
       const entries = resources.map(({ name, namespaced, metrics }) => ({

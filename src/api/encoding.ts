@@ -3,18 +3,21 @@ import type { Answer, MetricDetail, MetricItem } from './provider.ts';
 import type { JsonResponse } from './status.ts';
 import type { Target } from './target.ts';
 
-function windowOf({ windowSeconds }: MetricItem): number | undefined {
+function getWindowSeconds({ windowSeconds }: MetricItem): number | undefined {
   return windowSeconds === undefined ? undefined : Math.round(windowSeconds);
 }
 
-function itemEncoder({ request, version }: Target, timeOf: (item: MetricItem) => string): (item: MetricItem) => object {
+function itemEncoder(
+  { request, version }: Target,
+  formatTime: (item: MetricItem) => string,
+): (item: MetricItem) => object {
   const metricName = request.metric;
   if (request.api === 'external') {
     return (item) => ({
       metricName,
       metricLabels: item.labels ?? {},
-      timestamp: timeOf(item),
-      window: windowOf(item),
+      timestamp: formatTime(item),
+      window: getWindowSeconds(item),
       value: item.value,
     });
   }
@@ -23,8 +26,8 @@ function itemEncoder({ request, version }: Target, timeOf: (item: MetricItem) =>
     return (item) => ({
       describedObject: item.object,
       metricName,
-      timestamp: timeOf(item),
-      window: windowOf(item),
+      timestamp: formatTime(item),
+      window: getWindowSeconds(item),
       value: item.value,
       selector,
     });
@@ -33,8 +36,8 @@ function itemEncoder({ request, version }: Target, timeOf: (item: MetricItem) =>
   return (item) => ({
     describedObject: item.object,
     metric,
-    timestamp: timeOf(item),
-    windowSeconds: windowOf(item),
+    timestamp: formatTime(item),
+    windowSeconds: getWindowSeconds(item),
     value: item.value,
   });
 }
@@ -49,7 +52,7 @@ export class Encoder {
     let encoded = this.#encoded.get(answer);
     if (encoded?.target !== target) {
       const { group, version } = target;
-      const items = answer.items.map(itemEncoder(target, this.#timeOf));
+      const items = answer.items.map(itemEncoder(target, this.#formatTime));
       const list = { kind: group.listKind, apiVersion: `${group.name}/${version}`, metadata: {}, items };
       encoded = { code: 200, body: JSON.stringify(list), target };
       this.#encoded.set(answer, encoded);
@@ -58,7 +61,7 @@ export class Encoder {
   }
 
   // Formatting a date costs as much as the rest of an item, and most items are of the same second.
-  readonly #timeOf = ({ timestamp }: MetricItem): string => {
+  readonly #formatTime = ({ timestamp }: MetricItem): string => {
     const second = Math.floor(timestamp / 1000);
     if (second !== this.#second) this.#time = `${new Date(timestamp).toISOString().slice(0, 19)}Z`;
     this.#second = second;

@@ -2,33 +2,33 @@ import type { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import type { Cancel, Clock } from '../support/clock.ts';
 
-export const STRANGER_LIFETIME_MS = 10_000;
-export const MOST_STRANGERS = 256;
-export const MOST_MEMBERS = 512;
-export const MOST_HELD_BYTES = 32 * 2 ** 20;
+export const ANONYMOUS_TIMEOUT_MS = 10_000;
+export const MAX_ANONYMOUS_CONNECTIONS = 256;
+export const MAX_AUTHENTICATED_CONNECTIONS = 512;
+export const MAX_HELD_BYTES = 32 * 2 ** 20;
 /** About what the objects of one request weigh. */
 export const REQUEST_BYTES = 8192;
 
-interface Guest {
+interface Connection {
   socket: Socket;
   heldBytes: number;
   cancelExpiry: Cancel;
 }
 
 // The TCP socket and the TLS socket above it have only their peer's address in common.
-const addressOf = ({ remoteAddress, remotePort }: Socket): string => `${remoteAddress} ${remotePort}`;
+const peerAddress = ({ remoteAddress, remotePort }: Socket): string => `${remoteAddress} ${remotePort}`;
 
 /**
  * Every connection but the front proxy's: strangers, on which nobody has authenticated yet, and members. Each kind is
  * limited in number, with a newcomer displacing the oldest, and all share one budget for unfinished requests. So slow
  * or flooding clients can neither fill the memory nor lock the API server out.
  */
-export class Guests {
+export class ConnectionLimiter {
   readonly #clock: Clock;
-  readonly #strangers = new Set<Guest>();
-  readonly #members = new Set<Guest>();
-  readonly #arriving = new Map<string, Guest>();
-  readonly #secured = new WeakMap<Socket, Guest | undefined>();
+  readonly #anonymous = new Set<Connection>();
+  readonly #authenticated = new Set<Connection>();
+  readonly #byPeer = new Map<string, Connection>();
+  readonly #byTlsSocket = new WeakMap<Socket, Connection | undefined>();
   #heldBytes = 0;
 
   constructor(clock: Clock) {
@@ -36,67 +36,67 @@ export class Guests {
   }
 
   /** Takes the TCP socket; the other methods take the TLS socket. */
-  arrive(socket: Socket): void {
-    const address = addressOf(socket);
-    const cancelExpiry = this.#clock.after(STRANGER_LIFETIME_MS, () => this.#drop(guest));
-    const guest: Guest = { socket, heldBytes: 0, cancelExpiry };
-    this.#arriving.set(address, guest);
-    this.#join(this.#strangers, guest, MOST_STRANGERS);
+  accept(socket: Socket): void {
+    const address = peerAddress(socket);
+    const cancelExpiry = this.#clock.after(ANONYMOUS_TIMEOUT_MS, () => this.#drop(connection));
+    const connection: Connection = { socket, heldBytes: 0, cancelExpiry };
+    this.#byPeer.set(address, connection);
+    this.#join(this.#anonymous, connection, MAX_ANONYMOUS_CONNECTIONS);
     socket.once('close', () => {
-      this.#forget(guest);
-      if (this.#arriving.get(address) === guest) this.#arriving.delete(address);
+      this.#forget(connection);
+      if (this.#byPeer.get(address) === connection) this.#byPeer.delete(address);
     });
   }
 
   authenticated(socket: Socket, isProxy: boolean): void {
-    const guest = this.#guestOn(socket);
-    if (!guest) return;
+    const connection = this.#findConnection(socket);
+    if (!connection) return;
     if (isProxy) {
-      this.#forget(guest);
-      this.#secured.set(socket, undefined);
-    } else if (this.#strangers.delete(guest)) {
-      guest.cancelExpiry();
-      this.#join(this.#members, guest, MOST_MEMBERS);
+      this.#forget(connection);
+      this.#byTlsSocket.set(socket, undefined);
+    } else if (this.#anonymous.delete(connection)) {
+      connection.cancelExpiry();
+      this.#join(this.#authenticated, connection, MAX_AUTHENTICATED_CONNECTIONS);
     }
   }
 
   /** Counts bytes until `exchange` closes. Past the budget, the connection that holds the most is dropped. */
   hold(socket: Socket, bytes: number, exchange: EventEmitter): void {
-    const guest = this.#guestOn(socket);
-    if (!guest) return;
-    this.#add(guest, bytes);
-    exchange.once('close', () => this.#add(guest, -bytes));
-    if (this.#heldBytes <= MOST_HELD_BYTES) return;
-    const all = [...this.#strangers, ...this.#members];
-    this.#drop(all.reduce((most, next) => (next.heldBytes > most.heldBytes ? next : most), guest));
+    const connection = this.#findConnection(socket);
+    if (!connection) return;
+    this.#add(connection, bytes);
+    exchange.once('close', () => this.#add(connection, -bytes));
+    if (this.#heldBytes <= MAX_HELD_BYTES) return;
+    const all = [...this.#anonymous, ...this.#authenticated];
+    this.#drop(all.reduce((most, next) => (next.heldBytes > most.heldBytes ? next : most), connection));
   }
 
-  #guestOn(socket: Socket): Guest | undefined {
-    if (!this.#secured.has(socket)) this.#secured.set(socket, this.#arriving.get(addressOf(socket)));
-    return this.#secured.get(socket);
+  #findConnection(socket: Socket): Connection | undefined {
+    if (!this.#byTlsSocket.has(socket)) this.#byTlsSocket.set(socket, this.#byPeer.get(peerAddress(socket)));
+    return this.#byTlsSocket.get(socket);
   }
 
-  #add(guest: Guest, bytes: number): void {
-    if (!this.#members.has(guest) && !this.#strangers.has(guest)) return;
-    guest.heldBytes += bytes;
+  #add(connection: Connection, bytes: number): void {
+    if (!this.#authenticated.has(connection) && !this.#anonymous.has(connection)) return;
+    connection.heldBytes += bytes;
     this.#heldBytes += bytes;
   }
 
-  #join(kind: Set<Guest>, guest: Guest, most: number): void {
+  #join(kind: Set<Connection>, connection: Connection, most: number): void {
     const [oldest] = kind;
     if (oldest && kind.size >= most) this.#drop(oldest);
-    kind.add(guest);
+    kind.add(connection);
   }
 
-  #drop(guest: Guest): void {
-    guest.socket.destroy();
-    this.#forget(guest);
+  #drop(connection: Connection): void {
+    connection.socket.destroy();
+    this.#forget(connection);
   }
 
-  #forget(guest: Guest): void {
-    guest.cancelExpiry();
-    this.#add(guest, -guest.heldBytes);
-    this.#strangers.delete(guest);
-    this.#members.delete(guest);
+  #forget(connection: Connection): void {
+    connection.cancelExpiry();
+    this.#add(connection, -connection.heldBytes);
+    this.#anonymous.delete(connection);
+    this.#authenticated.delete(connection);
   }
 }

@@ -68,7 +68,7 @@ function schemaName({ api, listKind }: ApiGroup, version: string): string {
   return `io.k8s.metrics.pkg.apis.${api}_metrics.${version}.${listKind}`;
 }
 
-function pathsOf(group: ApiGroup, version: string, dialect: Dialect): [string, object][] {
+function listPaths(group: ApiGroup, version: string, dialect: Dialect): [string, object][] {
   const typed = dialect === 'v2' ? { type: 'string' } : { schema: { type: 'string' } };
   const schema = { $ref: `#/${dialect === 'v2' ? 'definitions' : 'components/schemas'}/${schemaName(group, version)}` };
   const content = dialect === 'v2' ? { schema } : { content: { [JSON_TYPE]: { schema } } };
@@ -97,14 +97,14 @@ export function openApiDocuments(groups: readonly ApiGroup[], release: string): 
     document: {
       openapi: '3.0.0',
       info,
-      paths: Object.fromEntries(pathsOf(group, version, 'v3')),
+      paths: Object.fromEntries(listPaths(group, version, 'v3')),
       components: { schemas: { [schemaName(group, version)]: listSchema(group, version) } },
     },
   }));
   const v2 = {
     swagger: '2.0',
     info,
-    paths: Object.fromEntries(served.flatMap(({ group, version }) => pathsOf(group, version, 'v2'))),
+    paths: Object.fromEntries(served.flatMap(({ group, version }) => listPaths(group, version, 'v2'))),
     definitions: Object.fromEntries(
       served.map(({ group, version }) => [schemaName(group, version), listSchema(group, version)]),
     ),

@@ -6,7 +6,7 @@ import type { Caller } from './auth/caller.ts';
 import { Encoder, encodeDetails } from './encoding.ts';
 import type { Api, ApiGroup } from './groups.ts';
 import type { MetricRequest, MetricsProvider } from './provider.ts';
-import { isExpected, type JsonResponse, statusOf } from './status.ts';
+import { isExpected, type JsonResponse, toStatusResponse } from './status.ts';
 import { parseTarget, type Target } from './target.ts';
 
 export interface ReadsOptions {
@@ -23,7 +23,7 @@ type Via = string | string[] | undefined;
 // Room for 20,000 URLs of 300 characters, and for fewer of the long ones, whose selectors weigh more.
 const URL_OVERHEAD = 200;
 const URL_BUDGET = 20_000 * (300 + URL_OVERHEAD);
-const LONGEST_KEPT_URL = 2048;
+const MAX_KEPT_URL_LENGTH = 2048;
 
 function requestFor(target: Target, caller: Caller, via: Via): MetricRequest {
   // A delegated read may be the controller's, so it is never given a listing.
@@ -38,7 +38,7 @@ export class Reads {
   readonly #options: ReadsOptions;
   readonly #targets = new LRUCache<string, Target>({
     maxSize: URL_BUDGET,
-    maxEntrySize: LONGEST_KEPT_URL + URL_OVERHEAD,
+    maxEntrySize: MAX_KEPT_URL_LENGTH + URL_OVERHEAD,
     sizeCalculation: (_target, url) => url.length + URL_OVERHEAD,
   });
   readonly #encoder = new Encoder();
@@ -93,7 +93,7 @@ export class Reads {
 
   #failure(error: unknown): JsonResponse {
     if (!isExpected(error)) this.#options.logger.error({ err: error }, 'a read failed unexpectedly');
-    return statusOf(error);
+    return toStatusResponse(error);
   }
 
   #count(target: Target, response: JsonResponse, startedAt: number): JsonResponse {

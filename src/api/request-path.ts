@@ -1,7 +1,7 @@
 import { API_GROUPS } from './groups.ts';
 import type { MetricRequest } from './provider.ts';
 
-function segmentsOf(request: MetricRequest): string[] {
+function splitPath(request: MetricRequest): string[] {
   const scope = request.namespace === undefined ? [] : ['namespaces', request.namespace];
   if (request.api === 'external') return scope;
   if (request.resource === 'namespaces') return ['namespaces', request.name, 'metrics'];
@@ -15,6 +15,6 @@ export function requestPath(request: MetricRequest, version = API_GROUPS[request
       ? { labelSelector: request.metricSelectorText }
       : { labelSelector: request.objectSelectorText, metricLabelSelector: request.metricSelectorText };
   const query = new URLSearchParams(Object.entries(selectors).filter(([, text]) => text !== '')).toString();
-  const path = [...segmentsOf(request), request.metric].map(encodeURIComponent).join('/');
+  const path = [...splitPath(request), request.metric].map(encodeURIComponent).join('/');
   return `/apis/${API_GROUPS[request.api].name}/${version}/${path}${query && `?${query}`}`;
 }

@@ -14,7 +14,7 @@ import { type ApiGroup, VIA_HEADER } from './groups.ts';
 import { openApiDocuments } from './openapi.ts';
 import type { MetricsProvider } from './provider.ts';
 import type { Reads } from './reads.ts';
-import { isExpected, type JsonResponse, StatusError, statusOf } from './status.ts';
+import { isExpected, type JsonResponse, StatusError, toStatusResponse } from './status.ts';
 import { noSuchPath } from './target.ts';
 import { JSON_HEADERS, type Transport } from './transport.ts';
 
@@ -47,16 +47,16 @@ function send(reply: Reply, { code, body }: JsonResponse, type: string = JSON_HE
 const ok = (document: object): JsonResponse => ({ code: 200, body: JSON.stringify(document) });
 
 /** Undefined once an HTTP/2 connection has closed. */
-function socketOf({ raw }: Request): TLSSocket | undefined {
+function getTlsSocket({ raw }: Request): TLSSocket | undefined {
   return (raw.httpVersionMajor === 2 ? raw.stream.session?.socket : raw.socket) as TLSSocket | undefined;
 }
 
-async function callerOf(request: Request, { authenticator, transport }: RoutesOptions): Promise<Caller> {
-  const socket = socketOf(request);
+async function authenticateCaller(request: Request, { authenticator, transport }: RoutesOptions): Promise<Caller> {
+  const socket = getTlsSocket(request);
   if (!socket) throw new StatusError(400, 'the connection has closed');
   const credentials = { socket, rawHeaders: request.raw.rawHeaders, authorization: request.headers.authorization };
   const caller = authenticator.known(credentials) ?? (await authenticator.authenticate(credentials));
-  transport.guests.authenticated(socket, caller.proxied);
+  transport.limiter.authenticated(socket, caller.proxied);
   return caller;
 }
 
@@ -80,7 +80,7 @@ function addDocuments(app: App, options: RoutesOptions): void {
   const { groups, provider, version: release } = options;
   const serve = (path: string, answer: (request: Request, reply: Reply) => void): void => {
     app.get(path, async (request, reply) => {
-      await callerOf(request, options);
+      await authenticateCaller(request, options);
       answer(request, reply);
       return reply;
     });
@@ -121,29 +121,32 @@ export async function buildRoutes(options: RoutesOptions): Promise<App> {
     routerOptions: { ignoreTrailingSlash: true },
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     frameworkErrors: (_error, _request, reply) =>
-      send(reply as Reply, statusOf(new StatusError(400, 'the path is not a valid URL; write "%" as %25'))),
+      send(reply as Reply, toStatusResponse(new StatusError(400, 'the path is not a valid URL; write "%" as %25'))),
   });
   app.addHook('onRequest', ({ method }, _reply, done) => {
     const reads = method === 'GET' || method === 'HEAD';
     done(reads ? undefined : new StatusError(405, `metrics cannot be changed with ${method}; use GET`));
   });
   app.addHook('onSend', (request, reply, payload, done) => {
-    const socket = socketOf(request);
-    if (socket && Buffer.isBuffer(payload)) options.transport.guests.hold(socket, payload.length, reply.raw);
+    const socket = getTlsSocket(request);
+    if (socket && Buffer.isBuffer(payload)) options.transport.limiter.hold(socket, payload.length, reply.raw);
     done();
   });
   app.setErrorHandler((error, _request, reply) => {
     if (!isExpected(error)) options.logger.error({ err: error }, 'a request failed unexpectedly');
-    send(reply, statusOf(error));
+    send(reply, toStatusResponse(error));
   });
   app.setNotFoundHandler(async (request) => {
-    await callerOf(request, options);
+    await authenticateCaller(request, options);
     throw noSuchPath();
   });
   addProbes(app, options);
   addDocuments(app, options);
   app.get('/apis/:group/:version/*', async (request, reply) => {
-    send(reply, await options.reads.read(request.url, await callerOf(request, options), request.headers[VIA_HEADER]));
+    send(
+      reply,
+      await options.reads.read(request.url, await authenticateCaller(request, options), request.headers[VIA_HEADER]),
+    );
     return reply;
   });
   await app.ready();

@@ -1,7 +1,7 @@
 import type { KubeClient } from '../kube/client.ts';
 import type { Watcher } from '../kube/watch.ts';
 import { type Clock, sleep } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import { Authenticator } from './auth/authenticator.ts';
 import { Authorizer } from './auth/authorizer.ts';
@@ -71,7 +71,7 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
     shortcut(socket, headers, rawHeaders) {
       const caller = authenticator.known({ socket, rawHeaders, authorization: headers.authorization });
       if (!caller) return undefined;
-      transport.guests.authenticated(socket, caller.proxied);
+      transport.limiter.authenticated(socket, caller.proxied);
       return reads.known(headers[':path'] ?? '', caller, headers[VIA_HEADER]);
     },
     route: (request, response) => app.routing(request, response),
@@ -92,6 +92,6 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
   } catch (error) {
     await close(0);
     const fix = 'choose another --bind-address or --secure-port';
-    throw new Error(`cannot listen on ${bindAddress}:${options.port} (${messageOf(error)}); ${fix}`);
+    throw new Error(`cannot listen on ${bindAddress}:${options.port} (${errorMessage(error)}); ${fix}`);
   }
 }

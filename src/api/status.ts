@@ -39,7 +39,7 @@ function status(code: keyof typeof REASONS, message: string, details?: object): 
 }
 
 /** Any failure as a Kubernetes Status. None asks for a retry: the HPA controller's few workers would sleep on it. */
-export function statusOf(error: unknown): JsonResponse {
+export function toStatusResponse(error: unknown): JsonResponse {
   if (error instanceof StatusError) return status(error.code, error.message);
   const { reason, message } = asMetricError(error);
   const details = { causes: [{ reason }] };

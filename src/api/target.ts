@@ -1,6 +1,6 @@
 import { isDnsLabel } from '../kube/names.ts';
 import { formatSelector, parseSelector, type Selector } from '../kube/selector.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { parseBoolean } from '../support/numbers.ts';
 import type { ApiGroup } from './groups.ts';
 import type { CustomRequest, ExternalRequest, MetricRequest } from './provider.ts';
@@ -17,7 +17,7 @@ export interface Target {
   listing: MetricRequest | undefined;
 }
 
-export const LONGEST_SEGMENT = 1024;
+export const MAX_SEGMENT_LENGTH = 1024;
 
 const UNROUTABLE = /^\.{0,2}$|[/\p{Cc}]/u;
 const NONE: readonly never[] = Object.freeze([]);
@@ -32,8 +32,8 @@ export function noSuchPath(): StatusError {
 }
 
 function decodeSegment(text: string): string {
-  if (text.length > LONGEST_SEGMENT) {
-    throw new StatusError(400, `a part of the path is over ${LONGEST_SEGMENT} characters long; shorten it`);
+  if (text.length > MAX_SEGMENT_LENGTH) {
+    throw new StatusError(400, `a part of the path is over ${MAX_SEGMENT_LENGTH} characters long; shorten it`);
   }
   let segment: string;
   try {
@@ -55,7 +55,7 @@ function selectorIn(query: URLSearchParams, parameter: string): Selector {
     const selector = parseSelector(query.get(parameter) ?? '');
     return selector.length === 0 ? NONE : selector;
   } catch (error) {
-    throw new StatusError(400, `${parameter}: ${messageOf(error)}`);
+    throw new StatusError(400, `${parameter}: ${errorMessage(error)}`);
   }
 }
 

@@ -15,8 +15,8 @@ import type { AddressInfo, Socket } from 'node:net';
 import type { SecureContextOptions, SecureVersion, TLSSocket } from 'node:tls';
 import { type Cancel, type Clock, within } from '../support/clock.ts';
 import type { CertificateSource } from './certificate-source.ts';
-import { Guests, REQUEST_BYTES } from './guests.ts';
-import { type JsonResponse, StatusError, statusOf } from './status.ts';
+import { ConnectionLimiter, REQUEST_BYTES } from './guests.ts';
+import { type JsonResponse, StatusError, toStatusResponse } from './status.ts';
 
 export interface TransportSettings {
   minVersion?: SecureVersion;
@@ -36,8 +36,8 @@ export interface Handlers {
   route(request: Http2ServerRequest, response: Http2ServerResponse): void;
 }
 
-export const MOST_HEADER_BYTES = 65_536;
-export const MOST_HEADERS = 1024;
+export const MAX_HEADER_BYTES = 65_536;
+export const MAX_HEADERS = 1024;
 export const DEFAULT_MAX_STREAMS = 1000;
 export const JSON_HEADERS = { 'content-type': 'application/json', 'x-content-type-options': 'nosniff' } as const;
 
@@ -64,9 +64,9 @@ function tryShortcut(
 
 function refuseMalformed(error: NodeJS.ErrnoException, socket: Socket): void {
   if (socket.writable && error.code?.startsWith('HPE_')) {
-    const { code, body } = statusOf(
+    const { code, body } = toStatusResponse(
       error.code === 'HPE_HEADER_OVERFLOW'
-        ? new StatusError(431, `the headers are over ${MOST_HEADER_BYTES} bytes long; shorten them`)
+        ? new StatusError(431, `the headers are over ${MAX_HEADER_BYTES} bytes long; shorten them`)
         : new StatusError(400, 'the request is not valid HTTP'),
     );
     const headers = `content-type: application/json\r\ncontent-length: ${body.length}\r\nconnection: close`;
@@ -78,7 +78,7 @@ function refuseMalformed(error: NodeJS.ErrnoException, socket: Socket): void {
 /** TLS, HTTP/2 and HTTP/1.1, their limits, and the draining of connections. */
 export class Transport {
   readonly server: Http2SecureServer;
-  readonly guests: Guests;
+  readonly limiter: ConnectionLimiter;
   readonly #clock: Clock;
   readonly #sockets = new Set<Socket>();
   readonly #sessions = new Set<ServerHttp2Session>();
@@ -95,7 +95,7 @@ export class Transport {
       secureOptions: constants.SSL_OP_NO_TICKET | constants.SSL_OP_NO_RENEGOTIATION,
     });
     this.#clock = clock;
-    this.guests = new Guests(clock);
+    this.limiter = new ConnectionLimiter(clock);
     this.server = createSecureServer({
       ...context(),
       allowHTTP1: true,
@@ -104,15 +104,15 @@ export class Transport {
       requestCert: true,
       rejectUnauthorized: false,
       noDelay: true,
-      maxHeaderListPairs: MOST_HEADERS,
+      maxHeaderListPairs: MAX_HEADERS,
       maxSessionMemory: SESSION_MEGABYTES,
       settings: {
         maxConcurrentStreams: settings.maxStreams || DEFAULT_MAX_STREAMS,
-        maxHeaderListSize: MOST_HEADER_BYTES,
+        maxHeaderListSize: MAX_HEADER_BYTES,
       },
     });
     Object.assign(this.server, {
-      maxHeaderSize: MOST_HEADER_BYTES,
+      maxHeaderSize: MAX_HEADER_BYTES,
       headersTimeout: HTTP1_REQUEST_MS,
       requestTimeout: HTTP1_REQUEST_MS,
       connectionsCheckingInterval: HTTP1_REQUEST_MS,
@@ -127,13 +127,13 @@ export class Transport {
     server.on('connection', (socket: Socket) => {
       this.#sockets.add(socket);
       socket.once('close', () => this.#sockets.delete(socket));
-      this.guests.arrive(socket);
+      this.limiter.accept(socket);
     });
     server.removeAllListeners('clientError').on('clientError', refuseMalformed);
     server.on('request', (request, response) => {
       if (this.#draining) response.setHeader('connection', 'close');
       response.once('finish', () => this.#draining && request.socket.end());
-      this.guests.hold(request.socket, REQUEST_BYTES, response);
+      this.limiter.hold(request.socket, REQUEST_BYTES, response);
       handlers.route(request, response);
     });
     // Listening for requests makes Node wrap every HTTP/2 stream too, which is the cost that the shortcut avoids.
@@ -157,7 +157,7 @@ export class Transport {
     if (stream.destroyed || stream.closed) return;
     stream.respond({ ':status': code, ...JSON_HEADERS });
     stream.end(body);
-    this.guests.hold(socket, REQUEST_BYTES + body.length, stream);
+    this.limiter.hold(socket, REQUEST_BYTES + body.length, stream);
   }
 
   #serve(session: ServerHttp2Session, handlers: Handlers): void {
@@ -167,12 +167,12 @@ export class Transport {
     session.on('stream', (stream: ServerHttp2Stream, headers: IncomingHttpHeaders, _flags: number, raw: string[]) => {
       stream.on('error', ignore);
       // Node applies the limit only once the client has acknowledged it.
-      if (session.pendingSettingsAck && raw.reduce((bytes, text) => bytes + text.length, 0) > MOST_HEADER_BYTES) {
+      if (session.pendingSettingsAck && raw.reduce((bytes, text) => bytes + text.length, 0) > MAX_HEADER_BYTES) {
         return stream.close(NGHTTP2_ENHANCE_YOUR_CALM);
       }
       const response = tryShortcut(handlers, socket, headers, raw);
       if (response && !(response instanceof Promise)) return this.#respond(socket, stream, response);
-      this.guests.hold(socket, REQUEST_BYTES, stream);
+      this.limiter.hold(socket, REQUEST_BYTES, stream);
       if (response) void response.then((late) => this.#respond(socket, stream, late));
       else handlers.route(new Http2ServerRequest(stream, headers, {}, raw), new Http2ServerResponse(stream));
     });

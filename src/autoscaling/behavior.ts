@@ -27,7 +27,7 @@ const DEFAULT_POLICIES: Record<keyof Behavior, ScalingPolicy[]> = {
 };
 
 /** One direction's rules, with the defaults of the API server and the controller. */
-export function rulesOf(
+export function resolveRules(
   behavior: Behavior | undefined,
   direction: keyof Behavior,
   settings: ControllerSettings,
@@ -43,12 +43,12 @@ export function rulesOf(
 }
 
 export function tolerancesOf(behavior: Behavior | undefined, settings: ControllerSettings): Tolerances {
-  const toleranceOf = (rules: ScalingRules | undefined): number => {
+  const parseTolerance = (rules: ScalingRules | undefined): number => {
     const milli = rules?.tolerance === undefined ? undefined : parseMilli(rules.tolerance);
     // The controller multiplies here, and dividing can differ from that in the last bit.
     return milli === undefined ? settings.tolerance : Number(milli) * 0.001;
   };
-  return { up: toleranceOf(behavior?.scaleUp), down: toleranceOf(behavior?.scaleDown) };
+  return { up: parseTolerance(behavior?.scaleUp), down: parseTolerance(behavior?.scaleDown) };
 }
 
 /** A rescale. `change` is negative for a scale-down. */

@@ -5,7 +5,7 @@ import {
   type Moment,
   type Rescale,
   rateLimit,
-  rulesOf,
+  resolveRules,
   tolerancesOf,
 } from './behavior.ts';
 import type { Situation } from './observation.ts';
@@ -60,8 +60,8 @@ export function firstHistory(replicas: number, now: number): History {
 }
 
 function stabilize(recommendation: number, { spec, settings, now, current, recommendations }: Pass): Step {
-  const upSince = now - rulesOf(spec.behavior, 'scaleUp', settings).windowMs;
-  const downSince = now - rulesOf(spec.behavior, 'scaleDown', settings).windowMs;
+  const upSince = now - resolveRules(spec.behavior, 'scaleUp', settings).windowMs;
+  const downSince = now - resolveRules(spec.behavior, 'scaleDown', settings).windowMs;
   let [lowest, highest] = [recommendation, recommendation];
   for (const { at, replicas } of recommendations) {
     if (at > upSince) lowest = Math.min(lowest, replicas);
@@ -77,13 +77,13 @@ function restrain(step: Step, pass: Pass): Step {
   const { behavior, minReplicas, maxReplicas } = pass.spec;
   if (step.desiredReplicas > pass.current) {
     const fastest = behavior
-      ? rateLimit(rulesOf(behavior, 'scaleUp', pass.settings), 1, pass)
+      ? rateLimit(resolveRules(behavior, 'scaleUp', pass.settings), 1, pass)
       : Math.max(2 * pass.current, 4);
     if (step.desiredReplicas <= Math.min(fastest, maxReplicas)) return step;
     if (fastest < maxReplicas) return { desiredReplicas: fastest, limit: 'scale-up-rate' };
     return { desiredReplicas: maxReplicas, limit: 'max-replicas' };
   }
-  const fastest = behavior ? rateLimit(rulesOf(behavior, 'scaleDown', pass.settings), -1, pass) : 0;
+  const fastest = behavior ? rateLimit(resolveRules(behavior, 'scaleDown', pass.settings), -1, pass) : 0;
   if (step.desiredReplicas >= Math.max(fastest, minReplicas)) return step;
   if (fastest > minReplicas) return { desiredReplicas: fastest, limit: 'scale-down-rate' };
   return { desiredReplicas: minReplicas, limit: 'min-replicas' };
@@ -100,7 +100,10 @@ function settledEarly({ minReplicas, maxReplicas }: HpaSpec, situation: Situatio
 
 function rememberRecommendation(replicas: number, pass: Pass): History['recommendations'] {
   const { spec, settings, now } = pass;
-  const [up, down] = [rulesOf(spec.behavior, 'scaleUp', settings), rulesOf(spec.behavior, 'scaleDown', settings)];
+  const [up, down] = [
+    resolveRules(spec.behavior, 'scaleUp', settings),
+    resolveRules(spec.behavior, 'scaleDown', settings),
+  ];
   const since = now - Math.max(up.windowMs, down.windowMs);
   return [...pass.recommendations.filter((old) => old.at > since && old.replicas !== replicas), { at: now, replicas }];
 }
@@ -111,7 +114,7 @@ function rememberRecommendation(replicas: number, pass: Pass): History['recommen
  */
 function rememberRescale(change: number, { spec, settings, now, rescales }: Pass): History['rescales'] {
   if (change === 0 || !spec.behavior) return rescales;
-  const { policies } = rulesOf(spec.behavior, change > 0 ? 'scaleUp' : 'scaleDown', settings);
+  const { policies } = resolveRules(spec.behavior, change > 0 ? 'scaleUp' : 'scaleDown', settings);
   const since = now - Math.max(...policies.map(({ periodSeconds }) => periodSeconds)) * 1000;
   const spent = rescales.findLastIndex((old) => old.change * change > 0 && old.at <= since);
   return spent < 0 ? [...rescales, { at: now, change }] : rescales.with(spent, { at: now, change });

@@ -2,7 +2,7 @@ import { resourcePath } from '../kube/client.ts';
 import type { Hpa, MetricSpec } from '../kube/hpa.ts';
 import { PODS } from '../kube/resources.ts';
 import { parseSelector } from '../kube/selector.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { own } from '../support/records.ts';
 import { DEFAULT_GATHERERS, type GatherContext, type Gatherers } from './gatherers.ts';
 import { metricLabel } from './metric.ts';
@@ -45,12 +45,12 @@ async function readScale({ metadata, spec }: Hpa, { kube, mapper, signal }: Gath
   return kube.request<Scale>({ path: resourcePath(mapping, metadata.namespace ?? 'default', name, 'scale'), signal });
 }
 
-function selectorProblemOf(hpa: Hpa, podSelector: string): string | undefined {
+function validateSelector(hpa: Hpa, podSelector: string): string | undefined {
   if (podSelector === '') return "the target's scale has no pod selector; give its CRD a labelSelectorPath";
   try {
     parseSelector(podSelector);
   } catch (error) {
-    return messageOf(error);
+    return errorMessage(error);
   }
   // Only the controller knows the pods of every other autoscaler, so its word is taken.
   const ambiguous = hpa.status?.conditions?.find(({ reason }) => reason === 'AmbiguousSelector');
@@ -74,7 +74,7 @@ async function gatherMetric(
     if (!gatherer) throw new Error(`the metric type "${spec.type}" is unknown; use one of autoscaling/v2`);
     metric.observation = await gatherer(spec, { ...shared, items });
   } catch (error) {
-    metric.error = error instanceof Error ? error : new Error(messageOf(error));
+    metric.error = error instanceof Error ? error : new Error(errorMessage(error));
   }
   return metric;
 }
@@ -94,7 +94,7 @@ export async function gather(hpa: Hpa, options: GatherOptions): Promise<Gathered
     (listing ??= kube.request<{ items: ScaledPod[] }>(request).then(({ items }) => items));
 
   const shared = { namespace, podSelector, now, readiness: { ...DEFAULT_READINESS, ...options.readiness }, pods };
-  const selectorProblem = selectorProblemOf(hpa, podSelector);
+  const selectorProblem = validateSelector(hpa, podSelector);
   const metrics = await Promise.all(
     hpa.spec.metrics.map(async (spec): Promise<GatheredMetric> => {
       if (!selectorProblem) return gatherMetric(spec, shared, options);

@@ -35,28 +35,28 @@ interface UsageItem {
   containers?: { name: string; usage?: Record<string, Quantity> }[];
 }
 
-const LARGEST_MILLI = 2n ** 63n - 1n;
+const MAX_MILLI = 2n ** 63n - 1n;
 
-function milliOf(quantity: Quantity | undefined): bigint {
+function readMilli(quantity: Quantity | undefined): bigint {
   const milli = parseMilli(quantity ?? 0);
   if (milli === undefined)
     throw new Error('the adapter answered with a value that is not a quantity; check the source');
   // What the controller was seen to do with 1e16, which does not fit its 64 bits.
-  return milli > LARGEST_MILLI ? 0n : milli;
+  return milli > MAX_MILLI ? 0n : milli;
 }
 
-const timeOf = ({ timestamp }: { timestamp?: string }): number => Date.parse(timestamp ?? '');
+const readTime = ({ timestamp }: { timestamp?: string }): number => Date.parse(timestamp ?? '');
 
 /** Undefined unless every container that counts reports the resource. */
-function usageOf(item: UsageItem, resource: string, container: string | undefined): PodSample | undefined {
+function toPodSample(item: UsageItem, resource: string, container: string | undefined): PodSample | undefined {
   const containers = (item.containers ?? []).filter(({ name }) => container === undefined || name === container);
   if (container !== undefined && containers.length === 0) {
     throw new Error(`pod ${item.metadata.name} reports no container "${container}"; check the metric's container`);
   }
   const amounts = containers.map(({ usage }) => own(usage, resource));
   if (amounts.length === 0 || amounts.includes(undefined)) return undefined;
-  const milli = amounts.reduce((sum, amount) => sum + milliOf(amount), 0n);
-  return { milli, timestamp: timeOf(item), windowMs: durationOr(item.window, 0) };
+  const milli = amounts.reduce((sum, amount) => sum + readMilli(amount), 0n);
+  return { milli, timestamp: readTime(item), windowMs: durationOr(item.window, 0) };
 }
 
 const gatherUsage: Gatherer = async (spec, context) => {
@@ -64,7 +64,7 @@ const gatherUsage: Gatherer = async (spec, context) => {
   const container = spec.type === 'ContainerResource' ? spec.containerResource?.container : undefined;
   const samples = new Map<string, PodSample>();
   for (const item of await context.items<UsageItem>()) {
-    const sample = usageOf(item, resource, container);
+    const sample = toPodSample(item, resource, container);
     if (sample) samples.set(item.metadata.name, sample);
   }
   return observePods(await context.pods(), samples, {
@@ -76,7 +76,7 @@ const gatherUsage: Gatherer = async (spec, context) => {
 const gatherPods: Gatherer = async (_spec, context) => {
   const samples = (await context.items<ValueItem>()).map((item): [string, PodSample] => [
     item.describedObject?.name ?? '',
-    { milli: milliOf(item.value), timestamp: timeOf(item), windowMs: 0 },
+    { milli: readMilli(item.value), timestamp: readTime(item), windowMs: 0 },
   ]);
   return observePods(await context.pods(), new Map(samples));
 };
@@ -89,9 +89,9 @@ const gatherTotal: Gatherer = async (spec, context) => {
   const pods = targetOf(spec)?.type === 'Value' ? await context.pods() : [];
   return {
     kind: 'total',
-    milli: items.reduce((sum, { value }) => sum + milliOf(value), 0n),
+    milli: items.reduce((sum, { value }) => sum + readMilli(value), 0n),
     readyPods: pods.length > 0 ? countReady(pods) : undefined,
-    timestamp: oldest(items.map(timeOf)),
+    timestamp: oldest(items.map(readTime)),
   };
 };
 

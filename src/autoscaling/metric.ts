@@ -8,7 +8,7 @@ export interface Target {
 }
 
 /** Undefined for Resource and ContainerResource metrics. */
-export function identifierOf(spec: MetricSpec): MetricIdentifier | undefined {
+export function getIdentifier(spec: MetricSpec): MetricIdentifier | undefined {
   const block = spec[METRIC_BLOCKS[spec.type]];
   return block && 'metric' in block ? block.metric : undefined;
 }
@@ -35,7 +35,7 @@ const TARGET_ORDER: Record<Exclude<MetricSpec['type'], 'Object'>, Target['type']
   External: ['AverageValue', 'Value'],
 };
 
-function amountOf(target: MetricTarget, type: Target['type']): bigint | undefined {
+function parseAmount(target: MetricTarget, type: Target['type']): bigint | undefined {
   if (type !== 'Utilization') return parseMilli((type === 'Value' ? target.value : target.averageValue) ?? '');
   return Number.isInteger(target.averageUtilization) ? BigInt(target.averageUtilization ?? 0) : undefined;
 }
@@ -47,7 +47,7 @@ export function targetOf(spec: MetricSpec): Target | undefined {
   const types =
     spec.type === 'Object' ? [target.type].filter((type) => type !== 'Utilization') : TARGET_ORDER[spec.type];
   for (const type of types) {
-    const amount = amountOf(target, type);
+    const amount = parseAmount(target, type);
     if (amount !== undefined) return amount > 0n ? { type, amount } : undefined;
   }
   return undefined;

@@ -49,19 +49,19 @@ export interface PodRules {
   request?: { resource: string; container?: string };
 }
 
-const milliOf = (amounts: Record<string, Quantity> | undefined, resource: string): bigint | undefined =>
+const readMilli = (amounts: Record<string, Quantity> | undefined, resource: string): bigint | undefined =>
   parseMilli(own(amounts, resource) ?? '');
 
 /** What a pod, or one of its containers, requests, in thousandths. Throws when that is not set. */
-export function requestOf(spec: PodSpec | undefined, resource: string, container?: string): bigint {
+export function sumRequests(spec: PodSpec | undefined, resource: string, container?: string): bigint {
   const { containers = [], initContainers = [], resources, overhead } = spec ?? {};
-  const ofPod = container === undefined ? milliOf(resources?.requests, resource) : undefined;
-  if (ofPod !== undefined) return ofPod + (milliOf(overhead, resource) ?? 0n);
+  const ofPod = container === undefined ? readMilli(resources?.requests, resource) : undefined;
+  if (ofPod !== undefined) return ofPod + (readMilli(overhead, resource) ?? 0n);
   const running = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === 'Always')];
   const chosen = running.filter(({ name }) => container === undefined || name === container);
   if (chosen.length === 0) throw new Error(`a pod has no container "${container}"; check the metric's container`);
   return chosen.reduce((sum, { name, resources: asked }) => {
-    const milli = milliOf(asked?.requests, resource);
+    const milli = readMilli(asked?.requests, resource);
     if (milli === undefined) throw new Error(`container ${name} requests no ${resource}; set its resources.requests`);
     return sum + milli;
   }, 0n);
@@ -88,9 +88,9 @@ function isStarting(pod: ScaledPod, sample: PodSample, startup: NonNullable<PodR
   return ready.status === 'False' && changedAt < startedAt + startup.initialReadinessDelayMs;
 }
 
-type Standing = 'gone' | 'unready' | 'missing' | 'ready';
+type PodState = 'gone' | 'unready' | 'missing' | 'ready';
 
-function standingOf(pod: ScaledPod, sample: PodSample | undefined, { startup }: PodRules): Standing {
+function classifyPod(pod: ScaledPod, sample: PodSample | undefined, { startup }: PodRules): PodState {
   if (pod.metadata.deletionTimestamp || pod.status?.phase === 'Failed') return 'gone';
   if (pod.status?.phase === 'Pending') return 'unready';
   if (!sample) return 'missing';
@@ -104,11 +104,11 @@ export function observePods(
   rules: PodRules = {},
 ): PodsObservation {
   if (pods.length === 0) throw new Error('the scale target has no pods; check its selector');
-  const groups: Record<Standing, IdlePod[]> = { gone: [], unready: [], missing: [], ready: [] };
+  const groups: Record<PodState, IdlePod[]> = { gone: [], unready: [], missing: [], ready: [] };
   for (const pod of pods) {
     const { name } = pod.metadata;
-    const requestMilli = rules.request ? requestOf(pod.spec, rules.request.resource, rules.request.container) : 0n;
-    groups[standingOf(pod, samples.get(name), rules)].push({ name, requestMilli });
+    const requestMilli = rules.request ? sumRequests(pod.spec, rules.request.resource, rules.request.container) : 0n;
+    groups[classifyPod(pod, samples.get(name), rules)].push({ name, requestMilli });
   }
   const { gone, unready, missing, ready } = groups;
   const counted = new Map(samples);

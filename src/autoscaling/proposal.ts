@@ -18,9 +18,9 @@ export interface Proposal {
   keptBy?: 'tolerance' | 'uncertain-pods';
 }
 
-const MOST_REPLICAS = 2 ** 31 - 1;
+const MAX_REPLICAS = 2 ** 31 - 1;
 
-const roundUp = (replicas: number): number => Math.min(Math.ceil(replicas), MOST_REPLICAS);
+const roundUp = (replicas: number): number => Math.min(Math.ceil(replicas), MAX_REPLICAS);
 
 function isWithin(ratio: number, { up, down }: Tolerances): boolean {
   return ratio >= 1 - down && ratio <= 1 + up;

@@ -1,8 +1,8 @@
 import { type KubeClient, qualifiedName, resourcePath, type RestMapper } from '../kube/client.ts';
 import type { MetricSpec } from '../kube/hpa.ts';
-import { groupOf, type ObjectRef } from '../kube/objects.ts';
+import { parseGroup, type ObjectRef } from '../kube/objects.ts';
 import { formatSelector, fromLabelSelector } from '../kube/selector.ts';
-import { identifierOf } from './metric.ts';
+import { getIdentifier } from './metric.ts';
 
 /** A read of a metrics API, ready for `KubeClient.request`. */
 export interface MetricRequest {
@@ -28,7 +28,7 @@ async function customVersion({ kube }: Cluster): Promise<string> {
 /** The path segments that name an Object metric's object. */
 async function objectSegments({ apiVersion, kind, name }: ObjectRef, { mapper }: Cluster): Promise<string[]> {
   // A namespace's metric is always read for the autoscaler's own namespace.
-  if (kind === 'Namespace' && groupOf(apiVersion || 'v1') === '') return ['metrics'];
+  if (kind === 'Namespace' && parseGroup(apiVersion || 'v1') === '') return ['metrics'];
   const mapping = await mapper.forKind(apiVersion || 'v1', kind);
   if (!mapping) throw new Error(`the cluster has no kind ${kind} in "${apiVersion}"; correct describedObject`);
   return [qualifiedName(mapping), name];
@@ -40,7 +40,7 @@ export async function requestFor(
   { namespace, podSelector }: { namespace: string; podSelector: string },
   cluster: Cluster,
 ): Promise<MetricRequest> {
-  const metric = identifierOf(spec);
+  const metric = getIdentifier(spec);
   if (!metric) return { path: resourcePath(POD_METRICS, namespace), query: { labelSelector: podSelector } };
   const selector = formatSelector(fromLabelSelector(metric.selector)) || undefined;
   if (spec.type === 'External') {

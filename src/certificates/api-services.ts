@@ -26,7 +26,7 @@ export interface ApiService extends KubeObject {
   status?: { conditions?: ReportedCondition[] };
 }
 
-const REPATCH_BACKOFF = { firstMs: 1000, longestMs: 60_000 };
+const REPATCH_BACKOFF = { firstMs: 1000, maxMs: 60_000 };
 /** A bundle that is undone more rarely than this is someone applying manifests, and no rival. */
 const RIVALRY_MS = 5 * 60_000;
 

@@ -14,11 +14,11 @@ export interface ServiceAddress {
 }
 
 /** The name that the API server expects in an aggregated API's certificate. */
-export function hostOf({ name, namespace }: ServiceAddress): string {
+export function serviceHost({ name, namespace }: ServiceAddress): string {
   return `${name}.${namespace}.svc`;
 }
 
-export function expiryOf({ cert }: { cert: string }): number {
+export function getExpiry({ cert }: { cert: string }): number {
   return new X509Certificate(cert).validToDate.getTime();
 }
 
@@ -26,7 +26,7 @@ export function expiryOf({ cert }: { cert: string }): number {
 export function canServe({ cert, key }: Generation, service: ServiceAddress): boolean {
   try {
     const leaf = new X509Certificate(cert);
-    return leaf.checkPrivateKey(createPrivateKey(key)) && leaf.checkHost(hostOf(service)) !== undefined;
+    return leaf.checkPrivateKey(createPrivateKey(key)) && leaf.checkHost(serviceHost(service)) !== undefined;
   } catch {
     return false;
   }

@@ -1,7 +1,7 @@
 import 'reflect-metadata';
 import { KeyObject, randomBytes, webcrypto } from 'node:crypto';
 import * as x509 from '@peculiar/x509';
-import { type Generation, hostOf, type ServiceAddress } from './generation.ts';
+import { type Generation, serviceHost, type ServiceAddress } from './generation.ts';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 // A fixed date, so that a replica whose clock runs ahead cannot issue a certificate that is not valid yet.
@@ -29,7 +29,7 @@ export async function issue(service: ServiceAddress, expiresAt: number): Promise
       await x509.SubjectKeyIdentifierExtension.create(caKeys.publicKey),
     ],
   });
-  const names = [hostOf(service), `${hostOf(service)}.cluster.local`];
+  const names = [serviceHost(service), `${serviceHost(service)}.cluster.local`];
   const leaf = await x509.X509CertificateGenerator.create({
     ...validity,
     serialNumber: newSerial(),

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../kube/objects.ts';
-import { canServe, expiryOf, type Generation, isSignedBy, type ServiceAddress } from './generation.ts';
+import { canServe, getExpiry, type Generation, isSignedBy, type ServiceAddress } from './generation.ts';
 
 export const FORMAT_ANNOTATION = 'tidegauge.dev/certificate-format';
 export const FORMAT = '1';
@@ -18,11 +18,11 @@ export interface Secret extends KubeObject {
   data?: Record<string, string>;
 }
 
-export function secretNameOf(service: ServiceAddress): string {
+export function getSecretName(service: ServiceAddress): string {
   return `${service.name}-certificates`;
 }
 
-export function bundleOf({ current, next, previousCa }: Keyring): string {
+export function toCaBundle({ current, next, previousCa }: Keyring): string {
   return [previousCa, current.ca, next?.ca].join('');
 }
 
@@ -42,7 +42,7 @@ export function readKeyring(secret: Secret, service: ServiceAddress): Keyring | 
   return current && { current, next: read('next-'), previousCa: text('previous-ca.crt') || undefined };
 }
 
-export function secretDataOf({ current, next, previousCa }: Keyring): Record<string, string> {
+export function toSecretData({ current, next, previousCa }: Keyring): Record<string, string> {
   const texts = {
     'ca.crt': current.ca,
     'tls.crt': current.cert,
@@ -70,7 +70,7 @@ export async function rotate(
   { now, lifetimeMs, settled }: Moment,
   issue: () => Promise<Generation>,
 ): Promise<Keyring | undefined> {
-  const remainingMs = expiryOf(current) - now;
+  const remainingMs = getExpiry(current) - now;
   if (next) return settled || remainingMs <= 0 ? { current: next, previousCa: current.ca } : undefined;
   if (remainingMs < lifetimeMs / 3) return { current, previousCa, next: await issue() };
   return previousCa && settled ? { current } : undefined;

@@ -3,7 +3,7 @@ import { SECRETS } from '../kube/resources.ts';
 import type { Watch, Watcher } from '../kube/watch.ts';
 import { backoffMs } from '../support/backoff.ts';
 import { type Cancel, type Clock, sleep } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { Listeners } from '../support/listeners.ts';
 import type { Logger } from '../support/logger.ts';
 import {
@@ -14,15 +14,15 @@ import {
   pointsAt,
   readApiServices,
 } from './api-services.ts';
-import { expiryOf, type Generation, hostOf, type ServiceAddress } from './generation.ts';
-import { bundleOf, isManaged, type Keyring, readKeyring, rotate, type Secret, secretNameOf } from './keyring.ts';
+import { getExpiry, type Generation, serviceHost, type ServiceAddress } from './generation.ts';
+import { toCaBundle, isManaged, type Keyring, readKeyring, rotate, type Secret, getSecretName } from './keyring.ts';
 import { SecretStore } from './secret-store.ts';
 
-const RETRY = { firstMs: 500, longestMs: 8000 };
-const FORBIDDEN_RETRY = { firstMs: 1000, longestMs: 60_000 };
-const LONGEST_SETTLING_MS = 5 * 60_000;
-const LONGEST_PAUSE_MS = 5 * 60_000;
-const SHORTEST_PAUSE_MS = 100;
+const RETRY = { firstMs: 500, maxMs: 8000 };
+const FORBIDDEN_RETRY = { firstMs: 1000, maxMs: 60_000 };
+const MAX_SETTLING_MS = 5 * 60_000;
+const MAX_PAUSE_MS = 5 * 60_000;
+const MIN_PAUSE_MS = 100;
 
 export interface ManagedOptions {
   client: KubeClient;
@@ -94,8 +94,8 @@ export class ManagedCertificates {
   }
 
   async #pause(pauseMs: number): Promise<void> {
-    await sleep(this.#options.clock, SHORTEST_PAUSE_MS, this.#stopping.signal);
-    await sleep(this.#options.clock, pauseMs - SHORTEST_PAUSE_MS, this.#wake.signal);
+    await sleep(this.#options.clock, MIN_PAUSE_MS, this.#stopping.signal);
+    await sleep(this.#options.clock, pauseMs - MIN_PAUSE_MS, this.#wake.signal);
     if (!this.#stopping.signal.aborted) this.#wake = new AbortController();
   }
 
@@ -113,7 +113,7 @@ export class ManagedCertificates {
 
   async #recover(error: unknown): Promise<number> {
     const lasting = hasCode(error, 403) || hasCode(error, 404) || error instanceof UnusableSecret;
-    const problem = messageOf(error);
+    const problem = errorMessage(error);
     if (lasting && !this.#serving) {
       this.#serve(await this.#issue());
       this.#options.logger.warn(
@@ -138,8 +138,8 @@ export class ManagedCertificates {
     this.#serve(keyring.current);
     this.#watch();
     const own = (await apiServices).filter((apiService) => pointsAt(apiService, service));
-    const published = await this.#publisher.publish(own, bundleOf(keyring), this.#stopping.signal);
-    const settlingMs = Math.min(lifetimeMs / 12, LONGEST_SETTLING_MS);
+    const published = await this.#publisher.publish(own, toCaBundle(keyring), this.#stopping.signal);
+    const settlingMs = Math.min(lifetimeMs / 12, MAX_SETTLING_MS);
     const settled = this.#publishedFor(secret, published) >= settlingMs;
     const moment = { now: clock.now(), lifetimeMs, settled };
     const rotated = isManaged(secret) ? await rotate(keyring, moment, () => this.#issue()) : undefined;
@@ -148,7 +148,7 @@ export class ManagedCertificates {
       return 0;
     }
     if (!published) return 1000;
-    return keyring.next || keyring.previousCa ? settlingMs / 2 : Math.min(lifetimeMs / 24, LONGEST_PAUSE_MS);
+    return keyring.next || keyring.previousCa ? settlingMs / 2 : Math.min(lifetimeMs / 24, MAX_PAUSE_MS);
   }
 
   async #load(): Promise<{ secret: Secret; keyring: Keyring }> {
@@ -158,8 +158,8 @@ export class ManagedCertificates {
     if (found) return { secret, keyring: found };
     if (secret && !isManaged(secret)) {
       throw new UnusableSecret(
-        `the Secret ${secretNameOf(service)} was not written by this release, and lacks a tls.crt for ` +
-          `${hostOf(service)} with its tls.key and ca.crt; delete it to have one made`,
+        `the Secret ${getSecretName(service)} was not written by this release, and lacks a tls.crt for ` +
+          `${serviceHost(service)} with its tls.key and ca.crt; delete it to have one made`,
       );
     }
     // A Secret that is deleted or damaged under running replicas starts a rotation from what they serve.
@@ -186,7 +186,7 @@ export class ManagedCertificates {
   #serve(generation: Generation): void {
     if (generation.cert === this.#serving?.cert) return;
     this.#serving = generation;
-    this.#options.logger.info({ expires: new Date(expiryOf(generation)).toISOString() }, 'serving a new certificate');
+    this.#options.logger.info({ expires: new Date(getExpiry(generation)).toISOString() }, 'serving a new certificate');
     this.#listeners.notify();
   }
 
@@ -201,7 +201,7 @@ export class ManagedCertificates {
       watcher.watch<Secret, string>({
         resource: SECRETS,
         namespaces: [service.namespace],
-        fieldSelector: `metadata.name=${secretNameOf(service)}`,
+        fieldSelector: `metadata.name=${getSecretName(service)}`,
         metadataOnly: true,
         trim: ({ metadata }) => metadata.resourceVersion ?? '',
         onChange,

@@ -2,7 +2,7 @@ import { type KubeClient, resourcePath, unlessAbsent } from '../kube/client.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { SECRETS, SERVICES } from '../kube/resources.ts';
 import type { ServiceAddress } from './generation.ts';
-import { FORMAT, FORMAT_ANNOTATION, type Keyring, type Secret, secretDataOf, secretNameOf } from './keyring.ts';
+import { FORMAT, FORMAT_ANNOTATION, type Keyring, type Secret, toSecretData, getSecretName } from './keyring.ts';
 
 /** The Secret that the replicas share. Each write is conditional, so of several that race, one wins. */
 export class SecretStore {
@@ -18,7 +18,7 @@ export class SecretStore {
   }
 
   get #path(): string {
-    return resourcePath(SECRETS, this.#service.namespace, secretNameOf(this.#service));
+    return resourcePath(SECRETS, this.#service.namespace, getSecretName(this.#service));
   }
 
   async read(): Promise<Secret | undefined> {
@@ -29,11 +29,11 @@ export class SecretStore {
 
   /** Rejects with a 409 when another replica wrote first. */
   async write(keyring: Keyring, over: Secret | undefined): Promise<Secret> {
-    const data = secretDataOf(keyring);
+    const data = toSecretData(keyring);
     const signal = this.#signal;
     if (over) return this.#client.request({ method: 'PUT', path: this.#path, body: { ...over, data }, signal });
     const metadata = {
-      name: secretNameOf(this.#service),
+      name: getSecretName(this.#service),
       annotations: { [FORMAT_ANNOTATION]: FORMAT },
       ownerReferences: await this.#owners(),
     };

@@ -13,7 +13,7 @@ import { matchesSelector } from '../kube/selector.ts';
 import type { Watch, Watcher } from '../kube/watch.ts';
 import type { EgressOptions } from '../net/egress.ts';
 import type { Clock } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import { own } from '../support/records.ts';
 import type { Environment } from './command.ts';
@@ -74,7 +74,7 @@ function register(factory: CollectorFactory, { collectors = [] }: Assembly): voi
   try {
     for (const collector of collectors) factory.register(collector);
   } catch (error) {
-    throw new UsageError(messageOf(error));
+    throw new UsageError(errorMessage(error));
   }
 }
 
@@ -116,7 +116,7 @@ export async function assemble(options: AssembleOptions): Promise<Assembled> {
     resolver,
     clock,
     logger,
-    mostDefinitionsPerNamespace: settings.mostDefinitionsPerNamespace,
+    maxDefinitionsPerNamespace: settings.maxDefinitionsPerNamespace,
     standing: () => [metricDefinitions, ...assemblies].flatMap((source) => [...(source.standing?.() ?? [])]),
   });
   const close = async (): Promise<void> => {

@@ -16,7 +16,7 @@ export function autoscalerName(positionals: readonly string[]): string | undefin
   return names[0] || undefined;
 }
 
-async function addressOf({ mapper }: Cluster): Promise<ResourceAddress> {
+async function findHpaResource({ mapper }: Cluster): Promise<ResourceAddress> {
   const mapping = await mapper.forKind('autoscaling/v2', HPA_KIND);
   if (!mapping) throw new Error('the cluster does not serve HorizontalPodAutoscalers; check --context');
   return mapping;
@@ -24,7 +24,7 @@ async function addressOf({ mapper }: Cluster): Promise<ResourceAddress> {
 
 /** As autoscaling/v2, whatever the cluster serves. Without a namespace, those of every one. */
 export async function listAutoscalers(cluster: Cluster, namespace: string | undefined): Promise<Hpa[]> {
-  const path = resourcePath(await addressOf(cluster), namespace);
+  const path = resourcePath(await findHpaResource(cluster), namespace);
   const autoscalers: Hpa[] = [];
   let next: string | undefined;
   do {
@@ -40,7 +40,7 @@ export async function listAutoscalers(cluster: Cluster, namespace: string | unde
 
 export async function getAutoscaler(cluster: Cluster, namespace: string, name: string): Promise<Hpa> {
   try {
-    return toV2(await cluster.kube.request({ path: resourcePath(await addressOf(cluster), namespace, name) }));
+    return toV2(await cluster.kube.request({ path: resourcePath(await findHpaResource(cluster), namespace, name) }));
   } catch (error) {
     if (!hasCode(error, 404)) throw error;
     const others = await listAutoscalers(cluster, namespace).catch(() => []);

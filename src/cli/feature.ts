@@ -4,7 +4,7 @@ import type { Collector, CollectorServices, Subject } from '../collectors/collec
 import type { CollectorFactory } from '../collectors/factory.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Definer } from '../definitions/definer.ts';
-import type { Autogenerator, BackendLookup, Mode, Standing, Step } from '../definitions/definition.ts';
+import type { Autogenerator, BackendLookup, Mode, AlwaysActive, Step } from '../definitions/definition.ts';
 import type { MetricDefinitions } from '../definitions/metric-definitions.ts';
 import type { ValueView } from '../definitions/value-view.ts';
 import type { KubeClient, RestMapper } from '../kube/client.ts';
@@ -49,7 +49,7 @@ export interface Assembly {
   /** Tried in the order of the features. */
   steps?: Step[];
   /** Always-active definitions. Read again after each `invalidate`. */
-  standing?(): Iterable<Standing>;
+  standing?(): Iterable<AlwaysActive>;
   /** Watches whose first lists decide what metrics resolve to. */
   watches?: Watch<unknown>[];
   /** By the value of `--autogen-collector`. */
@@ -79,7 +79,7 @@ export interface Runtime {
   /** Whether the catalog surely holds every reference: each autoscaler watch is synced, healthy and resolved. */
   referencesKnown(): boolean;
   /** What the annotations choose for a request. A held metric is always `serve`. */
-  modeOf(request: MetricRequest): Mode | undefined;
+  getMode(request: MetricRequest): Mode | undefined;
 }
 
 export interface Serving {

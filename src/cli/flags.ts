@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import { parseSelector, type Selector } from '../kube/selector.ts';
 import { DURATION_FIX, parseDuration } from '../support/duration.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { didYouMean } from '../support/nearest.ts';
 import { parseBoolean, parseNumber } from '../support/numbers.ts';
 
@@ -131,6 +131,6 @@ export function usage<T>(flag: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw new UsageError(`--${flag}: ${messageOf(error)}`);
+    throw new UsageError(`--${flag}: ${errorMessage(error)}`);
   }
 }

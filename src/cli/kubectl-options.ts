@@ -33,7 +33,7 @@ export function namespaceFlag(flags: Flags): string | undefined {
 }
 
 /** The namespace to look in: undefined for `-A`, which wins over `-n` as it does in kubectl. */
-export function scopeOf(flags: Flags, cluster: { namespace: string }): string | undefined {
+export function readNamespaceScope(flags: Flags, cluster: { namespace: string }): string | undefined {
   return flags.boolean('all-namespaces') ? undefined : (namespaceFlag(flags) ?? cluster.namespace);
 }
 

@@ -13,7 +13,7 @@ import { type Cidr, parseCidr } from '../net/egress-policy.ts';
 import type { Egress, HttpClient } from '../net/http.ts';
 import { proxyChooser } from '../net/proxy.ts';
 import type { Clock } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import type { Environment } from './command.ts';
 import type { Serving } from './feature.ts';
@@ -75,7 +75,7 @@ function checkProxies(env: Environment): void {
   try {
     proxyChooser(env);
   } catch (error) {
-    throw new UsageError(messageOf(error));
+    throw new UsageError(errorMessage(error));
   }
 }
 

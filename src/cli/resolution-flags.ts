@@ -44,18 +44,18 @@ export interface ResolutionOptions {
   namespaceSelector: Selector | undefined;
   watchHpas: boolean;
   watchWpas: boolean;
-  mostDefinitionsPerNamespace: number;
+  maxDefinitionsPerNamespace: number;
   policy: OptionPolicy;
 }
 
 function readPolicy(flags: Flags): OptionPolicy {
-  const leastIntervalMs = flags.duration('min-interval') ?? 0;
+  const minIntervalMs = flags.duration('min-interval') ?? 0;
   const [defaultIntervalMs, defaultMaxAgeMs] = ['default-collection-interval', 'default-max-age'].map((name) => {
     const ms = flags.duration(name) || undefined;
-    if (ms !== undefined && ms < leastIntervalMs) throw new UsageError(`--${name} is below --min-interval; raise it`);
+    if (ms !== undefined && ms < minIntervalMs) throw new UsageError(`--${name} is below --min-interval; raise it`);
     return ms;
   });
-  return { leastIntervalMs, defaultIntervalMs, defaultMaxAgeMs };
+  return { minIntervalMs, defaultIntervalMs, defaultMaxAgeMs };
 }
 
 export function readResolutionOptions(flags: Flags): ResolutionOptions {
@@ -68,12 +68,12 @@ export function readResolutionOptions(flags: Flags): ResolutionOptions {
     namespaceSelector: flags.selector('namespace-selector'),
     watchHpas: flags.boolean('watch-hpas'),
     watchWpas: flags.boolean('watch-wpas'),
-    mostDefinitionsPerNamespace: flags.number('max-definitions-per-namespace', 1) ?? 0,
+    maxDefinitionsPerNamespace: flags.number('max-definitions-per-namespace', 1) ?? 0,
     policy: readPolicy(flags),
   };
 }
 
 /** The mode of a metric whose autoscaler and namespace set none. */
-export function defaultModeOf(flags: Flags): 'serve' | 'shadow' {
+export function readDefaultMode(flags: Flags): 'serve' | 'shadow' {
   return flags.boolean('shadow') ? 'shadow' : 'serve';
 }

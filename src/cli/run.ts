@@ -1,18 +1,18 @@
 import { basename } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { didYouMean } from '../support/nearest.ts';
 import { type Command, type Environment, helpText, type Io } from './command.ts';
 import { Flags, UsageError } from './flags.ts';
 import { harmless } from './terminal/text.ts';
 
-interface Entry {
+interface CommandLoader {
   summary: string;
   // Loaded on demand, so that the server's memory holds none of the other commands.
   load(): Promise<{ command: Command }>;
 }
 
-const COMMANDS = new Map<string, Entry>([
+const COMMANDS = new Map<string, CommandLoader>([
   ['serve', { summary: 'run the metrics API server', load: () => import('./serve/command.ts') }],
   ['check', { summary: 'validate autoscalers and definitions', load: () => import('./check/command.ts') }],
   ['explain', { summary: 'say why an autoscaler is at its size', load: () => import('./explain/command.ts') }],
@@ -89,7 +89,7 @@ export async function run(args: readonly string[], io: Io, program?: string): Pr
   try {
     return await dispatch(splitCommand(args, { env: io.env, program }), io);
   } catch (error) {
-    io.stderr.write(`tidegauge: ${messageOf(error).split('\n').map(harmless).join('\n')}\n`);
+    io.stderr.write(`tidegauge: ${errorMessage(error).split('\n').map(harmless).join('\n')}\n`);
     return error instanceof UsageError ? 2 : 1;
   }
 }

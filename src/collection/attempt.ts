@@ -39,7 +39,7 @@ export function withDeadline<T>(
   return { outcome: promise.finally(() => cancel()), abort };
 }
 
-function podsOf({ workload, definition }: Collection, clock: Clock): Pod[] {
+function listReadyPods({ workload, definition }: Collection, clock: Clock): Pod[] {
   if (!workload) return [];
   const { minPodReadyAgeMs = 0 } = definition.options;
   const pods = workload.pods().filter((pod) => isReadyFor(pod, minPodReadyAgeMs, clock.now()));
@@ -102,9 +102,9 @@ function readInputs(formula: Collection, attempt: Attempt): ReadonlyMap<string, 
 }
 
 /** All that a collector is given but the signal. Throws when it has no pods to read, or an input is not ready. */
-export function contextOf(collection: Collection, attempt: Attempt, clock: Clock): Omit<CollectContext, 'signal'> {
+export function buildContext(collection: Collection, attempt: Attempt, clock: Clock): Omit<CollectContext, 'signal'> {
   const { plan } = collection.definition;
-  const pods = podsOf(collection, clock);
+  const pods = listReadyPods(collection, clock);
   if (collection.workload) attempt.pods = pods;
   return {
     backend: plan.backend,

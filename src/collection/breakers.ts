@@ -3,7 +3,7 @@ import type { Backend } from '../net/backend.ts';
 import type { Clock } from '../support/clock.ts';
 import type { MetricError } from '../support/errors.ts';
 
-interface Trouble {
+interface BreakerState {
   /** The collections that have found it down since anything last got an answer. */
   witnesses: Set<string>;
   nextProbeAt: number;
@@ -13,7 +13,7 @@ interface Trouble {
 const WITNESSES_TO_TRIP = 5;
 const PROBE_EVERY_MS = 1000;
 const USUAL_PAUSE_MS = 5000;
-const LONGEST_PAUSE_MS = 3_600_000;
+const MAX_PAUSE_MS = 3_600_000;
 
 export function isOutage({ reason }: MetricError): boolean {
   return reason === 'SourceUnreachable' || reason === 'SourceTimeout';
@@ -26,14 +26,14 @@ export function isOutage({ reason }: MetricError): boolean {
 export class Breakers {
   readonly #clock: Clock;
   // By fingerprint: a 429 for one tenant's headers says nothing about another's.
-  readonly #troubles = new LRUCache<string, Trouble>({ max: 4096 });
+  readonly #troubles = new LRUCache<string, BreakerState>({ max: 4096 });
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
   /** The backend's `Retry-After`, while it lasts. */
-  pauseOf(backend: Backend): Trouble['pause'] {
+  getPause(backend: Backend): BreakerState['pause'] {
     const pause = this.#troubles.get(backend.fingerprint)?.pause;
     return pause && pause.until > this.#clock.monotonic() ? pause : undefined;
   }
@@ -60,7 +60,7 @@ export class Breakers {
     if (pauses)
       trouble.pause = {
         error,
-        until: this.#clock.monotonic() + Math.min(error.retryAfterMs ?? USUAL_PAUSE_MS, LONGEST_PAUSE_MS),
+        until: this.#clock.monotonic() + Math.min(error.retryAfterMs ?? USUAL_PAUSE_MS, MAX_PAUSE_MS),
       };
     else if (trouble.witnesses.size < WITNESSES_TO_TRIP) trouble.witnesses.add(witness);
   }

@@ -19,7 +19,7 @@ interface Bucket {
 // A bucket holds one second's worth.
 const BURST_MS = 1000;
 
-function capacityOf({ perMs }: Pick<Bucket, 'perMs'>): number {
+function bucketCapacity({ perMs }: Pick<Bucket, 'perMs'>): number {
   return Math.max(perMs * BURST_MS, 1);
 }
 
@@ -36,7 +36,7 @@ export class Budgets {
     const perMs = (backend.requestsPerMinute ?? DEFAULT_REQUESTS_PER_MINUTE) / 60_000;
     const bucket = getOrCreate(this.#buckets, backend.name, () => ({
       perMs,
-      tokens: capacityOf({ perMs }),
+      tokens: bucketCapacity({ perMs }),
       countedAt: this.#clock.monotonic(),
       waiting: new Map<string, Start[]>(),
     }));
@@ -47,7 +47,7 @@ export class Budgets {
 
   #drain(name: string, bucket: Bucket): void {
     const now = this.#clock.monotonic();
-    bucket.tokens = Math.min(bucket.tokens + (now - bucket.countedAt) * bucket.perMs, capacityOf(bucket));
+    bucket.tokens = Math.min(bucket.tokens + (now - bucket.countedAt) * bucket.perMs, bucketCapacity(bucket));
     bucket.countedAt = now;
     for (const [tenant, starts] of bucket.waiting) {
       if (bucket.tokens < 1) break;
@@ -58,7 +58,7 @@ export class Budgets {
       if (start?.()) bucket.tokens--;
     }
     bucket.cancel?.();
-    const wanted = bucket.waiting.size > 0 ? 1 : capacityOf(bucket);
+    const wanted = bucket.waiting.size > 0 ? 1 : bucketCapacity(bucket);
     // A full bucket with nobody waiting is the same as none.
     if (bucket.tokens >= wanted) this.#buckets.delete(name);
     else

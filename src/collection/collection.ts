@@ -6,7 +6,7 @@ import type { Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import type { Pipeline } from './pipeline.ts';
 import { ReadPattern } from './read-pattern.ts';
-import { numbersOf } from './readings.ts';
+import { listNumbers } from './readings.ts';
 
 /** What the source last answered. Times are monotonic unless they say otherwise. */
 export interface Result {
@@ -48,7 +48,7 @@ export const NOT_COLLECTED = new MetricError(
 
 /** A plugin may return anything. What is no Reading must fail its attempt, and not each later read. */
 function assertReading(reading: Reading): void {
-  if (reading.kind !== 'empty') numbersOf(reading);
+  if (reading.kind !== 'empty') listNumbers(reading);
 }
 
 /** One request to a source, repeated for as long as a Definition needs it, and what has come of it. */

@@ -3,7 +3,7 @@ import type { Clock } from '../support/clock.ts';
 import { asMetricError, MetricError } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import { getOrCreate } from '../support/records.ts';
-import { contextOf, withDeadline } from './attempt.ts';
+import { buildContext, withDeadline } from './attempt.ts';
 import { Breakers, isOutage } from './breakers.ts';
 import { Budgets } from './budgets.ts';
 import type { Attempt, Collection } from './collection.ts';
@@ -25,7 +25,7 @@ const BATCH_TIMEOUT_MS = 3000;
 /** These say nothing about any one member of a batch. */
 const SHARED_FAILURES = new Set(['RateLimited', 'SourceUnreachable', 'SourceUnauthorized', 'EgressDenied']);
 
-function batchKeyOf({ collector, definition: { plan }, proven }: Collection): string | undefined {
+function getBatchKey({ collector, definition: { plan }, proven }: Collection): string | undefined {
   if (plan.batchKey === undefined || !collector.batching || !collector.collectMany) return undefined;
   return proven || !collector.batching.provesAlone
     ? `${collector.name}/${plan.backend?.fingerprint}/${plan.batchKey}`
@@ -33,7 +33,7 @@ function batchKeyOf({ collector, definition: { plan }, proven }: Collection): st
 }
 
 /** A tenant's untried and failing collections queue apart from its healthy ones. */
-function laneOf({ error, result, proven, definition }: Collection, namespace: string): LaneName {
+function chooseLane({ error, result, proven, definition }: Collection, namespace: string): LaneName {
   const isUntried = !result || (definition.plan.batchKey !== undefined && !proven);
   const kind = error ? 'failing' : isUntried ? 'untried' : 'healthy';
   return { key: `${namespace}/${kind}`, surges: kind !== 'healthy' };
@@ -62,7 +62,7 @@ export class Dispatcher {
     for (const collection of due) {
       collection.busySince = this.#options.clock.monotonic();
       if (this.#isHeldBack(collection, true)) continue;
-      const key = batchKeyOf(collection);
+      const key = getBatchKey(collection);
       if (key === undefined) this.#submitAlone(collection);
       else getOrCreate(batches, key, () => []).push(collection);
     }
@@ -85,7 +85,7 @@ export class Dispatcher {
   #isHeldBack(collection: Collection, askBreaker: boolean): boolean {
     const { backend } = collection.definition.plan;
     if (!backend) return false;
-    const pause = this.#breakers.pauseOf(backend);
+    const pause = this.#breakers.getPause(backend);
     const isRetry = askBreaker && collection.error !== undefined && isOutage(collection.error);
     const admission = pause?.until ?? (isRetry ? this.#breakers.admitRetry(backend) : true);
     if (admission === true) return false;
@@ -115,7 +115,7 @@ export class Dispatcher {
     this.#countBacklog(namespace, 1);
     this.#spend(collection, namespace, () => {
       const isWanted = isWaiting() && !collection.isReleased;
-      if (isWanted) this.#lanes.add(laneOf(collection, namespace), run);
+      if (isWanted) this.#lanes.add(chooseLane(collection, namespace), run);
       else void run();
       return isWanted;
     });
@@ -158,7 +158,7 @@ export class Dispatcher {
     const attempt: Attempt = { startedAt: clock.monotonic() };
     let outcome: Reading | MetricError;
     try {
-      const context = contextOf(collection, attempt, clock);
+      const context = buildContext(collection, attempt, clock);
       collection.lastStartedAt = attempt.startedAt;
       const run = withDeadline(clock, options.timeoutMs, (signal) =>
         collection.collector.collect(plan.request, { ...context, signal }),

@@ -3,8 +3,8 @@
 import { formatMilli } from '../kube/quantity.ts';
 import { MetricError } from '../support/errors.ts';
 
-const LARGEST_INT64 = 2n ** 63n - 1n;
-const LARGEST_INT32 = 2n ** 31n - 1n;
+const MAX_INT64 = 2n ** 63n - 1n;
+const MAX_INT32 = 2n ** 31n - 1n;
 
 /** An autoscaler that reads a value. */
 export interface Reader {
@@ -14,7 +14,7 @@ export interface Reader {
 }
 
 /** Why a number must not be served, if it must not. */
-export function refusalOf(value: number): MetricError | undefined {
+export function validateValue(value: number): MetricError | undefined {
   if (value >= 0 && value !== Number.POSITIVE_INFINITY) return undefined;
   if (Number.isFinite(value)) {
     const what = 'the value is negative, which the HPA would take for an overflow and scale to its maximum';
@@ -26,9 +26,9 @@ export function refusalOf(value: number): MetricError | undefined {
   return new MetricError('InvalidValue', 'the value is NaN', `${fix}; ${whenIdle}`);
 }
 
-/** To the nearest thousandth, except that a positive value stays positive. Throws what `refusalOf` gives. */
+/** To the nearest thousandth, except that a positive value stays positive. Throws what `validateValue` gives. */
 export function toMilli(value: number): bigint {
-  const refusal = refusalOf(value);
+  const refusal = validateValue(value);
   if (refusal) throw refusal;
   if (value === 0) return 0n;
   const whole = Math.floor(value);
@@ -43,17 +43,17 @@ export function toMilli(value: number): bigint {
 export function ceilingFor(readers: readonly Reader[], items: number, summed: boolean): bigint {
   const count = BigInt(Math.max(items, 1));
   // The controller passes the sum through a float64, which rounds the last thousand or so up and over the edge.
-  let ceiling = (LARGEST_INT64 - 2048n) / count;
+  let ceiling = (MAX_INT64 - 2048n) / count;
   for (const { targetValue, pods } of readers) {
     if (!targetValue || targetValue < 0) continue;
-    const largestRatio = (LARGEST_INT32 - 1n) / BigInt(Math.max(pods, 1));
+    const largestRatio = (MAX_INT32 - 1n) / BigInt(Math.max(pods, 1));
     const limit = (toMilli(targetValue) * (largestRatio || 1n)) / (summed ? count : 1n);
     if (limit < ceiling) ceiling = limit;
   }
   return ceiling > 0n ? ceiling : 1n;
 }
 
-/** A quantity that saturates at the ceiling. Throws what `refusalOf` gives. */
+/** A quantity that saturates at the ceiling. Throws what `validateValue` gives. */
 export function guardValue(value: number, ceiling = ceilingFor([], 1, true)): string {
   const milli = toMilli(value);
   if (milli <= ceiling) return formatMilli(milli);

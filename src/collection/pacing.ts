@@ -7,10 +7,10 @@ const FINE_GRID_MS = 100;
 const BATCH_GRID_MS = 500;
 /** How long before a read its value should be in memory, on top of the source's latency. */
 const MARGIN_MS = 200;
-const LEAST_GAP_MS = 500;
-const LEAST_ERRATIC_PACE_MS = 3000;
-const FAULT_BACKOFF = { firstMs: 1000, longestMs: 8000 };
-const REFUSAL_BACKOFF = { firstMs: 1000, longestMs: 30_000 };
+const MIN_GAP_MS = 500;
+const MIN_ERRATIC_PACE_MS = 3000;
+const FAULT_BACKOFF = { firstMs: 1000, maxMs: 8000 };
+const REFUSAL_BACKOFF = { firstMs: 1000, maxMs: 30_000 };
 /** Asking again soon will not change these answers. */
 const REFUSALS = new Set([
   'QueryRejected',
@@ -28,7 +28,7 @@ function roundDown(time: number, grid: number): number {
   return Math.floor(time / grid) * grid;
 }
 
-function gridOf({ definition, collector }: Collection): number {
+function getGridMs({ definition, collector }: Collection): number {
   return definition.plan.batchKey !== undefined && collector.batching ? BATCH_GRID_MS : FINE_GRID_MS;
 }
 
@@ -46,7 +46,8 @@ export function retryTime({ error, failures }: Collection, startedAt: number): n
 /** Just before the first expected read that the last collection does not already serve. */
 function beforeNextRead(collection: Collection, startedAt: number, now: number): number {
   const leadMs = MARGIN_MS + 1.5 * collection.latencyMs;
-  const servedUntil = startedAt + leadMs + Math.min(Math.max(collection.reads.periodMs / 2, gridOf(collection)), 1200);
+  const servedUntil =
+    startedAt + leadMs + Math.min(Math.max(collection.reads.periodMs / 2, getGridMs(collection)), 1200);
   return (collection.reads.expectedAfter(Math.max(servedUntil, now + 50)) ?? Infinity) - leadMs;
 }
 
@@ -54,7 +55,7 @@ function afterInterval(collection: Collection, startedAt: number, intervalMs: nu
   const { collector, retryAt = 0 } = collection;
   const alignMs = collector.batching?.alignMs;
   if (alignMs === undefined) {
-    const grid = gridOf(collection);
+    const grid = getGridMs(collection);
     return roundUp(Math.max(startedAt + intervalMs, retryAt), grid <= intervalMs / 4 ? grid : FINE_GRID_MS);
   }
   const grid = Math.min(alignMs, intervalMs / 2);
@@ -69,14 +70,14 @@ function ownPace(collection: Collection, startedAt: number, now: number): number
   // A formula follows its inputs, and must notice when one expires.
   if (collection.feeds) return Math.min(slowest, (result?.expiresAt ?? Infinity) + FINE_GRID_MS);
   const gapMs = isBeingRead(collection, now) ? reads.erraticGapMs : undefined;
-  const steady = gapMs === undefined ? Infinity : startedAt + Math.max(gapMs / 3, LEAST_ERRATIC_PACE_MS);
+  const steady = gapMs === undefined ? Infinity : startedAt + Math.max(gapMs / 3, MIN_ERRATIC_PACE_MS);
   return Math.min(slowest, steady, beforeNextRead(collection, startedAt, now));
 }
 
 /** Whatever its interval, a formula is worked out again before the inputs that it used expire. */
 function renewal({ feeds, result }: Collection, startedAt: number): number {
   if (!feeds || !result) return Infinity;
-  return roundUp(Math.max(result.expiresAt - LEAST_GAP_MS, startedAt + LEAST_GAP_MS), FINE_GRID_MS);
+  return roundUp(Math.max(result.expiresAt - MIN_GAP_MS, startedAt + MIN_GAP_MS), FINE_GRID_MS);
 }
 
 /** When a collection should next start. */
@@ -93,11 +94,11 @@ export function dueTime(collection: Collection, now: number): number {
     );
   // Working a formula out costs the sources nothing.
   if (collection.outdated && collection.feeds && collection.windowMs === undefined) return NOW;
-  const grid = gridOf(collection);
+  const grid = getGridMs(collection);
   if (retryAt !== undefined) return roundUp(retryAt, FINE_GRID_MS);
   const wanted =
     collection.outdated && collection.windowMs === undefined
       ? roundUp(now, grid)
       : roundDown(ownPace(collection, startedAt, now), grid);
-  return Math.max(wanted, roundUp(startedAt + LEAST_GAP_MS, grid));
+  return Math.max(wanted, roundUp(startedAt + MIN_GAP_MS, grid));
 }

@@ -4,7 +4,7 @@ import type { Cancel } from '../support/clock.ts';
 import { formatDuration } from '../support/duration.ts';
 import { MetricError } from '../support/errors.ts';
 import { type Collection, NOT_COLLECTED, type Result } from './collection.ts';
-import { isValid, numbersOf, type Sample, shapeSample } from './readings.ts';
+import { isValid, listNumbers, type Sample, shapeSample } from './readings.ts';
 import { type OwnPods, Stages } from './stages.ts';
 
 /** A Result that may be served, shaped for one Definition. */
@@ -54,7 +54,7 @@ export class Pipeline {
     if (pods instanceof MetricError) return pods;
     const output = this.#stages.push(result.startedAt, result.reading, pods);
     [this.#input, this.#output] = [result, output];
-    if (!(output instanceof MetricError) && numbersOf(output).some((value) => isValid(value, this.#options)))
+    if (!(output instanceof MetricError) && listNumbers(output).some((value) => isValid(value, this.#options)))
       this.goodAt = result.measuredAt;
     return output;
   }

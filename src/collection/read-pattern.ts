@@ -1,12 +1,12 @@
 const HISTORY = 8;
-const MOST_EXPECTED = 32;
-const SHORTEST_PERIOD_MS = 400;
+const MAX_EXPECTED = 32;
+const MIN_PERIOD_MS = 400;
 // kube-controller-manager's default --horizontal-pod-autoscaler-sync-period.
 const USUAL_PERIOD_MS = 15_000;
 const BURST_MS = 300;
 const ERRATIC_SURPRISE = 5;
-const MOST_SURPRISE = 9;
-const MOST_VOTES = 16;
+const MAX_SURPRISE = 9;
+const MAX_VOTES = 16;
 
 function toleranceFor(periodMs: number): number {
   return Math.min(Math.max(periodMs / 10, 150), 1500);
@@ -20,7 +20,7 @@ export class PrevailingPeriod {
   observe(periodMs: number): void {
     if (Math.abs(periodMs - this.ms) <= toleranceFor(this.ms)) {
       this.ms += (periodMs - this.ms) / 8;
-      this.#votes = Math.min(this.#votes + 1, MOST_VOTES);
+      this.#votes = Math.min(this.#votes + 1, MAX_VOTES);
     } else if (--this.#votes < 0) {
       this.ms = periodMs;
       this.#votes = 0;
@@ -64,14 +64,14 @@ export class ReadPattern {
   note(now: number, prevailing: PrevailingPeriod): boolean {
     const tolerance = toleranceFor(this.#periodMs);
     const predicted = this.#expected.some((at) => Math.abs(at - now) <= tolerance);
-    this.#surprise = Math.min(Math.max(this.#surprise + (predicted ? -1 : 2), 0), MOST_SURPRISE);
+    this.#surprise = Math.min(Math.max(this.#surprise + (predicted ? -1 : 2), 0), MAX_SURPRISE);
     const own = this.#confirmedPeriod(now);
     if (own !== undefined) prevailing.observe(own);
     const periods = this.#likelyPeriods(now, own, prevailing.ms);
     this.#periodMs = own ?? prevailing.ms;
     this.#expected = [...this.#expected.filter((at) => at > now - tolerance), ...periods.map((period) => now + period)]
       .sort((a, b) => a - b)
-      .slice(0, MOST_EXPECTED);
+      .slice(0, MAX_EXPECTED);
     this.#reads.push(now);
     if (this.#reads.length > HISTORY) this.#reads.shift();
     return predicted;
@@ -84,7 +84,7 @@ export class ReadPattern {
       return fitsPrevailing && Math.abs(prevailingMs - own) > toleranceFor(prevailingMs) ? [own, prevailingMs] : [own];
     }
     const gap = now - (this.lastRead ?? now);
-    const isSecondRead = this.#reads.length === 1 && gap >= SHORTEST_PERIOD_MS;
+    const isSecondRead = this.#reads.length === 1 && gap >= MIN_PERIOD_MS;
     return isSecondRead && !fitsPrevailing ? [gap, prevailingMs] : [prevailingMs];
   }
 
@@ -97,7 +97,7 @@ export class ReadPattern {
     for (let index = this.#reads.length - 1; index > 0; index--) {
       const previous = this.#reads[index] ?? now;
       const gap = now - previous;
-      const before = gap < SHORTEST_PERIOD_MS ? undefined : this.#readNear(previous - gap, toleranceFor(gap));
+      const before = gap < MIN_PERIOD_MS ? undefined : this.#readNear(previous - gap, toleranceFor(gap));
       if (before !== undefined && this.#exceptionsTo(gap) <= 1) return Math.min(gap, previous - before);
     }
     return undefined;

@@ -1,6 +1,6 @@
 import type { Reading } from '../collectors/collector.ts';
 import type { MetricError } from '../support/errors.ts';
-import { refusalOf } from './guard.ts';
+import { validateValue } from './guard.ts';
 import { type ShapeOptions, shapeValue } from './shape.ts';
 
 /** A Reading that holds numbers. */
@@ -18,7 +18,7 @@ export function mapSample(sample: Sample, change: (value: number, series: string
   };
 }
 
-export function numbersOf(sample: Sample): number[] {
+export function listNumbers(sample: Sample): number[] {
   if (sample.kind === 'value') return [sample.value];
   return sample.kind === 'pods' ? [...sample.values.values()] : sample.series.map(({ value }) => value);
 }
@@ -32,10 +32,10 @@ export function isValid(value: number, options: ShapeOptions): boolean {
 /** Shapes every number, and leaves out the pods whose number must not be served. Any other bad number fails it all. */
 export function shapeSample(raw: Sample, options: ShapeOptions): Sample | MetricError {
   const sample = mapSample(raw, (value) => shapeValue(value, options));
-  const bad = numbersOf(sample).find((value) => refusalOf(value));
-  const refusal = bad === undefined ? undefined : refusalOf(bad);
+  const bad = listNumbers(sample).find((value) => validateValue(value));
+  const refusal = bad === undefined ? undefined : validateValue(bad);
   if (!refusal) return sample;
   if (sample.kind !== 'pods') return refusal;
-  const values = new Map([...sample.values].filter(([, value]) => !refusalOf(value)));
+  const values = new Map([...sample.values].filter(([, value]) => !validateValue(value)));
   return values.size > 0 ? { ...sample, values } : refusal;
 }

@@ -2,7 +2,7 @@ import type { Reading } from '../collectors/collector.ts';
 import type { Smoothing, ValueOptions } from '../definitions/definition.ts';
 import { MetricError } from '../support/errors.ts';
 import { getOrCreate } from '../support/records.ts';
-import { isValid, mapSample, numbersOf, type Sample } from './readings.ts';
+import { isValid, mapSample, listNumbers, type Sample } from './readings.ts';
 import { Smoother } from './smoothing.ts';
 
 /** The live pods of a scale target. */
@@ -59,7 +59,7 @@ export class Stages {
   }
 
   #applyOnEmpty(reading: Reading, pods: OwnPods | undefined): Sample | MetricError {
-    if (reading.kind !== 'empty' && numbersOf(reading).length > 0) return reading;
+    if (reading.kind !== 'empty' && listNumbers(reading).length > 0) return reading;
     if (this.#options.onEmpty === 'zero') return { ...this.#zeros(pods), provisional: reading.provisional };
     const { what, fix } = reading.kind === 'empty' ? reading : NO_VALUES;
     const advice = fix.includes('on-empty') ? fix : `${fix}, or set on-empty to zero if no data means no load`;

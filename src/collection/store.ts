@@ -10,7 +10,7 @@ import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import { dueTime, isBeingRead } from './pacing.ts';
 import { Pipeline } from './pipeline.ts';
 import { PrevailingPeriod } from './read-pattern.ts';
-import { Timetable } from './timetable.ts';
+import { TimerQueue } from './timetable.ts';
 
 export interface StoreOptions extends Omit<DispatcherOptions, 'onSettled'> {
   factory: CollectorFactory;
@@ -27,7 +27,7 @@ export const FIRST_WAIT_MS = 1000;
 export class Store {
   readonly #options: StoreOptions;
   readonly #collections = new Map<string, Collection>();
-  readonly #timetable: Timetable<Collection>;
+  readonly #timers: TimerQueue<Collection>;
   readonly #dispatcher: Dispatcher;
   readonly #prevailing = new PrevailingPeriod();
   readonly #listeners = new Listeners<[Pipeline]>();
@@ -37,7 +37,7 @@ export class Store {
   constructor(options: StoreOptions) {
     this.#options = options;
     this.#dispatcher = new Dispatcher({ ...options, onSettled: (collection) => this.#settled(collection) });
-    this.#timetable = new Timetable(options.clock, (due) =>
+    this.#timers = new TimerQueue(options.clock, (due) =>
       this.#dispatcher.dispatch(due.filter((collection) => this.#mayRun(collection))),
     );
   }
@@ -127,7 +127,7 @@ export class Store {
     collection.pipelines.splice(collection.pipelines.indexOf(pipeline), 1);
     if (!collection.isReleased) return;
     this.#collections.delete(collection.definition.collectionKey);
-    this.#timetable.delete(collection);
+    this.#timers.delete(collection);
     collection.abort?.();
     this.#endFirstWait(collection);
     this.#unwatchPods.get(collection)?.();
@@ -197,7 +197,7 @@ export class Store {
 
   #schedule(collection: Collection): void {
     if (collection.busySince !== undefined || collection.dormant) return;
-    this.#timetable.set(collection, dueTime(collection, this.#options.clock.monotonic()));
+    this.#timers.set(collection, dueTime(collection, this.#options.clock.monotonic()));
   }
 
   #isWanted(collection: Collection): boolean {

@@ -10,11 +10,11 @@ interface Slot<Item> {
 export const NOW = Number.NEGATIVE_INFINITY;
 
 /** Wakes items at monotonic times. Those with the same time share a timer and are handed over together. */
-export class Timetable<Item> {
+export class TimerQueue<Item> {
   readonly #clock: Clock;
   readonly #onDue: (items: Item[]) => void;
   readonly #slots = new Map<number, Slot<Item>>();
-  readonly #slotOf = new Map<Item, Slot<Item>>();
+  readonly #getSlot = new Map<Item, Slot<Item>>();
 
   constructor(clock: Clock, onDue: (items: Item[]) => void) {
     this.#clock = clock;
@@ -25,7 +25,7 @@ export class Timetable<Item> {
   set(item: Item, time: number): void {
     const delay = time - this.#clock.monotonic();
     const at = delay > 0 ? time : NOW;
-    if (this.#slotOf.get(item)?.at === at) return;
+    if (this.#getSlot.get(item)?.at === at) return;
     this.delete(item);
     let slot = this.#slots.get(at);
     if (!slot) {
@@ -33,13 +33,13 @@ export class Timetable<Item> {
       this.#slots.set(at, slot);
     }
     slot.items.add(item);
-    this.#slotOf.set(item, slot);
+    this.#getSlot.set(item, slot);
   }
 
   delete(item: Item): void {
-    const slot = this.#slotOf.get(item);
+    const slot = this.#getSlot.get(item);
     if (!slot) return;
-    this.#slotOf.delete(item);
+    this.#getSlot.delete(item);
     slot.items.delete(item);
     if (slot.items.size > 0) return;
     slot.cancel();
@@ -49,7 +49,7 @@ export class Timetable<Item> {
   #fire(at: number): void {
     const items = [...(this.#slots.get(at)?.items ?? [])];
     this.#slots.delete(at);
-    for (const item of items) this.#slotOf.delete(item);
+    for (const item of items) this.#getSlot.delete(item);
     this.#onDue(items);
   }
 }

@@ -12,7 +12,7 @@ export interface Shape {
   additionalProperties?: Shape | boolean;
 }
 
-const MOST_YAML_ALIASES = 20;
+const MAX_YAML_ALIASES = 20;
 
 /** The property that a key means, in whatever case and with whatever separators it was typed. */
 export function propertyFor(shape: Shape, key: string): string | undefined {
@@ -25,7 +25,7 @@ export function propertyFor(shape: Shape, key: string): string | undefined {
 function parseStructured(text: string): unknown {
   const yaml = createRequire(import.meta.url)('yaml') as typeof import('yaml');
   try {
-    return yaml.parse(text, { maxAliasCount: MOST_YAML_ALIASES, logLevel: 'error' });
+    return yaml.parse(text, { maxAliasCount: MAX_YAML_ALIASES, logLevel: 'error' });
   } catch {
     return text;
   }

@@ -5,17 +5,17 @@ import { MetricError } from '../support/errors.ts';
 import { getOrCreate } from '../support/records.ts';
 import type { CollectContext, CollectorServices } from './collector.ts';
 
-export const PODS_AT_ONCE = 16;
+export const MAX_CONCURRENT_PODS = 16;
 /** A pod that has not answered by then gives up its place, so that hung pods do not starve the rest. */
-export const PATIENCE_MS = 500;
-export const MOST_OPEN_REQUESTS = 128;
-const TROUBLES = 'pods in trouble';
+export const SLOW_POD_MS = 500;
+export const MAX_OPEN_REQUESTS = 128;
+const FAILURES_KEY = 'pods in trouble';
 
 /** The signal ends this pod's request, which may outlast its round. */
 type Read<T> = (pod: Pod, signal: AbortSignal) => Promise<T | undefined>;
 
 /** What is remembered of a pod that gave no answer in its last round. */
-interface Trouble {
+interface PodFailure {
   /** How long it was waited for in vain. While this is set, a round that has other values does not wait for it. */
   hungMs?: number;
   /** An earlier request is still open, to learn whether the pod is only slow. */
@@ -34,16 +34,16 @@ class Round<T> {
   readonly errors = new Map<string, unknown>();
   readonly answered = new Set<string>();
   readonly #open = new Map<string, OpenRequest>();
-  readonly #prompt = pLimit(PODS_AT_ONCE);
-  readonly #admitted = pLimit(MOST_OPEN_REQUESTS);
+  readonly #prompt = pLimit(MAX_CONCURRENT_PODS);
+  readonly #admitted = pLimit(MAX_OPEN_REQUESTS);
   readonly #clock: Clock;
-  readonly #troubles: Map<string, Trouble>;
+  readonly #failures: Map<string, PodFailure>;
   readonly #read: Read<T>;
   #over = false;
 
-  constructor(clock: Clock, troubles: Map<string, Trouble>, read: Read<T>) {
+  constructor(clock: Clock, failures: Map<string, PodFailure>, read: Read<T>) {
     this.#clock = clock;
-    this.#troubles = troubles;
+    this.#failures = failures;
     this.#read = read;
   }
 
@@ -59,13 +59,13 @@ class Round<T> {
   }
 
   async #readAll(pods: readonly Pod[]): Promise<void> {
-    const troubles = this.#troubles;
-    const healthyFirst = pods.toSorted((a, b) => Number(troubles.has(a.name)) - Number(troubles.has(b.name)));
-    const hasHung = ({ name }: Pod): boolean => troubles.get(name)?.hungMs !== undefined;
-    const [expected, doubted] = [healthyFirst.filter((pod) => !hasHung(pod)), healthyFirst.filter(hasHung)];
-    const [usual, late] = [this.#visit(expected), this.#visit(doubted)];
+    const failures = this.#failures;
+    const healthyFirst = pods.toSorted((a, b) => Number(failures.has(a.name)) - Number(failures.has(b.name)));
+    const hasHung = ({ name }: Pod): boolean => failures.get(name)?.hungMs !== undefined;
+    const [expected, hung] = [healthyFirst.filter((pod) => !hasHung(pod)), healthyFirst.filter(hasHung)];
+    const [usual, late] = [this.#visit(expected), this.#visit(hung)];
     await usual;
-    await (this.values.size > 0 && doubted.length > 0 ? within(this.#clock, PATIENCE_MS, late) : late);
+    await (this.values.size > 0 && hung.length > 0 ? within(this.#clock, SLOW_POD_MS, late) : late);
   }
 
   async #visit(pods: readonly Pod[]): Promise<void> {
@@ -74,7 +74,7 @@ class Round<T> {
       if (this.#over) return;
       const reading = this.#admitted(() => (this.#over ? undefined : this.#ask(pod)));
       reads.push(reading);
-      await within(this.#clock, PATIENCE_MS, reading);
+      await within(this.#clock, SLOW_POD_MS, reading);
     });
     await Promise.all(reads);
   }
@@ -83,7 +83,7 @@ class Round<T> {
     const { name } = pod;
     const [startedAt, ending] = [this.#clock.monotonic(), new AbortController()];
     const note = (value: T | undefined): void => {
-      this.#troubles.delete(name);
+      this.#failures.delete(name);
       if (this.#over) return;
       this.answered.add(name);
       if (value !== undefined) this.values.set(name, value);
@@ -92,7 +92,7 @@ class Round<T> {
       if (ending.signal.aborted) return;
       const timedOut = error instanceof MetricError && /^Source(Timeout|Unreachable)$/.test(error.reason);
       const tookMs = this.#clock.monotonic() - startedAt;
-      this.#troubleOf(name).hungMs = timedOut && tookMs > PATIENCE_MS ? tookMs : undefined;
+      this.#getFailure(name).hungMs = timedOut && tookMs > SLOW_POD_MS ? tookMs : undefined;
       this.errors.set(name, error);
     };
     const settled = Promise.try(this.#read, pod, ending.signal)
@@ -102,26 +102,26 @@ class Round<T> {
     return settled;
   }
 
-  #troubleOf(name: string): Trouble {
-    return getOrCreate(this.#troubles, name, () => ({}));
+  #getFailure(name: string): PodFailure {
+    return getOrCreate(this.#failures, name, () => ({}));
   }
 
   /** Ends a request that the round has outlived, or lets it run on so that a slow pod can earn its place back. */
   #leave(name: string, { startedAt, ending, settled }: OpenRequest, signal: AbortSignal): void {
-    const trouble = this.#troubleOf(name);
+    const failure = this.#getFailure(name);
     const waitedMs = this.#clock.monotonic() - startedAt;
-    if (signal.aborted && waitedMs > PATIENCE_MS) trouble.hungMs = waitedMs;
-    if (signal.aborted || trouble.probed) return ending.abort(signal.reason);
-    trouble.probed = true;
-    const cancel = this.#clock.after((trouble.hungMs ?? 0) - waitedMs, () => ending.abort());
+    if (signal.aborted && waitedMs > SLOW_POD_MS) failure.hungMs = waitedMs;
+    if (signal.aborted || failure.probed) return ending.abort(signal.reason);
+    failure.probed = true;
+    const cancel = this.#clock.after((failure.hungMs ?? 0) - waitedMs, () => ending.abort());
     void settled.finally(() => {
       cancel();
-      trouble.probed = false;
+      failure.probed = false;
     });
   }
 }
 
-function blame(pod: Pod, error: unknown, among: number): unknown {
+function toPodError(pod: Pod, error: unknown, among: number): unknown {
   const who = `${among > 1 ? `none of ${among} pods gave a value; ` : ''}pod ${pod.name}`;
   if (error === undefined) {
     return new MetricError(
@@ -145,19 +145,19 @@ export async function readEachPod<T>(
   { pods, signal, memory }: CollectContext,
   read: Read<T>,
 ): Promise<Map<string, T>> {
-  const troubles = getOrCreate(memory, TROUBLES, () => new Map()) as Map<string, Trouble>;
+  const failures = getOrCreate(memory, FAILURES_KEY, () => new Map()) as Map<string, PodFailure>;
   const present = new Set(pods.map(({ name }) => name));
-  for (const name of troubles.keys()) if (!present.has(name)) troubles.delete(name);
-  const failedBefore = new Set(troubles.keys());
-  const round = new Round(clock, troubles, read);
+  for (const name of failures.keys()) if (!present.has(name)) failures.delete(name);
+  const failedBefore = new Set(failures.keys());
+  const round = new Round(clock, failures, read);
   await round.run(pods, signal);
   const failed = pods.filter(({ name }) => !round.answered.has(name));
-  for (const { name } of failed) getOrCreate(troubles, name, () => ({}));
+  for (const { name } of failed) getOrCreate(failures, name, () => ({}));
   const [first] = failed;
-  if (first && round.values.size === 0) throw blame(first, round.errors.get(first.name), pods.length);
+  if (first && round.values.size === 0) throw toPodError(first, round.errors.get(first.name), pods.length);
   const fresh = failed.find(({ name }) => !failedBefore.has(name));
   if (fresh) {
-    const problem = String(blame(fresh, round.errors.get(fresh.name), 1));
+    const problem = String(toPodError(fresh, round.errors.get(fresh.name), 1));
     logger.warn({ namespace: fresh.namespace, failed: failed.length, problem }, 'pods are left out of a metric');
   }
   return round.values;

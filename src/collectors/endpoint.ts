@@ -113,7 +113,7 @@ function podUrl({ scheme, port, path, query }: Extract<Endpoint, { kind: 'pods' 
 }
 
 /** `pod` is for an endpoint of pods. Throws a MetricError when the pod has no such address. */
-export function addressOf(endpoint: Endpoint, planned: Backend | undefined, pod?: Pod): PageAddress {
+export function resolveAddress(endpoint: Endpoint, planned: Backend | undefined, pod?: Pod): PageAddress {
   // A plan names no backend for plain pods, or all workloads would share one budget and one breaker.
   const backend = planned ?? makeBackend({ name: 'the pod', owner: 'tenant', urls: [] });
   if (endpoint.kind === 'pods') return { backend, url: podUrl(endpoint, pod), toPod: true };

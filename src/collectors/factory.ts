@@ -30,7 +30,7 @@ export class CollectorFactory {
 
   /** Throws when the collector's name, or one of its places, is taken. */
   register(collector: Collector): void {
-    const entries = collector.registrations.flatMap((place) => this.#entriesOf(place));
+    const entries = collector.registrations.flatMap((place) => this.#findSlots(place));
     entries.push([this.#byName, collector.name]);
     for (const [table, name] of entries) {
       const rival = table.get(fold(name));
@@ -44,7 +44,7 @@ export class CollectorFactory {
     }
   }
 
-  #entriesOf(place: Registration): [Map<string, Collector>, string][] {
+  #findSlots(place: Registration): [Map<string, Collector>, string][] {
     if (place.type === 'Pods') return [[this.#pods, place.name ?? DEFAULT]];
     if (place.type === 'External')
       return [place.name, ...(place.legacyNames ?? [])].map((name) => [this.#external, name]);

@@ -8,8 +8,8 @@ import { aggregate } from './aggregate.ts';
 import type { Collector, CollectorServices, Reading } from './collector.ts';
 import { plannedBackend, sourceBackend } from './source-backend.ts';
 
-const MOST_SUBSCRIPTIONS = 200;
-const MOST_PAGES = 20;
+const MAX_SUBSCRIPTIONS = 200;
+const MAX_PAGES = 20;
 const PARALLEL_CALLS = 4;
 const SUBSCRIPTION_ID = /^[\w-]+$/;
 
@@ -44,7 +44,7 @@ async function findSubscriptions(get: Get, filter: string): Promise<string[]> {
   const group = new URLSearchParams(filter).get('consumer_group');
   const ids = new Set<string>();
   let query: string | undefined = filter;
-  for (let pages = 0; query !== undefined && pages < MOST_PAGES; pages += 1) {
+  for (let pages = 0; query !== undefined && pages < MAX_PAGES; pages += 1) {
     const page = await get('/subscriptions', query);
     for (const { id, consumer_group: itsGroup = group } of recordsAt(page, 'items')) {
       if (typeof id !== 'string' || !SUBSCRIPTION_ID.test(id)) throw malformed('a subscription without a valid ID');
@@ -53,16 +53,16 @@ async function findSubscriptions(get: Get, filter: string): Promise<string[]> {
     }
     query = nextPage(page);
   }
-  if (query === undefined && ids.size <= MOST_SUBSCRIPTIONS) return [...ids];
+  if (query === undefined && ids.size <= MAX_SUBSCRIPTIONS) return [...ids];
   throw new MetricError(
     'LimitExceeded',
-    `the filters match over ${MOST_SUBSCRIPTIONS} Nakadi subscriptions, or over ${MOST_PAGES} pages of them`,
+    `the filters match over ${MAX_SUBSCRIPTIONS} Nakadi subscriptions, or over ${MAX_PAGES} pages of them`,
     'narrow them, or set subscription-id',
   );
 }
 
 /** Nakadi leaves the figures out until a subscription has offsets, and the lag also when it could not work it out. */
-function figureOf(partition: Fields, metricType: NakadiRequest['metricType']): number[] {
+function readFigures(partition: Fields, metricType: NakadiRequest['metricType']): number[] {
   const { unconsumed_events: unconsumed, consumer_lag_seconds: lag } = partition;
   const figure = metricType === 'unconsumed-events' ? unconsumed : (lag ?? (unconsumed === 0 ? 0 : undefined));
   if (typeof figure === 'number') return [figure];
@@ -79,7 +79,7 @@ export function readStatistics(answers: readonly unknown[], metricType: NakadiRe
   const figures = answers
     .flatMap((answer) => recordsAt(answer, 'items'))
     .flatMap((eventType) => recordsAt(eventType, 'partitions'))
-    .flatMap((partition) => figureOf(partition, metricType));
+    .flatMap((partition) => readFigures(partition, metricType));
   if (figures.length > 0) {
     return { kind: 'value', value: aggregate(figures, metricType === 'unconsumed-events' ? 'sum' : 'max', 'figures') };
   }

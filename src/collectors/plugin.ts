@@ -23,7 +23,7 @@ function isPlace(place: unknown): boolean {
   );
 }
 
-function flawOf(candidate: unknown): string | undefined {
+function findFlaw(candidate: unknown): string | undefined {
   if (!isRecord(candidate)) return 'it is not an object';
   const { name, schema, registrations } = candidate;
   if (typeof name !== 'string' || !/^[a-z][a-z0-9]*(?:-[a-z0-9]+)*$/.test(name))
@@ -109,13 +109,13 @@ function guarded(collector: Collector): Collector {
 }
 
 /** The collectors of a loaded plugin module. Throws an Error that says what is wrong with it. */
-export async function collectorsOf(module: { default?: unknown }, services: CollectorServices): Promise<Collector[]> {
+export async function loadCollectors(module: { default?: unknown }, services: CollectorServices): Promise<Collector[]> {
   if (typeof module.default !== 'function') {
     throw new Error('its default export is not a function; export default (services) => collector');
   }
   const made: unknown[] = [await (module.default as Plugin)(services, TOOLKIT)].flat();
   if (made.length === 0) throw new Error('it returned no collector; return one, or a list of them');
-  const flaw = made.map(flawOf).find(Boolean);
+  const flaw = made.map(findFlaw).find(Boolean);
   if (flaw) throw new Error(`it returned something that is not a collector; ${flaw}`);
   return (made as Collector[]).map(guarded);
 }

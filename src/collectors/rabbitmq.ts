@@ -10,8 +10,8 @@ import { compileRegex } from '../support/regex.ts';
 import { aggregate } from './aggregate.ts';
 import type { CollectContext, Collector, CollectorServices, Subject } from './collector.ts';
 import { chooseBackend, type Dialect } from './connections/address.ts';
-import { countOf } from './connections/counts.ts';
-import { nameOf } from './connections/names.ts';
+import { parseCount } from './connections/counts.ts';
+import { readName } from './connections/names.ts';
 import { expandPlaceholders } from './placeholders.ts';
 import {
   HISTORY_PARAMETERS,
@@ -33,7 +33,7 @@ const RATE_PARAMETERS = { ...COUNT_PARAMETERS, ...HISTORY_PARAMETERS, columns: [
 const PARALLEL_CALLS = 4;
 const UNCOUNTED_FIX = 'set measure to total, or scale on a counter of the publishers or the consumers';
 /** AMQP's own limit. */
-const LONGEST_NAME = 255;
+const MAX_NAME_LENGTH = 255;
 const STEPS_PER_TURN = 100_000;
 const FIELDS = {
   ready: ['messages_ready'],
@@ -44,14 +44,14 @@ const FIELDS = {
 const DEAD_STATES = new Set<unknown>(['down', 'crashed', 'stopped', 'minority', 'terminated']);
 
 /** In a URL these two are steps, however they are escaped. */
-function segmentOf(setting: string, text: string, subject: Subject): string {
-  const name = nameOf(setting, text, subject).toWellFormed();
+function toPathSegment(setting: string, text: string, subject: Subject): string {
+  const name = readName(setting, text, subject).toWellFormed();
   if (name !== '.' && name !== '..') return name;
   throw invalidConfiguration(`${setting} cannot be "${name}"`, 'use another name');
 }
 
-function selectionOf({ queue, pattern }: RabbitmqConfig, subject: Subject): { queue: string } | { pattern: string } {
-  if (queue !== undefined && pattern === undefined) return { queue: segmentOf('queue', queue, subject) };
+function readSelection({ queue, pattern }: RabbitmqConfig, subject: Subject): { queue: string } | { pattern: string } {
+  if (queue !== undefined && pattern === undefined) return { queue: toPathSegment('queue', queue, subject) };
   if (pattern === undefined || queue !== undefined) {
     throw invalidConfiguration('the queues must be named in exactly one way', 'set either queue or pattern');
   }
@@ -78,7 +78,7 @@ function measureQueue(queue: Queue, measure: RabbitmqConfig['measure'], label: s
     const what = `${label} is a stream, which keeps the messages that are done`;
     throw new MetricError('QueryRejected', what, 'set measure to publishRate');
   }
-  return sum(FIELDS[measure].map((field) => countOf(queue[field], field, 'RabbitMQ')));
+  return sum(FIELDS[measure].map((field) => parseCount(queue[field], field, 'RabbitMQ')));
 }
 
 /** A tenant chooses both the pattern and the server, so the matching must not hold the event loop. */
@@ -138,7 +138,7 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
     if (
       !Array.isArray(found) ||
       !found.every(
-        (each): each is Queue => isRecord(each) && typeof each.name === 'string' && each.name.length <= LONGEST_NAME,
+        (each): each is Queue => isRecord(each) && typeof each.name === 'string' && each.name.length <= MAX_NAME_LENGTH,
       )
     ) {
       throw new MetricError('BadResponse', 'the answer does not describe queues', `use ${DIALECT.example}`);
@@ -180,8 +180,8 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
     plan(config, context) {
       const { measure, aggregator } = config;
       const backend = chooseBackend(config.address, context, DIALECT);
-      const vhost = segmentOf('vhost', config.vhost, context.subject);
-      const selection = selectionOf(config, context.subject);
+      const vhost = toPathSegment('vhost', config.vhost, context.subject);
+      const selection = readSelection(config, context.subject);
       const queues = 'queue' in selection ? `queue ${selection.queue}` : `queues ${selection.pattern} (${aggregator})`;
       const description = `${measure} of ${queues} in vhost ${vhost}`;
       return { backend, request: { ...selection, vhost, measure, aggregator }, description };

@@ -11,8 +11,8 @@ import { parseNumber, sum } from '../support/numbers.ts';
 import { isRecord } from '../support/records.ts';
 import type { CollectContext, Collector, CollectorServices, PlanContext, Subject } from './collector.ts';
 import { chooseBackend, type Dialect } from './connections/address.ts';
-import { countOf } from './connections/counts.ts';
-import { nameOf } from './connections/names.ts';
+import { parseCount } from './connections/counts.ts';
+import { readName } from './connections/names.ts';
 import { expandPlaceholders } from './placeholders.ts';
 import { plannedBackend } from './source-backend.ts';
 
@@ -45,7 +45,7 @@ export function sqsEndpoint(region: string): string {
   return `https://sqs.${region}.${awsDomain(region)}`;
 }
 
-function queueOf({ queueUrl, queueName }: SqsConfig, subject: Subject): Queue {
+function parseQueue({ queueUrl, queueName }: SqsConfig, subject: Subject): Queue {
   if ((queueUrl === undefined) === (queueName === undefined)) {
     throw invalidConfiguration('the queue must be named in exactly one way', 'set either queueUrl or queueName');
   }
@@ -55,12 +55,12 @@ function queueOf({ queueUrl, queueName }: SqsConfig, subject: Subject): Queue {
     if (/^https?:$/.test(url.protocol) && path !== '') return { name: path.slice(1), url: url.origin + path };
     throw invalidConfiguration("queueUrl is not a queue's URL", `write it like ${DIALECT.example}/123456789012/orders`);
   }
-  const name = nameOf('queueName', queueName ?? '', subject);
+  const name = readName('queueName', queueName ?? '', subject);
   if (/^[\w-]{1,80}(\.fifo)?$/.test(name)) return { name };
   throw invalidConfiguration("queueName is not a queue's name", 'use letters, digits, "_" and "-", or set queueUrl');
 }
 
-function regionOf(config: SqsConfig, queue: Queue): string | undefined {
+function findRegion(config: SqsConfig, queue: Queue): string | undefined {
   const written = config.region?.trim().toLowerCase();
   if (written !== undefined && !AWS_REGION.test(written)) {
     throw invalidConfiguration('region is not an AWS region', 'write it like eu-west-1');
@@ -82,7 +82,7 @@ function operatorBackend(region: string | undefined, context: PlanContext): Back
   );
 }
 
-function backendOf({ address }: SqsConfig, region: string | undefined, context: PlanContext): Backend {
+function findBackend({ address }: SqsConfig, region: string | undefined, context: PlanContext): Backend {
   let { backend } = context;
   if (!backend && address === undefined) return operatorBackend(region, context);
   if (backend?.auth?.type === 'sigv4' && backend.urls.length === 0) {
@@ -130,13 +130,13 @@ export function createSqsCollector({ http }: CollectorServices): Collector<SqsCo
     registrations: [{ type: 'External', name: 'sqs', legacyNames: ['sqs-queue-length'] }],
 
     plan(config, context) {
-      const queue = queueOf(config, context.subject);
+      const queue = parseQueue(config, context.subject);
       const attributes = [
         'ApproximateNumberOfMessages',
         ...(config.includeInFlight ? ['ApproximateNumberOfMessagesNotVisible'] : []),
         ...(config.includeDelayed ? ['ApproximateNumberOfMessagesDelayed'] : []),
       ];
-      const backend = backendOf(config, regionOf(config, queue), context);
+      const backend = findBackend(config, findRegion(config, queue), context);
       return { backend, request: { queue, attributes }, description: `${attributes.join(' + ')} of ${queue.name}` };
     },
 
@@ -148,7 +148,7 @@ export function createSqsCollector({ http }: CollectorServices): Collector<SqsCo
       context.memory.set(REMEMBERED_URL, url);
       const counts = attributes.map((name) => {
         const text = isRecord(Attributes) ? Attributes[name] : undefined;
-        return countOf(typeof text === 'string' ? parseNumber(text) : undefined, name, 'SQS');
+        return parseCount(typeof text === 'string' ? parseNumber(text) : undefined, name, 'SQS');
       });
       return { kind: 'value', value: sum(counts) };
     },

@@ -33,7 +33,7 @@ export function isMetricAnnotation(name: string): boolean {
 }
 
 // Every other word means External, as it does for kube-metrics-adapter.
-function typeOf(word: string): MetricType {
+function parseMetricType(word: string): MetricType {
   const folded = word.toLowerCase();
   if (folded === 'pods') return 'Pods';
   return folded === 'object' ? 'Object' : 'External';
@@ -43,7 +43,7 @@ function parseAnnotation(name: string, value: string): MetricAnnotation | undefi
   const groups = KEY.exec(name)?.groups;
   if (!groups) return undefined;
   const { type = '', metric = '', collector = '', key = '' } = groups;
-  return { name, type: typeOf(type), metric, collector, key, value };
+  return { name, type: parseMetricType(type), metric, collector, key, value };
 }
 
 /** How a metric's name is written in an annotation key, which can hold neither `_` nor `:`. */
@@ -140,7 +140,7 @@ export function splitAnnotations(
   return { common: Object.fromEntries(common), specific: Object.fromEntries(specific) };
 }
 
-function settingsOf(
+function readSettings(
   collector: Collector,
   subject: Subject,
   annotations: MetricAnnotation[],
@@ -166,7 +166,7 @@ export function annotationStep(factory: CollectorFactory): Step {
         const annotations = annotationsFor(subject, autoscaler);
         if (annotations.length === 0 && !factory.claims(subject)) return undefined;
         const collector = chooseCollector(factory, subject, annotations);
-        return { origin, collector: collector.name, ...settingsOf(collector, subject, annotations) };
+        return { origin, collector: collector.name, ...readSettings(collector, subject, annotations) };
       } catch (error) {
         return { origin, problem: asMetricError(error) };
       }

@@ -48,7 +48,7 @@ export function belongsToKeda(autoscaler: Autoscaler | undefined): boolean {
   return autoscaler?.labels['app.kubernetes.io/managed-by'] === 'keda-operator';
 }
 
-function refOf({ apiVersion = '', kind = '', name = '' }: Partial<ObjectRef> = {}): ObjectRef {
+function toObjectRef({ apiVersion = '', kind = '', name = '' }: Partial<ObjectRef> = {}): ObjectRef {
   return { apiVersion, kind, name };
 }
 
@@ -57,7 +57,7 @@ function amount(quantity: Quantity | undefined): number | undefined {
   return value !== undefined && value >= 0 && value < Infinity ? value : undefined;
 }
 
-function usesOf({ type, pods, object, external }: MetricSpec): MetricUse[] {
+function toMetricUses({ type, pods, object, external }: MetricSpec): MetricUse[] {
   if (type !== 'Pods' && type !== 'Object' && type !== 'External') return [];
   const block = { Pods: pods, Object: object, External: external }[type];
   if (!block) return [];
@@ -69,7 +69,7 @@ function usesOf({ type, pods, object, external }: MetricSpec): MetricUse[] {
       type,
       name: block.metric.name,
       selector: block.metric.selector,
-      object: type === 'Object' ? refOf(object?.describedObject) : undefined,
+      object: type === 'Object' ? toObjectRef(object?.describedObject) : undefined,
       targetType: isAverage ? 'AverageValue' : 'Value',
       targetValue: amount(isAverage ? averageValue : value),
     },
@@ -103,11 +103,11 @@ export function trimHpa(raw: KubeObject): Autoscaler {
   return {
     kind: 'hpa',
     ...sharedFields(raw, status),
-    target: refOf(scaleTargetRef),
+    target: toObjectRef(scaleTargetRef),
     minReplicas,
     maxReplicas,
     scaleUp,
-    metrics: metrics.flatMap(usesOf),
+    metrics: metrics.flatMap(toMetricUses),
   };
 }
 
@@ -124,7 +124,7 @@ export function trimWpa(raw: RawWpa): Autoscaler {
   return {
     kind: 'wpa',
     ...sharedFields(raw, raw.status),
-    target: refOf(scaleTargetRef),
+    target: toObjectRef(scaleTargetRef),
     minReplicas,
     maxReplicas,
     metrics: uses,

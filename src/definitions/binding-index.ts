@@ -12,17 +12,17 @@ export interface Usage {
 }
 
 /** An outcome and its inputs, however deep. */
-export function* outcomesOf(outcome: Outcome): Iterable<Outcome> {
+export function* walkOutcomes(outcome: Outcome): Iterable<Outcome> {
   yield outcome;
-  for (const input of outcome.inputs?.values() ?? []) yield* outcomesOf(input);
+  for (const input of outcome.inputs?.values() ?? []) yield* walkOutcomes(input);
 }
 
 /** One binding for each different demand on the value guard. */
 export function distinctReaders(bindings: readonly Binding[]): readonly Binding[] {
   if (bindings.length < 2) return bindings;
-  const keyOf = ({ subject, targetValue, autoscaler }: Binding): string =>
+  const readerKey = ({ subject, targetValue, autoscaler }: Binding): string =>
     `${subject.targetType} ${targetValue} ${autoscaler?.maxReplicas}`;
-  return [...new Map(bindings.map((binding) => [keyOf(binding), binding])).values()];
+  return [...new Map(bindings.map((binding) => [readerKey(binding), binding])).values()];
 }
 
 export function nameKey(namespace: string, name: string): string {
@@ -40,7 +40,7 @@ export function peerKey(binding: Binding): string {
 }
 
 function originKeys(binding: Binding): Set<string> {
-  const origins = [...outcomesOf(binding)].flatMap(({ origin }) =>
+  const origins = [...walkOutcomes(binding)].flatMap(({ origin }) =>
     origin && origin.kind !== 'annotation' ? [origin] : [],
   );
   return new Set(origins.map(({ kind, name }) => `${binding.subject.namespace}/${kind}/${name}`));
@@ -64,14 +64,14 @@ export class BindingIndex {
   );
 
   add(binding: Binding): void {
-    for (const [table, key] of this.#keysOf(binding)) table.add(key, binding);
+    for (const [table, key] of this.#listKeys(binding)) table.add(key, binding);
   }
 
   remove(binding: Binding): void {
-    for (const [table, key] of this.#keysOf(binding)) table.remove(key, binding);
+    for (const [table, key] of this.#listKeys(binding)) table.remove(key, binding);
   }
 
-  *#keysOf(binding: Binding): Iterable<[MultiMap<Binding>, string]> {
+  *#listKeys(binding: Binding): Iterable<[MultiMap<Binding>, string]> {
     const { namespace, type, name } = binding.subject;
     yield [this.#byName, nameKey(namespace, name)];
     yield [this.#byIdentity, identityKey(namespace, type, name, binding.selectorText)];
@@ -99,22 +99,22 @@ export class BindingIndex {
   }
 
   /** The bindings that the same request reaches, this one included while it exists. */
-  peersOf(binding: Binding): readonly Binding[] {
+  findPeers(binding: Binding): readonly Binding[] {
     const { namespace, type, name } = binding.subject;
     if (!binding.autoscaler) return [binding];
     return this.#peers(this.withSelector(namespace, type, name, binding.selectorText)).get(describedKey(binding)) ?? [];
   }
 
-  conflictOf(binding: Binding): MetricError | undefined {
-    return this.#conflictAmong(this.peersOf(binding));
+  findConflict(binding: Binding): MetricError | undefined {
+    return this.#conflictAmong(this.findPeers(binding));
   }
 
   /** Who reads the definition that an object or a rule gives, directly or through formulas. */
-  usagesOf(namespace: string, { kind, name }: Pick<Origin, 'kind' | 'name'>): Usage[] {
+  findUsages(namespace: string, { kind, name }: Pick<Origin, 'kind' | 'name'>): Usage[] {
     return this.#byOrigin
       .get(`${namespace}/${kind}/${name}`)
       .flatMap((binding) =>
-        [...outcomesOf(binding)]
+        [...walkOutcomes(binding)]
           .filter(({ origin }) => origin?.kind === kind && origin.name === name)
           .map((outcome) => ({ binding, outcome })),
       );

@@ -4,8 +4,8 @@ import { Listeners } from '../support/listeners.ts';
 import type { Logger } from '../support/logger.ts';
 import { MultiMap } from '../support/multimap.ts';
 import type { AnnotationWarning } from './annotations.ts';
-import { BindingIndex, nameKey, outcomesOf } from './binding-index.ts';
-import { type Autoscaler, type Binding, referenceOf, type Standing } from './definition.ts';
+import { BindingIndex, nameKey, walkOutcomes } from './binding-index.ts';
+import { type Autoscaler, type Binding, formatReference, type AlwaysActive } from './definition.ts';
 import { NOTHING, type Resolution, type Resolver } from './resolver.ts';
 
 /** The Bindings of one autoscaler, or of one always-active definition, have been replaced. */
@@ -18,36 +18,36 @@ export interface CatalogChange {
 
 export interface CatalogOptions {
   resolver: Resolver;
-  standing(): Iterable<Standing>;
+  standing(): Iterable<AlwaysActive>;
   clock: Clock;
   logger: Logger;
-  mostDefinitionsPerNamespace: number;
+  maxDefinitionsPerNamespace: number;
 }
 
-type Source = Autoscaler | Standing;
+type MetricOwner = Autoscaler | AlwaysActive;
 
-interface Entry extends Resolution {
-  source: Source;
+interface ResolvedSource extends Resolution {
+  source: MetricOwner;
 }
 
 // Resolving pauses this often, so that reads go on while a large namespace is resolved again.
 const SLICE_MS = 10;
 const STUCK_AFTER_MS = 120_000;
 /** No metric has this name. Entries over their namespace's limit wait on it. */
-const ROOM = '';
+const QUOTA_KEY = '';
 
-function isAutoscaler(source: Source): source is Autoscaler {
+function isAutoscaler(source: MetricOwner): source is Autoscaler {
   return 'metrics' in source;
 }
 
-function keyOf(source: Source): string {
+function sourceKey(source: MetricOwner): string {
   return isAutoscaler(source)
-    ? referenceOf(source)
+    ? formatReference(source)
     : `${source.claim.origin?.kind}:${source.namespace}/${source.claim.origin?.name}`;
 }
 
 function summary({ bindings }: Resolution): string {
-  const outcomes = bindings.flatMap((binding) => [...outcomesOf(binding)]);
+  const outcomes = bindings.flatMap((binding) => [...walkOutcomes(binding)]);
   const controls = bindings.map(({ mode, hold, inputNames }) => [mode, hold, inputNames]);
   return JSON.stringify([
     controls,
@@ -61,26 +61,26 @@ function summary({ bindings }: Resolution): string {
 }
 
 /** The names, beside its metrics' own, whose definitions can alter an entry. */
-function awaitedKeys({ source, bindings }: Entry): Set<string> {
+function awaitedKeys({ source, bindings }: ResolvedSource): Set<string> {
   const names = bindings.flatMap(({ inputNames = [], problem }) =>
-    problem?.reason === 'LimitExceeded' ? [ROOM, ...inputNames] : inputNames,
+    problem?.reason === 'LimitExceeded' ? [QUOTA_KEY, ...inputNames] : inputNames,
   );
   return new Set(names.map((name) => nameKey(source.namespace, name)));
 }
 
 function countDefined({ bindings }: Resolution): number {
-  return bindings.flatMap((binding) => [...outcomesOf(binding)]).filter(({ definition }) => definition).length;
+  return bindings.flatMap((binding) => [...walkOutcomes(binding)]).filter(({ definition }) => definition).length;
 }
 
 /** What serves each metric of each autoscaler, kept up to date as objects change. */
 export class Catalog {
   readonly index = new BindingIndex();
   readonly #options: CatalogOptions;
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new Map<string, ResolvedSource>();
   readonly #listeners = new Listeners<[change: CatalogChange]>();
-  readonly #waiting = new Map<string, Source>();
+  readonly #waiting = new Map<string, MetricOwner>();
   readonly #definedByNamespace = new Map<string, number>();
-  readonly #awaiting = new MultiMap<Entry>();
+  readonly #awaiting = new MultiMap<ResolvedSource>();
   readonly #standingKeys = new Set<string>();
   #standingOutdated = true;
   #cancelTimer: Cancel | undefined;
@@ -119,22 +119,22 @@ export class Catalog {
     }
   }
 
-  resolutionOf(autoscaler: Autoscaler): Resolution {
-    return this.#entries.get(keyOf(autoscaler)) ?? NOTHING;
+  getResolution(autoscaler: Autoscaler): Resolution {
+    return this.#entries.get(sourceKey(autoscaler)) ?? NOTHING;
   }
 
   /** A binding's own problem, or its conflict with those that the same request reaches. */
-  problemOf(binding: Binding): MetricError | undefined {
-    return binding.problem ?? this.index.conflictOf(binding);
+  getProblem(binding: Binding): MetricError | undefined {
+    return binding.problem ?? this.index.findConflict(binding);
   }
 
   set(autoscaler: Autoscaler): void {
-    this.#waiting.set(keyOf(autoscaler), autoscaler);
+    this.#waiting.set(sourceKey(autoscaler), autoscaler);
     this.#flushSoon();
   }
 
   delete(autoscaler: Autoscaler): void {
-    this.#replace(keyOf(autoscaler), autoscaler, undefined);
+    this.#replace(sourceKey(autoscaler), autoscaler, undefined);
   }
 
   /** Resolves again, soon: the users of one metric name, one namespace, or everything. */
@@ -142,18 +142,18 @@ export class Catalog {
     this.#standingOutdated = true;
     const entries =
       namespace !== undefined && metricName !== undefined
-        ? this.#usersOf(namespace, metricName)
+        ? this.#findUsers(namespace, metricName)
         : this.#entries.values();
     for (const { source } of entries)
       if (namespace === undefined || source.namespace === namespace) this.#enqueue(source);
     this.#flushSoon();
   }
 
-  #usersOf(namespace: string, metricName: string): Entry[] {
+  #findUsers(namespace: string, metricName: string): ResolvedSource[] {
     const keys = this.index
       .named(namespace, metricName)
       .map(({ autoscaler, origin }) =>
-        autoscaler ? keyOf(autoscaler) : `${origin?.kind}:${namespace}/${origin?.name}`,
+        autoscaler ? sourceKey(autoscaler) : `${origin?.kind}:${namespace}/${origin?.name}`,
       );
     return [
       ...keys.flatMap((key) => this.#entries.get(key) ?? []),
@@ -161,8 +161,8 @@ export class Catalog {
     ];
   }
 
-  #enqueue(source: Source): void {
-    const key = keyOf(source);
+  #enqueue(source: MetricOwner): void {
+    const key = sourceKey(source);
     if (!this.#waiting.has(key)) this.#waiting.set(key, source);
   }
 
@@ -187,7 +187,7 @@ export class Catalog {
     }
   }
 
-  #resolve(key: string, source: Source): Resolution {
+  #resolve(key: string, source: MetricOwner): Resolution {
     const { resolver, logger } = this.#options;
     try {
       return isAutoscaler(source) ? resolver.resolve(source) : resolver.resolveStanding(source);
@@ -199,7 +199,7 @@ export class Catalog {
 
   #readStanding(): void {
     this.#standingOutdated = false;
-    const current = new Map([...this.#options.standing()].map((standing) => [keyOf(standing), standing]));
+    const current = new Map([...this.#options.standing()].map((standing) => [sourceKey(standing), standing]));
     for (const key of this.#standingKeys) {
       const source = this.#entries.get(key)?.source ?? this.#waiting.get(key);
       if (source && !current.has(key)) this.#replace(key, source, undefined);
@@ -212,7 +212,7 @@ export class Catalog {
   }
 
   #withinLimit(namespace: string, next: Resolution, previous: Resolution): Resolution {
-    const most = this.#options.mostDefinitionsPerNamespace;
+    const most = this.#options.maxDefinitionsPerNamespace;
     const others = (this.#definedByNamespace.get(namespace) ?? 0) - countDefined(previous);
     if (others + countDefined(next) <= most) return next;
     const problem = new MetricError(
@@ -225,7 +225,7 @@ export class Catalog {
     return { ...next, bindings: next.bindings.map(refuse) };
   }
 
-  #replace(key: string, source: Source, resolved: Resolution | undefined): void {
+  #replace(key: string, source: MetricOwner, resolved: Resolution | undefined): void {
     this.#waiting.delete(key);
     const previous = this.#entries.get(key);
     const next = resolved && { ...this.#withinLimit(source.namespace, resolved, previous ?? NOTHING), source };
@@ -236,33 +236,33 @@ export class Catalog {
     this.#announce(source, next ?? NOTHING, previous ?? NOTHING);
   }
 
-  #announce(source: Source, next: Resolution, previous: Resolution): void {
+  #announce(source: MetricOwner, next: Resolution, previous: Resolution): void {
     const autoscaler = isAutoscaler(source) ? source : undefined;
     const change = { autoscaler, added: next.bindings, removed: previous.bindings, warnings: next.warnings };
     const { logger } = this.#options;
     this.#listeners.notifyEach(
-      (err) => logger.error({ object: keyOf(source), err }, 'following a change failed'),
+      (err) => logger.error({ object: sourceKey(source), err }, 'following a change failed'),
       change,
     );
-    const refused = this.#awaiting.get(nameKey(source.namespace, ROOM));
-    if (refused.length > 0 && countDefined(previous) > countDefined(next)) this.invalidate(source.namespace, ROOM);
+    const refused = this.#awaiting.get(nameKey(source.namespace, QUOTA_KEY));
+    if (refused.length > 0 && countDefined(previous) > countDefined(next)) this.invalidate(source.namespace, QUOTA_KEY);
   }
 
-  #remember(key: string, entry: Entry): void {
+  #remember(key: string, entry: ResolvedSource): void {
     this.#entries.set(key, entry);
     for (const binding of entry.bindings) this.index.add(binding);
     for (const awaited of awaitedKeys(entry)) this.#awaiting.add(awaited, entry);
     this.#count(entry, 1);
   }
 
-  #forget(key: string, entry: Entry): void {
+  #forget(key: string, entry: ResolvedSource): void {
     this.#entries.delete(key);
     for (const binding of entry.bindings) this.index.remove(binding);
     for (const awaited of awaitedKeys(entry)) this.#awaiting.remove(awaited, entry);
     this.#count(entry, -1);
   }
 
-  #count(entry: Entry, sign: 1 | -1): void {
+  #count(entry: ResolvedSource, sign: 1 | -1): void {
     const { namespace } = entry.source;
     const defined = (this.#definedByNamespace.get(namespace) ?? 0) + sign * countDefined(entry);
     if (defined > 0) this.#definedByNamespace.set(namespace, defined);

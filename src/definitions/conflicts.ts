@@ -1,6 +1,6 @@
 import { refKey } from '../kube/objects.ts';
 import { MetricError } from '../support/errors.ts';
-import { type Binding, referenceOf } from './definition.ts';
+import { type Binding, formatReference } from './definition.ts';
 
 const DISTINCT_SELECTORS = 'give each metric a distinct selector';
 
@@ -9,8 +9,8 @@ export function isClaimed({ definition, problem }: Binding): boolean {
 }
 
 /** "hpa:shop/worker", or the always-active definition. */
-export function ownerOf({ autoscaler, origin, subject }: Binding): string {
-  return autoscaler ? referenceOf(autoscaler) : `${origin?.kind} ${subject.namespace}/${origin?.name}`;
+export function describeOwner({ autoscaler, origin, subject }: Binding): string {
+  return autoscaler ? formatReference(autoscaler) : `${origin?.kind} ${subject.namespace}/${origin?.name}`;
 }
 
 /** What, beside name and selector, a request must share with a binding. Pods are known here by their scale target. */
@@ -19,11 +19,11 @@ export function describedKey({ subject: { type, object, target } }: Binding): st
   return described ? refKey(described) : '';
 }
 
-function bothOf(first: Binding, second: Binding): string {
-  return [ownerOf(first), ownerOf(second)].sort().join(' and ');
+function describeBoth(first: Binding, second: Binding): string {
+  return [describeOwner(first), describeOwner(second)].sort().join(' and ');
 }
 
-function configurationOf({ definition, problem }: Binding): string | undefined {
+function configurationKey({ definition, problem }: Binding): string | undefined {
   return definition?.answerKey ?? problem?.message;
 }
 
@@ -35,10 +35,10 @@ export function conflictAmong(bindings: readonly Binding[]): MetricError | undef
   const [first] = bindings;
   if (!first || bindings.length === 1) return undefined;
   const metric = `the metric "${first.subject.name}"`;
-  const different = bindings.find((other) => configurationOf(other) !== configurationOf(first));
+  const different = bindings.find((other) => configurationKey(other) !== configurationKey(first));
   if (different) {
     const broken = first.problem ?? different.problem;
-    const what = `${bothOf(first, different)} configure ${metric} differently under one selector`;
+    const what = `${describeBoth(first, different)} configure ${metric} differently under one selector`;
     return new MetricError(
       'Conflict',
       broken ? `${what}, and one is invalid (${broken.message})` : what,
@@ -47,14 +47,14 @@ export function conflictAmong(bindings: readonly Binding[]): MetricError | undef
   }
   const options = first.definition?.options;
   if (!options?.perReplica && options?.fallbackReplicas === undefined) return undefined;
-  const targetOf = ({ subject, targetValue }: Binding): string =>
+  const targetKey = ({ subject, targetValue }: Binding): string =>
     `${subject.target && refKey(subject.target)} ${options.perReplica ? '' : `${subject.targetType} ${targetValue}`}`;
-  const elsewhere = bindings.find((other) => targetOf(other) !== targetOf(first));
+  const elsewhere = bindings.find((other) => targetKey(other) !== targetKey(first));
   if (!elsewhere) return undefined;
   const key = options.perReplica ? 'per-replica' : 'fallback-replicas';
   return new MetricError(
     'Conflict',
-    `${key} depends on the target, and ${bothOf(first, elsewhere)} share ${metric}`,
+    `${key} depends on the target, and ${describeBoth(first, elsewhere)} share ${metric}`,
     DISTINCT_SELECTORS,
   );
 }

@@ -27,8 +27,8 @@ interface Trail {
   names: string[];
 }
 
-const DEEPEST_FORMULA = 8;
-const MOST_INPUTS = 64;
+const MAX_FORMULA_DEPTH = 8;
+const MAX_INPUTS = 64;
 const COMMON_KEYS = [...Object.keys(commonSchema.properties), 'metricBackend'];
 const SAMPLE_REF = { apiVersion: 'v1', kind: 'Service', name: 'example' };
 
@@ -82,7 +82,7 @@ export class Definer {
   }
 
   /** What is wrong with a claim for every type of metric that its collector serves, whoever will reference it. */
-  judge(claim: Claim | Refusal, namespace: string): MetricError | undefined {
+  validateClaim(claim: Claim | Refusal, namespace: string): MetricError | undefined {
     if ('problem' in claim) return claim.problem;
     const places = this.#options.factory.named(claim.collector)?.registrations ?? [{ type: 'External' }];
     const problems = places.map((place) => {
@@ -167,14 +167,14 @@ export class Definer {
 
   #inputs({ inputs = {}, external = [] }: FormulaPlan, subject: Subject, trail: Trail): Map<string, Outcome> {
     trail.names.push(...Object.values(inputs));
-    if (trail.path.length > DEEPEST_FORMULA || trail.names.length > MOST_INPUTS) {
-      const what = `formulas nest over ${DEEPEST_FORMULA} deep or read over ${MOST_INPUTS} inputs in all`;
+    if (trail.path.length > MAX_FORMULA_DEPTH || trail.names.length > MAX_INPUTS) {
+      const what = `formulas nest over ${MAX_FORMULA_DEPTH} deep or read over ${MAX_INPUTS} inputs in all`;
       throw new UnsoundInputs('LimitExceeded', what, 'fold some of them together');
     }
-    const subjectOf = (variable: string): Subject =>
+    const inputSubject = (variable: string): Subject =>
       external.includes(variable) ? { ...subject, type: 'External' } : subject;
     return new Map(
-      Object.entries(inputs).map(([variable, name]) => [variable, this.#input(name, subjectOf(variable), trail)]),
+      Object.entries(inputs).map(([variable, name]) => [variable, this.#input(name, inputSubject(variable), trail)]),
     );
   }
 

@@ -44,7 +44,7 @@ export interface AutoscalerStatus {
 }
 
 /** "hpa:shop/worker" */
-export function referenceOf({ kind, namespace, name }: Autoscaler): string {
+export function formatReference({ kind, namespace, name }: Autoscaler): string {
   return `${kind}:${namespace}/${name}`;
 }
 
@@ -77,7 +77,7 @@ export interface Refusal {
 }
 
 /** A definition that is collected although no autoscaler references it. `name` is the metric's. */
-export interface Standing {
+export interface AlwaysActive {
   namespace: string;
   name: string;
   claim: Claim | Refusal;

@@ -13,7 +13,7 @@ import { didYouMean } from '../support/nearest.ts';
 import { parseBoolean } from '../support/numbers.ts';
 import { compareText, isRecord } from '../support/records.ts';
 import { nameKey } from './binding-index.ts';
-import type { Claim, Origin, Refusal, Standing, Step } from './definition.ts';
+import type { Claim, Origin, Refusal, AlwaysActive, Step } from './definition.ts';
 import { perList } from './per-list.ts';
 
 export const METRIC_DEFINITIONS: WatchedResource & ResourceAddress = {
@@ -50,8 +50,8 @@ export interface MetricDefinition {
 const OWN_FIELDS = ['metricName', 'alwaysActive'];
 const COMMON_FIELDS = Object.keys(commonSchema.properties);
 // These bound the work, and the messages, in a namespace with thousands of definitions.
-const MOST_RIVALS = 16;
-const MOST_SUGGESTED = 500;
+const MAX_RIVALS = 16;
+const MAX_SUGGESTED = 500;
 
 /** The names of generated definitions. The label alone is not enough, since a copied manifest keeps it. */
 export const GENERATED_NAME = /^(?:autogen-(?:.*-)?[0-9a-f]{16}|dcaautogen-[0-9a-f]{38})$/;
@@ -74,7 +74,7 @@ export function trimMetricDefinition({ metadata, spec = {}, status = {} }: RawMe
   };
 }
 
-function originOf({ name, generation }: MetricDefinition): Origin {
+function toOrigin({ name, generation }: MetricDefinition): Origin {
   return { kind: 'MetricDefinition', name, generation };
 }
 
@@ -109,8 +109,8 @@ function liftCommonKeys(claim: Claim, block: string, schema: object = {}): Claim
   return { ...claim, config, common };
 }
 
-export function claimOf(definition: MetricDefinition, factory: CollectorFactory): Claim | Refusal {
-  const origin = originOf(definition);
+export function toClaim(definition: MetricDefinition, factory: CollectorFactory): Claim | Refusal {
+  const origin = toOrigin(definition);
   const fields = Object.entries(definition.spec).filter(([key, value]) => value !== null && !OWN_FIELDS.includes(key));
   const common = Object.fromEntries(fields.filter(([key]) => COMMON_FIELDS.includes(key)));
   const blocks = fields.map(([key]) => key).filter((key) => !COMMON_FIELDS.includes(key));
@@ -145,7 +145,7 @@ export class MetricDefinitions implements Step {
   readonly watch: Watch<MetricDefinition>;
   readonly #options: MetricDefinitionsOptions;
   readonly #namesByMetric = new MultiMap<string>();
-  readonly #firstNames = perList((names: readonly string[]) => names.toSorted(compareText).slice(0, MOST_RIVALS));
+  readonly #firstNames = perList((names: readonly string[]) => names.toSorted(compareText).slice(0, MAX_RIVALS));
   readonly #alwaysActive = new Map<string, MetricDefinition>();
   readonly #ownClaims = new WeakMap<MetricDefinition, Claim | Refusal>();
   readonly #listeners = new Listeners<[next?: MetricDefinition, previous?: MetricDefinition]>();
@@ -195,12 +195,12 @@ export class MetricDefinitions implements Step {
   }
 
   /** A definition's own claim, or its conflict with a rival. */
-  claimOf(definition: MetricDefinition, anyCase = false): Claim | Refusal {
+  toClaim(definition: MetricDefinition, anyCase = false): Claim | Refusal {
     const rivals = this.claiming(definition.namespace, definition.metricName, anyCase).map(({ name }) => name);
-    if (definition.generated || rivals.length < 2) return claimOf(definition, this.#options.factory);
+    if (definition.generated || rivals.length < 2) return toClaim(definition, this.#options.factory);
     const what = `the MetricDefinitions ${rivals.join(' and ')} claim the same metric name "${definition.metricName}"`;
     return {
-      origin: originOf(definition),
+      origin: toOrigin(definition),
       problem: new MetricError('Conflict', what, 'delete one, or change its metricName'),
     };
   }
@@ -212,7 +212,7 @@ export class MetricDefinitions implements Step {
   claim({ namespace, name, type }: Subject): Claim | Refusal | undefined {
     const anyCase = type === 'External';
     const [definition] = this.claiming(namespace, name, anyCase);
-    return this.#unlisted() ?? (definition && this.claimOf(definition, anyCase));
+    return this.#unlisted() ?? (definition && this.toClaim(definition, anyCase));
   }
 
   /** A formula's input, by the object's name or else by its metric name. */
@@ -222,23 +222,23 @@ export class MetricDefinitions implements Step {
     const named = this.watch.get(namespace, name);
     const exact = named && !named.generated ? named : this.claiming(namespace, name, false)[0];
     const definition = exact ?? this.claiming(namespace, name)[0];
-    if (definition) return this.claimOf(definition, !exact);
+    if (definition) return this.toClaim(definition, !exact);
     const others = Iterator.from(this.watch.inNamespace(namespace)).filter(({ generated }) => !generated);
     const hint = didYouMean(
       name,
-      others.take(MOST_SUGGESTED).map((other) => other.name),
+      others.take(MAX_SUGGESTED).map((other) => other.name),
       '',
     );
     const what = `there is no MetricDefinition "${name}" in ${namespace}`;
     return { problem: invalidConfiguration(what, hint ? `create it, or ${hint}` : 'create it') };
   }
 
-  *standing(): Iterable<Standing> {
+  *standing(): Iterable<AlwaysActive> {
     for (const definition of this.#alwaysActive.values()) {
       const { namespace, metricName: name } = definition;
       // All are read after each change to any, so the claim of one without a rival is kept.
       const isAlone = this.#namesByMetric.get(nameKey(namespace, name)).length < 2;
-      const claim = (isAlone && this.#ownClaims.get(definition)) || this.claimOf(definition, true);
+      const claim = (isAlone && this.#ownClaims.get(definition)) || this.toClaim(definition, true);
       if (isAlone) this.#ownClaims.set(definition, claim);
       yield { namespace, name, claim };
     }

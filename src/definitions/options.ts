@@ -1,5 +1,5 @@
 import type { Plan, Subject } from '../collectors/collector.ts';
-import { LONGEST_TIMEOUT_MS } from '../collectors/timeouts.ts';
+import { MAX_TIMEOUT_MS } from '../collectors/timeouts.ts';
 import type { CommonConfig } from '../generated/common.ts';
 import { durationOr, formatDuration, parseDuration } from '../support/duration.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
@@ -7,30 +7,29 @@ import type { KeyWarning, Smoothing, ValueOptions } from './definition.ts';
 
 /** The operator's defaults and limits for the keys that every collector takes. */
 export interface OptionPolicy {
-  leastIntervalMs: number;
+  minIntervalMs: number;
   defaultIntervalMs?: number;
   defaultMaxAgeMs?: number;
 }
 
-export const DEFAULT_POLICY: OptionPolicy = { leastIntervalMs: 1000 };
+export const DEFAULT_POLICY: OptionPolicy = { minIntervalMs: 1000 };
 
 export const DEFAULT_MAX_AGE_MS = 120_000;
 const DEFAULT_TIMEOUT_MS = 8000;
-const LONGEST_WINDOW_MS = 3_600_000;
+const MAX_WINDOW_MS = 3_600_000;
 const SMOOTHING = /^(?:(?<word>avg|average|mean|max|maximum)\b[\s:(=,]*(?:over\s+)?)?(?<window>[^)]+)\)?$/;
 
 export function parseSmoothing(text: string): Smoothing {
   const { word = 'avg', window = '' } = SMOOTHING.exec(text.trim().toLowerCase())?.groups ?? {};
   const windowMs = parseDuration(window);
   if (!windowMs) throw invalidConfiguration('smoothing cannot be read', 'write it like "avg 2m" or "max 5m"');
-  if (windowMs > LONGEST_WINDOW_MS)
-    throw new MetricError('LimitExceeded', 'the smoothing window is over 1h', 'shorten it');
+  if (windowMs > MAX_WINDOW_MS) throw new MetricError('LimitExceeded', 'the smoothing window is over 1h', 'shorten it');
   return { kind: word.startsWith('max') ? 'max' : 'avg', windowMs };
 }
 
 function checkOptions({ intervalMs, maxAgeMs, timeoutMs, min = 0, max }: ValueOptions, policy: OptionPolicy): void {
-  const least = formatDuration(policy.leastIntervalMs);
-  if (maxAgeMs < policy.leastIntervalMs) {
+  const least = formatDuration(policy.minIntervalMs);
+  if (maxAgeMs < policy.minIntervalMs) {
     throw new MetricError(
       'LimitExceeded',
       `max-age is below this adapter's least interval of ${least}`,
@@ -43,7 +42,7 @@ function checkOptions({ intervalMs, maxAgeMs, timeoutMs, min = 0, max }: ValueOp
       'raise max-age or lower interval',
     );
   }
-  if (timeoutMs > LONGEST_TIMEOUT_MS) throw new MetricError('LimitExceeded', 'timeout is over 2m', 'lower it');
+  if (timeoutMs > MAX_TIMEOUT_MS) throw new MetricError('LimitExceeded', 'timeout is over 2m', 'lower it');
   if (max !== undefined && min > max) throw invalidConfiguration('min is above max', 'swap them, or remove one');
 }
 
@@ -56,14 +55,14 @@ function timing(
   const givenMaxAgeMs = durationOr(config.maxAge, 0) || defaults.maxAgeMs;
   const usualIntervalMs = defaults.intervalMs ?? policy.defaultIntervalMs;
   const fittingIntervalMs =
-    usualIntervalMs && Math.min(usualIntervalMs, Math.max((givenMaxAgeMs ?? Infinity) / 3, policy.leastIntervalMs));
+    usualIntervalMs && Math.min(usualIntervalMs, Math.max((givenMaxAgeMs ?? Infinity) / 3, policy.minIntervalMs));
   const wantedIntervalMs = durationOr(config.interval, 0) || fittingIntervalMs;
-  const intervalMs = wantedIntervalMs ? Math.max(wantedIntervalMs, policy.leastIntervalMs) : undefined;
+  const intervalMs = wantedIntervalMs ? Math.max(wantedIntervalMs, policy.minIntervalMs) : undefined;
   const usualMaxAgeMs = Math.max(3 * (intervalMs ?? 0), policy.defaultMaxAgeMs ?? DEFAULT_MAX_AGE_MS);
   return {
     intervalMs,
     maxAgeMs: givenMaxAgeMs ?? usualMaxAgeMs,
-    timeoutMs: durationOr(config.timeout, 0) || Math.min(defaults.timeoutMs ?? DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS),
+    timeoutMs: durationOr(config.timeout, 0) || Math.min(defaults.timeoutMs ?? DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS),
   };
 }
 

@@ -6,13 +6,13 @@ import { asMetricError, invalidConfiguration, type MetricError } from '../suppor
 import { didYouMean } from '../support/nearest.ts';
 import { type AnnotationWarning, strayAnnotations } from './annotations.ts';
 import type { Definer } from './definer.ts';
-import type { Autoscaler, Binding, MetricUse, Mode, Outcome, Standing, Step } from './definition.ts';
+import type { Autoscaler, Binding, MetricUse, Mode, Outcome, AlwaysActive, Step } from './definition.ts';
 
 export const HOLD_ANNOTATION = 'tidegauge.dev/hold';
 export const MODE_ANNOTATION = 'tidegauge.dev/mode';
 
 const MODES: readonly Mode[] = ['serve', 'shadow', 'delegate'];
-const LONGEST_HOLD_REASON = 256;
+const MAX_HOLD_REASON_LENGTH = 256;
 
 export interface Resolution {
   bindings: Binding[];
@@ -31,7 +31,7 @@ export interface Controls {
 export function readControls(...layers: (Labels | undefined)[]): Controls {
   const first = (key: string): string | undefined => layers.find((layer) => layer?.[key] !== undefined)?.[key]?.trim();
   const reason = first(HOLD_ANNOTATION);
-  const hold = reason === undefined ? undefined : reason.slice(0, LONGEST_HOLD_REASON) || 'no reason given';
+  const hold = reason === undefined ? undefined : reason.slice(0, MAX_HOLD_REASON_LENGTH) || 'no reason given';
   const word = first(MODE_ANNOTATION)?.toLowerCase();
   const mode = MODES.find((known) => known === word);
   if (!word || mode) return { hold, mode };
@@ -82,12 +82,12 @@ export class Resolver {
     return { bindings, warnings: [...strayAnnotations(autoscaler), ...misspeltControls(autoscaler)] };
   }
 
-  resolveStanding({ namespace, name, claim }: Standing): Resolution {
+  resolveStanding({ namespace, name, claim }: AlwaysActive): Resolution {
     if (!this.#options.admits(namespace)) return NOTHING;
     const subject: Subject = { namespace, type: 'External', name, selector: [] };
     const { definer } = this.#options;
     const outcome = definer.define(claim, subject);
-    if (outcome.problem && !('problem' in claim) && !definer.judge(claim, namespace)) {
+    if (outcome.problem && !('problem' in claim) && !definer.validateClaim(claim, namespace)) {
       outcome.problem = invalidConfiguration(
         `being always active, it is collected as an External metric with no autoscaler, and then ${outcome.problem.what}`,
         'remove alwaysActive',

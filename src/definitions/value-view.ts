@@ -25,7 +25,7 @@ export interface MetricState {
 /** What the writers of status and Events may know of values. */
 export interface ValueView {
   /** Takes a Binding, or a formula's input. */
-  stateOf(outcome: Outcome): MetricState;
+  getState(outcome: Outcome): MetricState;
   /** Called when the state of some bindings, or of their inputs, may have changed. A new value alone is no change. */
   subscribe(listener: (bindings: readonly Binding[]) => void): Cancel;
 }

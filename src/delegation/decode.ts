@@ -6,13 +6,13 @@ import type { HttpResponse } from '../net/http.ts';
 import { MetricError } from '../support/errors.ts';
 import { isRecord, jsonOrUndefined } from '../support/records.ts';
 
-const LONGEST_MESSAGE = 1000;
+const MAX_MESSAGE_LENGTH = 1000;
 const LATEST_TIME = Date.parse('9999-01-01T00:00:00Z');
 
 function statusMessage(body: string): string | undefined {
   const status = jsonOrUndefined(body);
   if (!isRecord(status) || status.kind !== 'Status' || typeof status.message !== 'string') return undefined;
-  return status.message.slice(0, LONGEST_MESSAGE);
+  return status.message.slice(0, MAX_MESSAGE_LENGTH);
 }
 
 /** A Status message is passed on: it is what the autoscaler would have been told by the delegate itself. */
@@ -32,7 +32,7 @@ function malformed(source: string, what: string): MetricError {
   return new MetricError('BadResponse', `${source} answered with ${what}`, "see that adapter's log");
 }
 
-function valueOf(raw: unknown, source: string): string {
+function readValue(raw: unknown, source: string): string {
   const milli = typeof raw === 'string' || typeof raw === 'number' ? parseMilli(raw) : undefined;
   if (milli === undefined) throw malformed(source, 'a value that is no quantity');
   if (milli >= 0n) return formatMilli(milli);
@@ -40,13 +40,13 @@ function valueOf(raw: unknown, source: string): string {
   throw new MetricError('InvalidValue', what, "correct that adapter's query; NaN often comes out this way");
 }
 
-function labelsOf(raw: unknown): Labels {
+function readLabels(raw: unknown): Labels {
   const entries = Object.entries(isRecord(raw) ? raw : {});
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
 }
 
-function objectOf(raw: unknown, source: string): MetricItem['object'] {
-  const { apiVersion = '', kind = '', name, namespace } = labelsOf(raw);
+function readObject(raw: unknown, source: string): MetricItem['object'] {
+  const { apiVersion = '', kind = '', name, namespace } = readLabels(raw);
   if (!name) throw malformed(source, 'a value that describes no object');
   return { apiVersion, kind, name, namespace };
 }
@@ -62,12 +62,12 @@ export function decodeAnswer(list: unknown, api: MetricRequest['api'], source: s
       const time = typeof item.timestamp === 'string' ? Date.parse(item.timestamp) : Number.NaN;
       const window = item.windowSeconds ?? item.window;
       return {
-        value: valueOf(item.value, source),
+        value: readValue(item.value, source),
         timestamp: time > 0 && time < LATEST_TIME ? time : now,
         ...(typeof window === 'number' && Number.isSafeInteger(window) && { windowSeconds: window }),
         ...(api === 'external'
-          ? { labels: labelsOf(item.metricLabels) }
-          : { object: objectOf(item.describedObject, source) }),
+          ? { labels: readLabels(item.metricLabels) }
+          : { object: readObject(item.describedObject, source) }),
       };
     }),
   };

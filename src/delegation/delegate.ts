@@ -189,13 +189,13 @@ export class Delegate {
   }
 
   async #learn(api: Api, signal: AbortSignal): Promise<void> {
-    const offer = await this.#offerOf(api, signal);
+    const offer = await this.#fetchOffer(api, signal);
     const changed = !sameOffer(this.#offers[api], offer);
     this.#offers[api] = offer;
     if (changed) this.#options.onChange();
   }
 
-  async #offerOf(api: Api, signal: AbortSignal): Promise<Offer> {
+  async #fetchOffer(api: Api, signal: AbortSignal): Promise<Offer> {
     const { name, versions } = API_GROUPS[api];
     for (const version of versions) {
       try {

@@ -6,7 +6,7 @@ import type { Delegate } from './delegate.ts';
 import { namesScaledObject } from './keda.ts';
 import type { RescaleGuard } from './late-answers.ts';
 
-const MOST_HOPS = 8;
+const MAX_HOPS = 8;
 /** For `check`, which runs outside the cluster and under a person's kubeconfig. */
 const REACH_FIXES: Partial<Record<Reason, string>> = {
   SourceUnreachable:
@@ -25,7 +25,7 @@ export class Delegates {
 
   /** Throws for a request that this process has already sent on. */
   refuseLoop({ via }: MetricRequest): void {
-    if (via.length < MOST_HOPS && !via.includes(this.#instance)) return;
+    if (via.length < MAX_HOPS && !via.includes(this.#instance)) return;
     const what = 'the read was delegated in a loop';
     throw invalidConfiguration(what, "point --delegate at the other adapter's own Service, and let only one delegate");
   }

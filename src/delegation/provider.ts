@@ -9,7 +9,7 @@ import { type VettingOptions, vetAnswer } from './vetting.ts';
 export interface DelegationOptions extends VettingOptions {
   delegates: Delegates;
   shadow: Shadow;
-  modeOf(request: MetricRequest): 'serve' | 'shadow' | 'delegate';
+  getMode(request: MetricRequest): 'serve' | 'shadow' | 'delegate';
   guardRescale(request: MetricRequest, startedAt: number): ReturnType<RescaleGuard>;
 }
 
@@ -29,13 +29,13 @@ export class DelegatingProvider implements MetricsProvider {
 
   read(request: MetricRequest): Answer | Promise<Answer> {
     this.#options.delegates.refuseLoop(request);
-    const mode = this.#options.modeOf(request);
+    const mode = this.#options.getMode(request);
     if (mode === 'serve') return this.#ownFirst(request);
     return mode === 'shadow' ? this.#shadowed(request) : this.#delegate(request);
   }
 
   async explain(request: MetricRequest): Promise<MetricDetail[]> {
-    const mode = this.#options.modeOf(request);
+    const mode = this.#options.getMode(request);
     const own = await this.#inner.explain(request).catch((error: unknown) => {
       if (isNotFound(error)) return [];
       throw error;

@@ -24,9 +24,9 @@ interface Side {
 }
 
 const LOG_EVERY_MS = 60_000;
-const MOST_REMEMBERED = 10_000;
+const MAX_REMEMBERED = 10_000;
 
-async function sideOf({ api }: MetricRequest, answer: Promise<Answer>): Promise<Side> {
+async function readSide({ api }: MetricRequest, answer: Promise<Answer>): Promise<Side> {
   try {
     const { items } = await answer;
     const sum = items.reduce((total, { value }) => total + (parseQuantity(value) ?? 0), 0);
@@ -36,7 +36,7 @@ async function sideOf({ api }: MetricRequest, answer: Promise<Answer>): Promise<
   }
 }
 
-function resultOf(own: Side, theirs: Side, tolerance: number): ShadowResult {
+function compareSides(own: Side, theirs: Side, tolerance: number): ShadowResult {
   if (own.value === undefined) return theirs.value === undefined ? 'both_error' : 'own_error';
   if (theirs.value === undefined) return 'delegate_error';
   // One adapter rounds to a thousandth where another truncates.
@@ -48,7 +48,7 @@ function resultOf(own: Side, theirs: Side, tolerance: number): ShadowResult {
 /** Compares Tidegauge's answers with the delegates', which are the ones served. */
 export class Shadow {
   readonly #options: ShadowOptions;
-  readonly #loggedAt = new LRUCache<string, number>({ max: MOST_REMEMBERED });
+  readonly #loggedAt = new LRUCache<string, number>({ max: MAX_REMEMBERED });
 
   constructor(options: ShadowOptions) {
     this.#options = options;
@@ -57,9 +57,9 @@ export class Shadow {
   /** Never rejects. A metric that nothing here defines is not compared. */
   async compare(request: MetricRequest, ownAnswer: Promise<Answer>, theirAnswer: Promise<Answer>): Promise<void> {
     const { clock, logger, tolerance } = this.#options;
-    const [own, theirs] = await Promise.all([sideOf(request, ownAnswer), sideOf(request, theirAnswer)]);
+    const [own, theirs] = await Promise.all([readSide(request, ownAnswer), readSide(request, theirAnswer)]);
     if (own.error?.reason === 'NotFound') return;
-    const result = resultOf(own, theirs, tolerance);
+    const result = compareSides(own, theirs, tolerance);
     this.#options.onResult(request.namespace ?? '', result);
     if (result === 'match' || result === 'both_error') return;
     const path = requestPath(request);

@@ -7,7 +7,7 @@ import { MetricError } from '../support/errors.ts';
 export interface VettingOptions {
   client: KubeClient;
   /** The most that each of so many items may be, in thousandths, for the autoscalers that make this request. */
-  ceilingOf(this: void, request: MetricRequest, items: number): bigint;
+  getCeiling(this: void, request: MetricRequest, items: number): bigint;
 }
 
 /** Undefined where the request is not for a set of pods, or the adapter has no right to see them. */
@@ -23,7 +23,7 @@ async function livePods(request: MetricRequest, client: KubeClient): Promise<Set
 export async function vetAnswer(
   request: MetricRequest,
   { answer, source }: { answer: Answer; source: string },
-  { client, ceilingOf }: VettingOptions,
+  { client, getCeiling }: VettingOptions,
 ): Promise<Answer> {
   const live = await livePods(request, client);
   const items = live ? answer.items.filter(({ object }) => live.has(object?.name ?? '')) : answer.items;
@@ -31,7 +31,7 @@ export async function vetAnswer(
     throw new MetricError('EmptyResult', `${source} has values only for pods that are gone`, 'wait for it to catch up');
   }
   const sum = items.reduce((total, { value }) => total + (parseMilli(value) ?? 0n), 0n);
-  if (sum <= ceilingOf(request, items.length) * BigInt(items.length)) return { items };
+  if (sum <= getCeiling(request, items.length) * BigInt(items.length)) return { items };
   const what = `${source} answered with a value too large for the HPA's arithmetic, which would scale down on it`;
   throw new MetricError('InvalidValue', what, "correct that adapter's query, or raise the target");
 }

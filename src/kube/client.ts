@@ -87,7 +87,7 @@ export function qualifiedName({ plural, group }: Pick<ResourceAddress, 'plural' 
   return group ? `${plural}.${group}` : plural;
 }
 
-export function apiVersionOf({ group, version }: Pick<ResourceAddress, 'group' | 'version'>): string {
+export function toApiVersion({ group, version }: Pick<ResourceAddress, 'group' | 'version'>): string {
   return group ? `${group}/${version}` : version;
 }
 

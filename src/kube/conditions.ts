@@ -1,6 +1,6 @@
 import { timestamp } from './timestamps.ts';
 
-const LONGEST_MESSAGE = 2048;
+const MAX_MESSAGE_LENGTH = 2048;
 
 export interface Verdict {
   type: string;
@@ -36,7 +36,7 @@ export function mergeConditions(
 ): readonly Condition[] {
   let merged = current ?? [];
   for (const { type, status, reason, message: whole } of verdicts) {
-    const message = whole.slice(0, LONGEST_MESSAGE).toWellFormed();
+    const message = whole.slice(0, MAX_MESSAGE_LENGTH).toWellFormed();
     const old = merged.find((condition) => condition.type === type);
     const steady = old?.status === status;
     if (steady && old.reason === reason && old.message === message && old.observedGeneration === observedGeneration) {

@@ -2,13 +2,13 @@ import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent, type RequestOptions } from 'node:https';
 import { isDeepStrictEqual } from 'node:util';
 import { type Clock, within } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { KubeError } from './client.ts';
 import type { CredentialSource, Credentials } from './credentials.ts';
 
 const REREAD_MS = 10_000;
 const RETRY_MS = 1000;
-const LONGEST_LOAD_MS = 120_000;
+const MAX_LOAD_MS = 120_000;
 // The API server closes a connection that has idled for 90 s. TCP probes find a peer that has vanished.
 const POOL = { keepAlive: true, keepAliveMsecs: 15_000, timeout: 60_000, maxFreeSockets: 16 };
 
@@ -63,13 +63,13 @@ export class Connections {
     const refused = this.#refused;
     this.#refused = false;
     try {
-      const credentials = await within(this.#clock, LONGEST_LOAD_MS, this.#source(refused));
+      const credentials = await within(this.#clock, MAX_LOAD_MS, this.#source(refused));
       if (!credentials) throw new Error('the credential plugin did not finish');
       this.#lastGood = { agent: credentials.proxy ?? this.#agentFor(credentials.tls), headers: credentials.headers };
     } catch (error) {
       // A file may be missing for a moment while it is replaced.
       if (refused) this.#lastGood = undefined;
-      const cause = error instanceof SyntaxError ? 'the plugin printed no ExecCredential' : messageOf(error).trim();
+      const cause = error instanceof SyntaxError ? 'the plugin printed no ExecCredential' : errorMessage(error).trim();
       if (!this.#lastGood) throw new KubeError(0, 'NoCredentials', `cannot get credentials for the cluster: ${cause}`);
     }
     return this.#lastGood;

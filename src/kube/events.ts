@@ -1,5 +1,5 @@
 import { type Clock, every } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { fingerprint } from '../support/fingerprint.ts';
 import type { Logger } from '../support/logger.ts';
 import { getOrCreate } from '../support/records.ts';
@@ -10,11 +10,11 @@ import { WriteQueue } from './write-queue.ts';
 import type { EventRecorder, KubeEvent, Leadership } from './writers.ts';
 
 const WRITES_PER_SECOND = 20;
-const MOST_WAITING = 5000;
+const MAX_WAITING = 5000;
 /** Repeats are counted, and written this often. Each object also earns one more Event in this time. */
 const PERIOD_MS = 60_000;
 const BURST_FOR_ONE_OBJECT = 25;
-const LONGEST_NOTE_BYTES = 1024;
+const MAX_NOTE_BYTES = 1024;
 const CONTROLLER = 'tidegauge';
 
 export interface EventRecorderOptions {
@@ -67,12 +67,12 @@ const CORE_EVENTS: EventApi = {
 
 function shortened(note: string): string {
   const bytes = Buffer.from(note);
-  if (bytes.length <= LONGEST_NOTE_BYTES) return note;
-  return `${bytes.toString('utf8', 0, LONGEST_NOTE_BYTES - 3).replace(/\uFFFD+$/, '')}...`;
+  if (bytes.length <= MAX_NOTE_BYTES) return note;
+  return `${bytes.toString('utf8', 0, MAX_NOTE_BYTES - 3).replace(/\uFFFD+$/, '')}...`;
 }
 
 /** It follows from the content, so that a new leader continues a series rather than starting another. */
-function nameOf(event: KubeEvent): string {
+function eventName(event: KubeEvent): string {
   const stem = event.regarding.name
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
@@ -100,7 +100,7 @@ class Recorder implements EventRecorder {
   record(given: KubeEvent): void {
     if (!this.#options.leadership.isLeader()) return;
     const event = { ...given, note: shortened(given.note) };
-    const name = nameOf(event);
+    const name = eventName(event);
     const isNew = !this.#series.has(name);
     if (isNew && !this.#admits(event)) return;
     const series = getOrCreate(this.#series, name, () => ({ event, unwritten: 0, seenAt: 0, recent: true }));
@@ -116,7 +116,7 @@ class Recorder implements EventRecorder {
   #admits({ regarding, reason }: KubeEvent): boolean {
     const object = `${regarding.kind}/${regarding.namespace}/${regarding.name}`;
     const spent = this.#spent.get(object) ?? 0;
-    const admitted = spent < BURST_FOR_ONE_OBJECT && this.#queue.size < MOST_WAITING;
+    const admitted = spent < BURST_FOR_ONE_OBJECT && this.#queue.size < MAX_WAITING;
     if (admitted) this.#spent.set(object, spent + 1);
     else this.#options.logger.debug({ object, reason }, 'Event dropped by the rate limit');
     return admitted;
@@ -151,10 +151,10 @@ class Recorder implements EventRecorder {
 
   /** Not retried: neither a missing permission nor a namespace's deletion passes soon. */
   #refused(error: unknown): void {
-    const terminating = messageOf(error).includes('being terminated');
+    const terminating = errorMessage(error).includes('being terminated');
     const fix = 'grant create and patch on events.events.k8s.io';
     if (!terminating && !this.#warned)
-      this.#options.logger.warn({ error: messageOf(error), fix }, 'Events are forbidden');
+      this.#options.logger.warn({ error: errorMessage(error), fix }, 'Events are forbidden');
     this.#warned ||= !terminating;
   }
 

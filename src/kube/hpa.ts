@@ -90,8 +90,8 @@ const CARRIED = 'autoscaling.alpha.kubernetes.io/';
 
 type Fields = Record<string, unknown>;
 
-const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+const asRecord = (value: unknown): Fields => (isRecord(value) ? value : {});
+const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const given = (value: unknown): boolean => value !== undefined && value !== null;
 
 function cpuMetric(averageUtilization: unknown): Fields {
@@ -109,9 +109,9 @@ function oldTarget(type: unknown, block: Fields): Fields {
 }
 
 function fromOldMetric(raw: unknown): unknown {
-  const { type } = fieldsOf(raw);
+  const { type } = asRecord(raw);
   const key = Object.entries(METRIC_BLOCKS).find(([name]) => name === type)?.[1];
-  const block = key && fieldsOf(raw)[key];
+  const block = key && asRecord(raw)[key];
   if (!key || !isRecord(block)) return raw;
   const target = oldTarget(type, block);
   if (type === 'Resource') return { type, [key]: { name: block.name, target } };
@@ -130,7 +130,7 @@ function toJsonNames(_key: string, value: unknown): unknown {
 
 /** Like the API server, ignores an annotation that cannot be read. */
 function carried(metadata: Fields, name: string): unknown {
-  const text = fieldsOf(metadata.annotations)[CARRIED + name];
+  const text = asRecord(metadata.annotations)[CARRIED + name];
   if (typeof text !== 'string') return undefined;
   try {
     return JSON.parse(text, name === 'behavior' ? toJsonNames : undefined);
@@ -142,7 +142,7 @@ function carried(metadata: Fields, name: string): unknown {
 function fromOldSpec(apiVersion: unknown, spec: Fields, metadata: Fields): Fields {
   const { targetCPUUtilizationPercentage: cpu, ...rest } = spec;
   const isV1 = apiVersion === 'autoscaling/v1';
-  const metrics = listOf(isV1 ? carried(metadata, 'metrics') : spec.metrics).map(fromOldMetric);
+  const metrics = asList(isV1 ? carried(metadata, 'metrics') : spec.metrics).map(fromOldMetric);
   if (isV1 && given(cpu)) metrics.push(cpuMetric(cpu));
   const behavior = carried(metadata, 'behavior');
   return { ...rest, metrics, ...(isRecord(behavior) && { behavior }) };
@@ -154,10 +154,10 @@ function fromOldSpec(apiVersion: unknown, spec: Fields, metadata: Fields): Field
  * fields of a hand-written object must be checked before they are trusted.
  */
 export function toV2(raw: unknown): Hpa {
-  const { apiVersion, metadata: rawMetadata, spec: rawSpec, status } = fieldsOf(raw);
-  const metadata = fieldsOf(rawMetadata);
+  const { apiVersion, metadata: rawMetadata, spec: rawSpec, status } = asRecord(raw);
+  const metadata = asRecord(rawMetadata);
   const isOld = apiVersion === 'autoscaling/v1' || apiVersion === 'autoscaling/v2beta1';
-  const spec = isOld ? fromOldSpec(apiVersion, fieldsOf(rawSpec), metadata) : fieldsOf(rawSpec);
+  const spec = isOld ? fromOldSpec(apiVersion, asRecord(rawSpec), metadata) : asRecord(rawSpec);
   const noMetrics = !given(spec.metrics) || (Array.isArray(spec.metrics) && spec.metrics.length === 0);
   const conditions = apiVersion === 'autoscaling/v1' ? carried(metadata, 'conditions') : undefined;
   const hpa: unknown = {

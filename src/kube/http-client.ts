@@ -2,7 +2,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { Clock } from '../support/clock.ts';
 import { formatDuration } from '../support/duration.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { isRecord, jsonOrUndefined } from '../support/records.ts';
 import { type KubeClient, KubeError, type KubeRequest, pathWithQuery } from './client.ts';
 import type { Connections, Route } from './connections.ts';
@@ -10,7 +10,7 @@ import type { Connections, Route } from './connections.ts';
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** So that a server that is merely slow is not also asked for every watch again and again. */
 const CUT_STREAMS_EVERY_MS = 60_000;
-const LONGEST_DOCUMENT = 256 * 1024 * 1024;
+const MAX_DOCUMENT_LENGTH = 256 * 1024 * 1024;
 
 export interface StreamRequest extends KubeRequest {
   /** Called when the server has accepted the request, which a quiet stream shows in no other way. */
@@ -36,7 +36,8 @@ function parse(text: string): unknown {
 }
 
 function bounded(text: string): string {
-  if (text.length > LONGEST_DOCUMENT) throw new KubeError(0, 'BadResponse', "the API server's answer is over 256 MiB");
+  if (text.length > MAX_DOCUMENT_LENGTH)
+    throw new KubeError(0, 'BadResponse', "the API server's answer is over 256 MiB");
   return text;
 }
 
@@ -120,7 +121,7 @@ export class HttpKubeClient implements KubeClient {
       return await Promise.race([ended.promise, this.#accepted(request, ending.signal).then(read)]);
     } catch (error) {
       if (error instanceof KubeError) throw error;
-      const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
+      const cause = errorMessage(error) || (error as NodeJS.ErrnoException).code;
       throw new KubeError(0, 'Unreachable', `cannot reach the API server at ${this.server.host}: ${cause}`);
     } finally {
       stopTimer();

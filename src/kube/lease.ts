@@ -1,5 +1,5 @@
 import { type Cancel, type Clock, sleep } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import { Listeners } from '../support/listeners.ts';
 import type { Logger } from '../support/logger.ts';
 import { hasCode, type KubeClient, type KubeRequest, resourcePath, unlessAbsent } from './client.ts';
@@ -80,7 +80,7 @@ class Election implements Leadership {
     const lease = this.#lease;
     if (lease?.spec?.holderIdentity !== this.#options.identity) return;
     await this.#write({ ...lease, spec: { ...lease.spec, holderIdentity: '' } }).catch((error: unknown) =>
-      this.#options.logger.warn({ error: messageOf(error) }, 'could not release the Lease'),
+      this.#options.logger.warn({ error: errorMessage(error) }, 'could not release the Lease'),
     );
   }
 
@@ -107,7 +107,7 @@ class Election implements Leadership {
     const forbidden = hasCode(error, 403);
     const fix = forbidden ? `grant get, create and update on leases.coordination.k8s.io in ${namespace}` : undefined;
     if (!this.#failing)
-      logger.warn({ lease: `${namespace}/${name}`, error: messageOf(error), fix }, 'election failing');
+      logger.warn({ lease: `${namespace}/${name}`, error: errorMessage(error), fix }, 'election failing');
     this.#failing = true;
     return forbidden && !this.#lease ? FORBIDDEN_PERIOD_MS : PERIOD_MS;
   }

@@ -1,9 +1,9 @@
 import { type BackoffPolicy, backoffMs } from '../support/backoff.ts';
 import { type Cancel, type Clock, sleep } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import {
-  apiVersionOf,
+  toApiVersion,
   hasCode,
   type KubeClient,
   KubeError,
@@ -18,9 +18,9 @@ import type { KubeObject } from './objects.ts';
 import type { WatchedResource, WatchState } from './watch.ts';
 
 const PAGE_SIZE = 200;
-const RETRY: BackoffPolicy = { firstMs: 250, longestMs: 4000 };
-const FORBIDDEN_RETRY: BackoffPolicy = { firstMs: 500, longestMs: 20_000 };
-const LONGEST_RETRY_AFTER_MS = 60_000;
+const RETRY: BackoffPolicy = { firstMs: 250, maxMs: 4000 };
+const FORBIDDEN_RETRY: BackoffPolicy = { firstMs: 500, maxMs: 20_000 };
+const MAX_RETRY_AFTER_MS = 60_000;
 const ABSENT_POLL_MS = 3000;
 /** An API server that is starting can deny a CRD that it has, so one 404 does not empty a cache. */
 const ABSENT_CONFIRMATIONS = 3;
@@ -119,9 +119,9 @@ export class ListWatch {
     if (code === 403) return this.#forbidden(verb);
     const relistMends = verb === 'watch' && (code === 410 || code === 404);
     const fix = code === 401 ? "check the adapter's credentials" : "check the API server's health";
-    const problem = `cannot ${verb} ${qualifiedName(this.#scope.resource)} (${messageOf(error)}); ${fix}`;
+    const problem = `cannot ${verb} ${qualifiedName(this.#scope.resource)} (${errorMessage(error)}); ${fix}`;
     if (!relistMends) this.#report(this.state, problem);
-    return Math.max(backoffMs(++this.#failures, RETRY), Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS));
+    return Math.max(backoffMs(++this.#failures, RETRY), Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
   }
 
   /** A role that may list but not watch still gets a cache, by listing again and again. */
@@ -149,7 +149,7 @@ export class ListWatch {
   /** Items of a list lack their type, and metadata-only ones have another. */
   #typed(object: KubeObject, version: string): KubeObject {
     const { group, kind } = this.#scope.resource;
-    return Object.assign(object, { apiVersion: apiVersionOf({ group, version }), kind });
+    return Object.assign(object, { apiVersion: toApiVersion({ group, version }), kind });
   }
 
   async #list(): Promise<number> {

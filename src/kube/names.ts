@@ -1,4 +1,4 @@
-export const LONGEST_NAME = 253;
+export const MAX_NAME_LENGTH = 253;
 
 const DNS_LABEL = /^[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
 const DNS_SUBDOMAIN = /^[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*$/;
@@ -10,10 +10,10 @@ export function isDnsLabel(name: string): boolean {
 
 /** The rule for the names of most other objects, and for the prefix of a label's key. */
 export function isDnsSubdomain(name: string): boolean {
-  return name.length <= LONGEST_NAME && DNS_SUBDOMAIN.test(name);
+  return name.length <= MAX_NAME_LENGTH && DNS_SUBDOMAIN.test(name);
 }
 
 /** "MetricBackend shop/main". A cluster-scoped object has the namespace "". */
-export function titleOf({ kind, namespace, name }: { kind: string; namespace: string; name: string }): string {
+export function formatTitle({ kind, namespace, name }: { kind: string; namespace: string; name: string }): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`.trim();
 }

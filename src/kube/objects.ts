@@ -25,12 +25,12 @@ export interface ObjectRef {
   name: string;
 }
 
-export function groupOf(apiVersion: string): string {
+export function parseGroup(apiVersion: string): string {
   const slash = apiVersion.indexOf('/');
   return slash < 0 ? '' : apiVersion.slice(0, slash);
 }
 
 /** Equal for references that differ only in their version. */
 export function refKey({ apiVersion, kind, name }: ObjectRef): string {
-  return `${groupOf(apiVersion)}/${kind}/${name}`;
+  return `${parseGroup(apiVersion)}/${kind}/${name}`;
 }

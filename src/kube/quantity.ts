@@ -1,11 +1,11 @@
 const QUANTITY = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,3})|([KMGTPE]i)|([numkMGTPE]))?$/;
 const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
-const LONGEST_TEXT = 400;
+const MAX_TEXT_LENGTH = 400;
 
 /** A Kubernetes quantity in thousandths, rounded away from zero as the API machinery does. */
 export function parseMilli(quantity: string | number): bigint | undefined {
   const text = String(quantity).trim();
-  const match = text.length > LONGEST_TEXT ? null : QUANTITY.exec(text);
+  const match = text.length > MAX_TEXT_LENGTH ? null : QUANTITY.exec(text);
   if (!match) return undefined;
   const [, sign, whole = '', fraction = '', exponent, binary, decimal] = match;
   if (whole + fraction === '') return undefined;

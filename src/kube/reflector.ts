@@ -1,5 +1,5 @@
 import { type Clock, every } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import { getOrCreate } from '../support/records.ts';
 import { type KubeClient, qualifiedName } from './client.ts';
@@ -19,7 +19,7 @@ export interface WatcherOptions {
   onRequest?(resource: string, verb: 'list' | 'watch', ok: boolean): void;
 }
 
-interface Entry<Item> {
+interface CacheItem<Item> {
   item: Item;
   resourceVersion: string | undefined;
   /** The latest list that was under way when the object was last seen. */
@@ -33,7 +33,7 @@ class Reflector<Raw extends KubeObject, Item> implements Watch<Item> {
   readonly #options: WatchOptions<Raw, Item>;
   readonly #logger: Logger;
   readonly #resource: string;
-  readonly #entries = new Map<string, Map<string, Entry<Item>>>();
+  readonly #entries = new Map<string, Map<string, CacheItem<Item>>>();
   readonly #feeds: ListWatch[];
   readonly #stopReminding: () => void;
   readonly #onStop: () => void;
@@ -93,11 +93,11 @@ class Reflector<Raw extends KubeObject, Item> implements Watch<Item> {
     try {
       item = this.#options.trim(raw);
     } catch (error) {
-      this.#logger.warn({ resource: this.#resource, namespace, name, error: messageOf(error) }, 'object left out');
+      this.#logger.warn({ resource: this.#resource, namespace, name, error: errorMessage(error) }, 'object left out');
       this.#remove(namespace, name);
       return;
     }
-    const entries = getOrCreate(this.#entries, namespace, () => new Map<string, Entry<Item>>());
+    const entries = getOrCreate(this.#entries, namespace, () => new Map<string, CacheItem<Item>>());
     entries.set(name, { item, resourceVersion, epoch });
     this.#notify(() => this.#options.onChange?.(item, previous?.item));
   }

@@ -1,6 +1,6 @@
 import type { Clock } from '../support/clock.ts';
 import { type KubeClient, type RestMapper, type RestMapping, unlessAbsent } from './client.ts';
-import { groupOf } from './objects.ts';
+import { parseGroup } from './objects.ts';
 
 const MISS_REFRESH_MS = 5000;
 const LIFETIME_MS = 600_000;
@@ -117,7 +117,7 @@ export function createRestMapper({ client, clock }: { client: KubeClient; clock:
 
   return {
     forKind(apiVersion, kind) {
-      const group = groupOf(apiVersion);
+      const group = parseGroup(apiVersion);
       const version = apiVersion.slice(apiVersion.indexOf('/') + 1);
       const rank = (candidate: GroupVersion): number => Number(candidate.version !== version);
       return lookUp((all) => {

@@ -1,4 +1,4 @@
-import { MetricError, messageOf } from '../support/errors.ts';
+import { MetricError, errorMessage } from '../support/errors.ts';
 import { hasCode, type KubeClient, type RestMapper, resourcePath } from './client.ts';
 import type { ObjectRef } from './objects.ts';
 import { formatSelector, fromLabelSelector, type LabelSelector, parseSelector, type Selector } from './selector.ts';
@@ -68,6 +68,6 @@ export async function readScale(
     const fix = hasCode(error, 403)
       ? "grant the adapter's ServiceAccount get on */scale"
       : 'check the Kubernetes API server';
-    throw new MetricError('NotReady', `the scale of ${name} cannot be read: ${messageOf(error)}`, fix);
+    throw new MetricError('NotReady', `the scale of ${name} cannot be read: ${errorMessage(error)}`, fix);
   }
 }

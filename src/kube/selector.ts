@@ -20,7 +20,7 @@ export interface LabelSelector {
   matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 
-const LONGEST_SELECTOR = 8192;
+const MAX_SELECTOR_LENGTH = 8192;
 
 const NAME = /^[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$/;
 const REQUIREMENT =
@@ -68,7 +68,7 @@ function fromMatch({ absent, key = '', sign, value = '', word, list = '' }: Part
 
 /** Reads the form that URLs and flags hold. Throws a MetricError. */
 export function parseSelector(text: string): Selector {
-  if (text.length > LONGEST_SELECTOR) throw refuse(`is over ${LONGEST_SELECTOR} characters long`, 'shorten it');
+  if (text.length > MAX_SELECTOR_LENGTH) throw refuse(`is over ${MAX_SELECTOR_LENGTH} characters long`, 'shorten it');
   const requirements: Requirement[] = [];
   if (text.trim() === '') return requirements;
   for (let position = 0; ; position = REQUIREMENT.lastIndex) {

@@ -27,7 +27,7 @@ export interface WorkloadUser {
 
 // A selector changes only when its workload is recreated, and a read that finds no match asks sooner.
 const REREAD_MS = 60_000;
-const RETRY = { firstMs: 250, longestMs: 30_000 };
+const RETRY = { firstMs: 250, maxMs: 30_000 };
 /** Reads of the scale this close together share one request. */
 const FRESH_MS = 200;
 /** How long a pod cache that has lost its watch is still trusted. */

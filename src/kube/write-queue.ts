@@ -1,12 +1,12 @@
 import { type BackoffPolicy, backoffMs } from '../support/backoff.ts';
 import { type Cancel, type Clock, sleep } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import { KubeError } from './client.ts';
 import type { Leadership } from './writers.ts';
 
-const RETRY: BackoffPolicy = { firstMs: 500, longestMs: 30_000 };
-const LONGEST_RETRY_AFTER_MS = 60_000;
+const RETRY: BackoffPolicy = { firstMs: 500, maxMs: 30_000 };
+const MAX_RETRY_AFTER_MS = 60_000;
 const WARNING_GAP_MS = 60_000;
 /** Sending the same again cannot mend these. */
 const FINAL_CODES = new Set([400, 404, 405, 413, 422]);
@@ -110,7 +110,7 @@ export class WriteQueue {
       this.#log(key, error);
       if (!(error instanceof KubeError) || FINAL_CODES.has(error.code)) return 0;
       this.#retryLater(key, job);
-      return Math.min(error.retryAfterMs ?? 0, LONGEST_RETRY_AFTER_MS);
+      return Math.min(error.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
     }
   }
 
@@ -128,6 +128,6 @@ export class WriteQueue {
     const lostRace = error instanceof KubeError && (error.code === 404 || error.code === 409);
     const quiet = lostRace || clock.monotonic() - this.#warnedAt < WARNING_GAP_MS;
     if (!quiet) this.#warnedAt = clock.monotonic();
-    logger[quiet ? 'debug' : 'warn']({ object: key, error: messageOf(error) }, `could not write ${this.#what}`);
+    logger[quiet ? 'debug' : 'warn']({ object: key, error: errorMessage(error) }, `could not write ${this.#what}`);
   }
 }

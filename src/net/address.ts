@@ -27,7 +27,7 @@ export function bareHost(host: string): string {
 }
 
 /** 0 for a scheme with no known default. */
-export function portOf(url: URL): number {
+export function getPort(url: URL): number {
   if (url.port) return Number(url.port);
   const port = own(DEFAULT_PORTS, url.protocol.slice(0, -1)) ?? 0;
   return port === DEFAULT_PORTS.redis && url.searchParams.has('sentinel') ? SENTINEL_PORT : port;

@@ -52,7 +52,7 @@ export async function* readBody(response: IncomingMessage, limits: BodyLimits): 
   }
 }
 
-export async function textOf(body: AsyncIterable<Buffer>): Promise<string> {
+export async function readText(body: AsyncIterable<Buffer>): Promise<string> {
   const chunks: Buffer[] = [];
   for await (const chunk of body) chunks.push(chunk);
   return Buffer.concat(chunks).toString('utf8');

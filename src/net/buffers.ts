@@ -16,13 +16,13 @@ interface Holder {
  */
 export class Buffers {
   readonly #clock: Clock;
-  readonly #mostBytes: number;
+  readonly #maxBytes: number;
   readonly #holders = new Set<Holder>();
   #bytes = 0;
 
-  constructor(clock: Clock, mostBytes: number) {
+  constructor(clock: Clock, maxBytes: number) {
     this.#clock = clock;
-    this.#mostBytes = mostBytes;
+    this.#maxBytes = maxBytes;
   }
 
   /**
@@ -43,7 +43,7 @@ export class Buffers {
         holder.chunks.push(chunk);
         holder.bytes += chunk.length;
         this.#bytes += chunk.length;
-        while (this.#bytes > this.#mostBytes && this.#holders.size > 1) this.#evict();
+        while (this.#bytes > this.#maxBytes && this.#holders.size > 1) this.#evict();
       }
       if (holder.refusal) throw holder.refusal;
       const text = (): string => {

@@ -10,10 +10,10 @@ import type { EgressGuard } from './egress.ts';
 import { abortError } from './failures.ts';
 import { checkedHeaders } from './headers.ts';
 import type { HttpClient, HttpRequest, HttpResponse } from './http.ts';
-import { JSON_SLICE, MOST_JSON_VALUES, parseInSlices } from './json-slices.ts';
+import { JSON_SLICE, MAX_JSON_VALUES, parseInSlices } from './json-slices.ts';
 import type { Variables } from './proxy.ts';
 import { type AwsIdentity, podAwsIdentity } from './sigv4.ts';
-import { podRedirectTarget, redirectTarget, type Target, targetsOf } from './targets.ts';
+import { podRedirectTarget, redirectTarget, type Target, listTargets } from './targets.ts';
 import { Tokens } from './tokens.ts';
 import { type Exchange, Transport } from './transport.ts';
 
@@ -30,7 +30,7 @@ export interface HttpClientOptions {
 
 const DEFAULT_MAX_BYTES = 8 * 2 ** 20;
 /** All the bodies that are being received may hold as much as this many of the largest. */
-const LARGEST_BODIES_AT_ONCE = 3;
+const MAX_BUFFERED_BODIES = 3;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const HEADERS_WITHOUT_SECRETS = new Set(['accept', 'accept-encoding', 'content-type', 'user-agent']);
@@ -54,15 +54,15 @@ class Client implements HttpClient {
   constructor({ clock, egress, env = {}, maxBytes = DEFAULT_MAX_BYTES, awsIdentity }: HttpClientOptions) {
     this.#clock = clock;
     this.#maxBytes = maxBytes;
-    this.#buffers = new Buffers(clock, LARGEST_BODIES_AT_ONCE * Math.max(maxBytes, DEFAULT_MAX_BYTES));
+    this.#buffers = new Buffers(clock, MAX_BUFFERED_BODIES * Math.max(maxBytes, DEFAULT_MAX_BYTES));
     this.#transport = new Transport(clock, egress, env);
     const tokens = new Tokens(clock, this.#transport, env.GCE_METADATA_HOST || 'metadata.google.internal');
     this.#authenticator = new Authenticator(clock, tokens, awsIdentity ?? podAwsIdentity());
   }
 
   request(request: HttpRequest): Promise<HttpResponse> {
-    const { backend, signal, maxJsonValues = MOST_JSON_VALUES } = request;
-    const contentOf = (text: () => string, bytes: number): Content<string> | Promise<Content<string>> => {
+    const { backend, signal, maxJsonValues = MAX_JSON_VALUES } = request;
+    const readContent = (text: () => string, bytes: number): Content<string> | Promise<Content<string>> => {
       if (bytes <= JSON_SLICE) return { body: text() };
       const parsing = this.#parsing[backend.owner](async () => {
         signal.throwIfAborted();
@@ -72,7 +72,7 @@ class Client implements HttpClient {
       return untilAborted(parsing, signal);
     };
     return this.#failOver(request, (body, response) =>
-      this.#buffers.hold(body, backend.name, (refusal) => response.destroy(refusal), contentOf),
+      this.#buffers.hold(body, backend.name, (refusal) => response.destroy(refusal), readContent),
     );
   }
 
@@ -85,7 +85,7 @@ class Client implements HttpClient {
     read: (body: AsyncIterable<Buffer>, response: IncomingMessage) => Promise<Content<Body>>,
   ): Promise<HttpResponse<Body>> {
     const { signal, maxBytes = this.#maxBytes } = request;
-    const targets = this.#inOrder(targetsOf(request));
+    const targets = this.#inOrder(listTargets(request));
     let failure: MetricError | undefined;
     for (const target of targets) {
       const source = target.backend.name;
@@ -101,7 +101,7 @@ class Client implements HttpClient {
         failure = signal.aborted ? abortError(signal, source) : asMetricError(error);
         if (!signal.aborted && failure.reason !== 'SourceUnreachable') break;
       }
-      if (targets.length > 1) this.#demotedUntil.set(placeOf(target), this.#clock.monotonic() + DEMOTION_MS);
+      if (targets.length > 1) this.#demotedUntil.set(describeTarget(target), this.#clock.monotonic() + DEMOTION_MS);
       if (signal.aborted) break;
     }
     throw failure ?? abortError(signal, request.backend.name);
@@ -112,7 +112,7 @@ class Client implements HttpClient {
     if (targets.length === 1) return targets;
     const now = this.#clock.monotonic();
     for (const [place, until] of this.#demotedUntil) if (until <= now) this.#demotedUntil.delete(place);
-    const rank = (target: Target): number => this.#demotedUntil.get(placeOf(target)) ?? 0;
+    const rank = (target: Target): number => this.#demotedUntil.get(describeTarget(target)) ?? 0;
     return targets.toSorted((a, b) => rank(a) - rank(b));
   }
 
@@ -159,7 +159,7 @@ class Client implements HttpClient {
   }
 }
 
-function placeOf({ backend, url }: Target): string {
+function describeTarget({ backend, url }: Target): string {
   return `${backend.name} ${url.origin}${url.pathname}`;
 }
 

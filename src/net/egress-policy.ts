@@ -68,7 +68,7 @@ function inRanges(addresses: readonly Address[], cidrs: readonly Cidr[]): boolea
 }
 
 /** The address, and the IPv4 address that it leads to where it embeds one. */
-function formsOf(text: string): Address[] {
+function listAddressForms(text: string): Address[] {
   const address = parseAddress(text);
   const bytes = address.toByteArray();
   if (inRanges([address], [...LOOPBACK, ...UNSPECIFIED])) return [address];
@@ -85,12 +85,12 @@ function isSameHost(a: readonly Address[], b: readonly Address[]): boolean {
 
 /** Why a tenant may not connect there, or undefined when it may. `address` is an IP literal. */
 export function judge(policy: EgressPolicy, { address, port, isPod }: Destination): Denial | undefined {
-  const forms = formsOf(address);
+  const forms = listAddressForms(address);
   if (inRanges(forms, policy.deny)) {
     return { description: 'within --deny-egress', fix: 'use another address, or ask the operator to change that flag' };
   }
   const guarded = policy.guarded.find(
-    (server) => server.port === port && server.addresses.some((known) => isSameHost(forms, formsOf(known))),
+    (server) => server.port === port && server.addresses.some((known) => isSameHost(forms, listAddressForms(known))),
   );
   // A wide range is not taken as consent to get round tenancy: only the server's own address is.
   const exact = policy.allow.filter(([base, bits]) => bits === base.toByteArray().length * 8);

@@ -4,7 +4,7 @@ import { isIP, type LookupFunction } from 'node:net';
 import { type Cancel, type Clock, every, within } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import { getOrCreate } from '../support/records.ts';
-import { bareHost, portOf } from './address.ts';
+import { bareHost, getPort } from './address.ts';
 import type { Backend } from './backend.ts';
 import { type Cidr, type Guarded, judge, parseCidr } from './egress-policy.ts';
 import { socketError } from './failures.ts';
@@ -26,7 +26,7 @@ export interface GuardedServer {
 }
 
 const REFRESH_MS = 15_000;
-const PATIENCE_MS = 2000;
+const DNS_WAIT_MS = 2000;
 const REMEMBERED_ADDRESSES = 64;
 
 /** Applies the egress policy to connections, and keeps the addresses of guarded servers up to date. */
@@ -57,7 +57,7 @@ export class EgressGuard implements Egress {
     this.#incomplete = incompleteFix === undefined ? undefined : { fix: incompleteFix, ended };
     if (!this.#incomplete) ended.resolve();
     this.#guarded = servers.map(({ description, url }) => {
-      const [host, port] = [bareHost(url.hostname), portOf(url)];
+      const [host, port] = [bareHost(url.hostname), getPort(url)];
       const known = this.#guarded.find((server) => server.host === host && server.port === port);
       return known ? Object.assign(known, { description }) : this.#add({ description, host, port, addresses: [] });
     });
@@ -79,14 +79,14 @@ export class EgressGuard implements Egress {
 
   /** Earlier addresses are kept, as a name may answer with only some of its addresses at a time. */
   async #refresh(server: Guarded): Promise<void> {
-    const found = await this.#addressesOf(server.host).catch(() => []);
+    const found = await this.#resolveAddresses(server.host).catch(() => []);
     const addresses = found.map(({ address }) => address);
     if (addresses.some((address) => !server.addresses.includes(address))) this.revision++;
     server.addresses = [...new Set([...addresses, ...server.addresses])].slice(0, REMEMBERED_ADDRESSES);
   }
 
   /** One lookup at a time for each name: they occupy threads that the whole process shares. */
-  #addressesOf(host: string): Promise<LookupAddress[]> {
+  #resolveAddresses(host: string): Promise<LookupAddress[]> {
     if (isIP(host)) return Promise.resolve([{ address: host, family: isIP(host) }]);
     const resolveName = this.#options.resolveName ?? ((name) => lookup(name, { all: true }));
     return getOrCreate(this.#lookups, host, () => resolveName(host).finally(() => this.#lookups.delete(host)));
@@ -114,9 +114,9 @@ export class EgressGuard implements Egress {
   /** Waits briefly for whatever the policy of this port still lacks. */
   async settled(port: number): Promise<void> {
     const { clock } = this.#options;
-    if (this.#incomplete) await within(clock, PATIENCE_MS, this.#incomplete.ended.promise);
+    if (this.#incomplete) await within(clock, DNS_WAIT_MS, this.#incomplete.ended.promise);
     const waiting = [...this.#unresolved].flatMap(([server, done]) => (server.port === port ? [done] : []));
-    if (waiting.length > 0) await within(clock, PATIENCE_MS, Promise.all(waiting));
+    if (waiting.length > 0) await within(clock, DNS_WAIT_MS, Promise.all(waiting));
   }
 
   checkHost(backend: Backend, host: string, port: number): void {
@@ -137,11 +137,11 @@ export class EgressGuard implements Egress {
   }
 
   async #allowedAddresses(backend: Backend, host: string, port: number): Promise<LookupAddress[]> {
-    if (backend.owner === 'operator') return this.#addressesOf(bareHost(host));
+    if (backend.owner === 'operator') return this.#resolveAddresses(bareHost(host));
     await this.settled(port);
     this.checkHost(backend, host, port);
     const name = bareHost(host);
-    const found = await this.#addressesOf(name);
+    const found = await this.#resolveAddresses(name);
     // A guarded name may have moved since its last refresh.
     for (const server of this.#guarded) {
       if (server.host.replace(/\.$/, '') !== name.replace(/\.$/, '')) continue;

@@ -2,11 +2,11 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { MetricError } from '../support/errors.ts';
 import { isRecord } from '../support/records.ts';
 import type { HttpResponse } from './http.ts';
-import { MOST_JSON_VALUES, parseAtOnce } from './json-slices.ts';
+import { MAX_JSON_VALUES, parseAtOnce } from './json-slices.ts';
 
 // In every function here, `source` is what a message calls the other end, usually `backend.name`.
 
-const LONGEST_RETRY_AFTER_MS = 3_600_000;
+const MAX_RETRY_AFTER_MS = 3_600_000;
 const UP_FIX = 'check its address, and that it is running';
 const CA_FIX = "give its CA in the backend's tls.ca";
 const SOCKET_FAILURES: [code: RegExp, what: string, fix: string][] = [
@@ -22,15 +22,15 @@ const SOCKET_FAILURES: [code: RegExp, what: string, fix: string][] = [
   [/^HPE_/, 'did not answer in HTTP', 'check the scheme and the port'],
 ];
 
-function causesOf(error: unknown, depth = 0): Record<string, unknown>[] {
+function listCauses(error: unknown, depth = 0): Record<string, unknown>[] {
   if (!isRecord(error) || depth > 4) return [];
   const inner: unknown[] = Array.isArray(error.errors) ? error.errors : [error.cause];
-  return [error, ...inner.flatMap((cause) => causesOf(cause, depth + 1))];
+  return [error, ...inner.flatMap((cause) => listCauses(cause, depth + 1))];
 }
 
 /** Goes by the error's code alone, since its text may hold what the other end sent. Looks through drivers' wrappers. */
 export function socketError(error: unknown, source: string): MetricError {
-  const causes = causesOf(error);
+  const causes = listCauses(error);
   const known = causes.find((cause) => cause instanceof MetricError);
   if (known instanceof MetricError) return known;
   for (const { code } of causes) {
@@ -49,7 +49,7 @@ export function abortError(signal: AbortSignal, source: string): MetricError {
 export function retryAfterMs(headers: IncomingHttpHeaders): number | undefined {
   const text = headers['retry-after']?.trim() ?? '';
   const delayMs = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.parse(headers.date ?? '');
-  return delayMs >= 0 ? Math.min(delayMs, LONGEST_RETRY_AFTER_MS) : undefined;
+  return delayMs >= 0 ? Math.min(delayMs, MAX_RETRY_AFTER_MS) : undefined;
 }
 
 /** The error for a status that is not a success. */
@@ -81,7 +81,7 @@ export function expectOk(response: Omit<HttpResponse, 'body'>, source: string): 
 
 /** The JSON of a response, whatever its status. JSON.parse quotes the text in its errors; this never does. */
 export function jsonIn({ body, parsed }: Pick<HttpResponse, 'body' | 'parsed'>, source: string): unknown {
-  const outcome = parsed ?? parseAtOnce(body, MOST_JSON_VALUES);
+  const outcome = parsed ?? parseAtOnce(body, MAX_JSON_VALUES);
   if ('value' in outcome) return outcome.value;
   if (outcome.excess) throw new MetricError('LimitExceeded', `the JSON of ${source} ${outcome.excess}`, 'ask for less');
   const found = body.trim() === '' ? 'an empty body' : 'something other than JSON';

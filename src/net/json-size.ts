@@ -1,18 +1,18 @@
-const DEEPEST_JSON = 100;
+const MAX_JSON_DEPTH = 100;
 
 const [QUOTE, COMMA, COLON, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, CASE_BIT] = [0x22, 0x2c, 0x3a, 0x5c, 0x7b, 0x7d, 0x20];
 
 /** Measures a JSON text. The time and memory of parsing it follow the number of values more than the length. */
 export class JsonScanner {
   readonly #text: string;
-  readonly #mostValues: number;
+  readonly #maxValues: number;
   readonly #onMark: ((at: number) => void) | undefined;
   #state = { index: 0, depth: 0, values: 0, quoted: false };
 
   /** `onMark` gets the position of each bracket and comma. */
-  constructor(text: string, mostValues: number, onMark?: (at: number) => void) {
+  constructor(text: string, maxValues: number, onMark?: (at: number) => void) {
     this.#text = text;
-    this.#mostValues = mostValues;
+    this.#maxValues = maxValues;
     this.#onMark = onMark;
   }
 
@@ -32,8 +32,8 @@ export class JsonScanner {
       const closes = Number((code | CASE_BIT) === CLOSE_BRACE);
       depth += opens - closes;
       values += opens + Number(code === COMMA || code === COLON);
-      if (values > this.#mostValues) return `has over ${this.#mostValues} names and values`;
-      if (depth > DEEPEST_JSON) return `nests more than ${DEEPEST_JSON} deep`;
+      if (values > this.#maxValues) return `has over ${this.#maxValues} names and values`;
+      if (depth > MAX_JSON_DEPTH) return `nests more than ${MAX_JSON_DEPTH} deep`;
       if (opens || closes || code === COMMA) this.#onMark?.(index);
     }
     this.#state = { index, depth, values, quoted };
@@ -41,6 +41,6 @@ export class JsonScanner {
   }
 }
 
-export function excessOf(text: string, mostValues: number): string | undefined {
-  return new JsonScanner(text, mostValues).scanTo(text.length);
+export function findExcess(text: string, maxValues: number): string | undefined {
+  return new JsonScanner(text, maxValues).scanTo(text.length);
 }

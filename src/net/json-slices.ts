@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { excessOf, JsonScanner } from './json-size.ts';
+import { findExcess, JsonScanner } from './json-size.ts';
 
 /** Enough for 10,000 series of 20 labels. */
-export const MOST_JSON_VALUES = 500_000;
+export const MAX_JSON_VALUES = 500_000;
 /** JSON.parse takes a few milliseconds for this many characters, whatever they are. */
 export const JSON_SLICE = 32 * 1024;
 
@@ -88,8 +88,8 @@ class Assembler {
   }
 }
 
-export function parseAtOnce(text: string, mostValues: number): ParsedJson {
-  const excess = excessOf(text, mostValues);
+export function parseAtOnce(text: string, maxValues: number): ParsedJson {
+  const excess = findExcess(text, maxValues);
   try {
     return excess ? { excess } : { value: JSON.parse(text.trimStart()) as unknown };
   } catch {
@@ -98,10 +98,10 @@ export function parseAtOnce(text: string, mostValues: number): ParsedJson {
 }
 
 /** The same, with a turn of the event loop after each slice: one hostile megabyte would hold it for 150 ms. */
-export async function parseInSlices(body: string, mostValues: number, slice = JSON_SLICE): Promise<ParsedJson> {
+export async function parseInSlices(body: string, maxValues: number, slice = JSON_SLICE): Promise<ParsedJson> {
   const text = body.trimStart();
   const assembler = new Assembler(text, slice);
-  const scanner = new JsonScanner(text, mostValues, (at) => assembler.take(at));
+  const scanner = new JsonScanner(text, maxValues, (at) => assembler.take(at));
   try {
     for (let end = slice; end - slice < text.length; end += slice) {
       const excess = scanner.scanTo(end);

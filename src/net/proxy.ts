@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
-import { bareHost, portOf } from './address.ts';
+import { bareHost, getPort } from './address.ts';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -36,6 +36,6 @@ export function proxyChooser(env: Variables): (url: URL) => URL | undefined {
     const proxy = url.protocol === 'https:' ? secure : plain;
     if (!proxy) return undefined;
     const host = bareHost(url.hostname);
-    return exemptions.some((entry) => entry !== '' && exempts(entry, host, portOf(url))) ? undefined : proxy;
+    return exemptions.some((entry) => entry !== '' && exempts(entry, host, getPort(url))) ? undefined : proxy;
   };
 }

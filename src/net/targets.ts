@@ -44,7 +44,7 @@ function absoluteTarget(request: HttpRequest, address: string): Target {
 }
 
 /** Where a request may go, in failover order. Every decision on where credentials go is made here. */
-export function targetsOf(request: HttpRequest): Target[] {
+export function listTargets(request: HttpRequest): Target[] {
   const { backend, path = '', query } = request;
   // The PromQL client lifts this mark from a backend once the query has been rewritten.
   if (backend.prometheus?.enforceNamespaceLabel) {

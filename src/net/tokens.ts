@@ -5,7 +5,7 @@ import { fingerprint } from '../support/fingerprint.ts';
 import { isRecord } from '../support/records.ts';
 import { timeLimit } from '../support/time-limit.ts';
 import type { Backend, BackendAuth } from './backend.ts';
-import { readBody, textOf } from './body.ts';
+import { readBody, readText } from './body.ts';
 import { jsonOf } from './failures.ts';
 import type { HttpResponse } from './http.ts';
 import { makeBackend } from './make-backend.ts';
@@ -15,7 +15,7 @@ import { basicCredentials, type Exchange, type Transport } from './transport.ts'
 export type IssuedAuth = Extract<BackendAuth, { type: 'oauth2' | 'gcp' }>;
 type TokenRequest = Omit<Exchange, 'signal'>;
 
-interface Entry {
+interface CachedToken {
   token: Promise<string>;
   issuedAt: number;
   renewAt: number;
@@ -27,14 +27,14 @@ const RETRY_MS = 2000;
 const MAX_BYTES = 65_536;
 
 const formEncode = (text: string): string => new URLSearchParams({ _: text }).toString().slice(2);
-const keyOf = ({ name, owner, tls }: Backend, auth: IssuedAuth): string => fingerprint([name, owner, tls, auth]);
+const cacheKey = ({ name, owner, tls }: Backend, auth: IssuedAuth): string => fingerprint([name, owner, tls, auth]);
 
 /** Access tokens from an OAuth2 server or Google's metadata server, fetched once for all who wait. */
 export class Tokens {
   readonly #clock: Clock;
   readonly #transport: Transport;
   readonly #metadataHost: string;
-  readonly #entries = new Map<string, Entry>();
+  readonly #entries = new Map<string, CachedToken>();
 
   constructor(clock: Clock, transport: Transport, metadataHost: string) {
     this.#clock = clock;
@@ -43,7 +43,7 @@ export class Tokens {
   }
 
   get(backend: Backend, auth: IssuedAuth): Promise<string> {
-    const [key, now] = [keyOf(backend, auth), this.#clock.monotonic()];
+    const [key, now] = [cacheKey(backend, auth), this.#clock.monotonic()];
     const known = this.#entries.get(key);
     if (known && known.renewAt > now) return known.token;
     for (const [other, { renewAt }] of this.#entries) if (renewAt <= now) this.#entries.delete(other);
@@ -57,14 +57,14 @@ export class Tokens {
         throw error;
       },
     );
-    const entry: Entry = { token, issuedAt: now, renewAt: Number.POSITIVE_INFINITY };
+    const entry: CachedToken = { token, issuedAt: now, renewAt: Number.POSITIVE_INFINITY };
     this.#entries.set(key, entry);
     return token;
   }
 
   /** The source refused the token, which may have been revoked. */
   distrust(backend: Backend, auth: IssuedAuth): void {
-    const entry = this.#entries.get(keyOf(backend, auth));
+    const entry = this.#entries.get(cacheKey(backend, auth));
     if (entry) entry.renewAt = Math.min(entry.renewAt, entry.issuedAt + RETRY_MS);
   }
 
@@ -111,7 +111,7 @@ export class Tokens {
     using limit = timeLimit(this.#clock, TIMEOUT_MS);
     const { signal } = limit;
     const response = await this.#transport.send({ ...request, signal });
-    const body = await textOf(readBody(response, { source: request.backend.name, maxBytes: MAX_BYTES, signal }));
+    const body = await readText(readBody(response, { source: request.backend.name, maxBytes: MAX_BYTES, signal }));
     return { status: response.statusCode ?? 0, headers: response.headers, body };
   }
 }

@@ -6,7 +6,7 @@ import { checkServerIdentity } from 'node:tls';
 import type { Clock } from '../support/clock.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
 import { untilAborted } from '../support/time-limit.ts';
-import { bareHost, portOf } from './address.ts';
+import { bareHost, getPort } from './address.ts';
 import type { Backend } from './backend.ts';
 import type { EgressGuard } from './egress.ts';
 import { abortError, socketError } from './failures.ts';
@@ -67,7 +67,7 @@ export class Transport {
   }
 
   async #route({ backend, url, headers, toPod = false, direct }: Exchange): Promise<RequestOptions> {
-    const [name, port, secure] = [bareHost(url.hostname), portOf(url), url.protocol === 'https:'];
+    const [name, port, secure] = [bareHost(url.hostname), getPort(url), url.protocol === 'https:'];
     const proxy = toPod || direct ? undefined : this.#proxyFor(url);
     if (toPod) this.#egress.checkPod(name, port);
     else await this.#checkHost(backend, name, port);
@@ -79,7 +79,7 @@ export class Transport {
       return {
         protocol: proxy.protocol,
         host: bareHost(proxy.hostname),
-        port: portOf(proxy),
+        port: getPort(proxy),
         servername: serverNameIndication(bareHost(proxy.hostname)),
         path: `http://${isIP(host) === 6 ? `[${host}]` : host}:${port}${path}`,
         headers: { ...headers, host: url.host, ...proxyLogin(proxy) },

@@ -8,11 +8,11 @@ import { hasCode, type KubeClient, type RestMapper, resourcePath } from '../kube
 import { leaderWrite } from '../kube/lease.ts';
 import type { EventRecorder, KubeEvent, Leadership } from '../kube/writers.ts';
 import type { Clock } from '../support/clock.ts';
-import { messageOf } from '../support/errors.ts';
+import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 
 export interface AdjusterOptions {
-  catalog: Pick<Catalog, 'problemOf' | 'resolutionOf'>;
+  catalog: Pick<Catalog, 'getProblem' | 'getResolution'>;
   client: Pick<KubeClient, 'request'>;
   mapper: Pick<RestMapper, 'forKind'>;
   leadership: Pick<Leadership, 'isLeader'>;
@@ -39,7 +39,7 @@ interface Adjustment {
 
 const PAUSE_AFTER_FAILURE_MS = 60_000;
 
-function sourceOf({ definition, subject }: Binding): string {
+function describeSchedule({ definition, subject }: Binding): string {
   return definition?.collector === SCALING_SCHEDULE ? definition.plan.description : `the schedule of ${subject.name}`;
 }
 
@@ -64,31 +64,36 @@ export class Adjuster {
         { namespace: autoscaler.namespace, autoscaler: autoscaler.name, from, to },
         'a schedule adjusted replicas',
       );
-      this.#record(autoscaler, 'Normal', 'ScalingAdjusted', `${sourceOf(binding)} adjusted replicas ${from} -> ${to}`);
+      this.#record(
+        autoscaler,
+        'Normal',
+        'ScalingAdjusted',
+        `${describeSchedule(binding)} adjusted replicas ${from} -> ${to}`,
+      );
     } catch (error) {
       // Somebody else wrote first, and the next round sees what.
       if (hasCode(error, 409)) return;
       this.#pausedUntil.set(autoscaler, clock.monotonic() + PAUSE_AFTER_FAILURE_MS);
       const cause = hasCode(error, 403)
         ? 'the adapter may not update the scale; grant it that (manifests/components/schedule-adjustment), or pass --schedule-adjustment=false'
-        : messageOf(error);
+        : errorMessage(error);
       this.#record(
         autoscaler,
         'Warning',
         'ScalingAdjustmentFailed',
-        `${sourceOf(binding)} asks for ${to} replicas, but ${cause}`,
+        `${describeSchedule(binding)} asks for ${to} replicas, but ${cause}`,
       );
     }
   }
 
-  #demandOf(binding: Binding): Demand | undefined {
+  #getDemand(binding: Binding): Demand | undefined {
     const { catalog, clock, defaultMode } = this.#options;
     const { definition, subject, targetValue, hold, mode = defaultMode } = binding;
     if (definition?.collector !== SCHEDULE && definition?.collector !== SCALING_SCHEDULE) return undefined;
     if (hold !== undefined || mode !== 'serve' || subject.targetType !== 'AverageValue' || !targetValue)
       return undefined;
     // With these the HPA reads something other than the timetable's present value.
-    if (definition.options.perReplica || definition.options.smoothing || catalog.problemOf(binding)) return undefined;
+    if (definition.options.perReplica || definition.options.smoothing || catalog.getProblem(binding)) return undefined;
     const value = shapeValue(evaluate(definition.plan.request as Timetable, clock.now()).value, definition.options);
     // In thousandths, as the controller reads them: 2.1 / 0.3 is just over 7.
     return { binding, replicas: Math.round(value * 1000) / Math.round(targetValue * 1000) };
@@ -99,8 +104,8 @@ export class Adjuster {
     const from = status.currentReplicas;
     if (kind !== 'hpa' || from === 0 || scaleUp?.disabled) return undefined;
     const demands = this.#options.catalog
-      .resolutionOf(autoscaler)
-      .bindings.flatMap((binding) => this.#demandOf(binding) ?? []);
+      .getResolution(autoscaler)
+      .bindings.flatMap((binding) => this.#getDemand(binding) ?? []);
     const [highest] = demands.sort((a, b) => b.replicas - a.replicas);
     if (!highest) return undefined;
     const to = Math.min(Math.ceil(highest.replicas), maxReplicas);

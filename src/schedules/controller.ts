@@ -6,7 +6,7 @@ import { Adjuster, type AdjusterOptions } from './adjustment.ts';
 import { reportOn, type ScheduleStatusOptions } from './status.ts';
 
 export interface ControllerOptions extends AdjusterOptions, ScheduleStatusOptions {
-  catalog: Pick<Catalog, 'autoscalers' | 'problemOf' | 'resolutionOf'>;
+  catalog: Pick<Catalog, 'autoscalers' | 'getProblem' | 'getResolution'>;
   kinds: readonly WatchedSchedules[];
   adjusts: boolean;
 }

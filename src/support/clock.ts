@@ -9,13 +9,13 @@ export interface Clock {
 }
 
 // Node runs a longer timeout at once.
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
   monotonic: () => performance.now(),
   after(delayMs, action) {
-    const timer = setTimeout(action, Math.min(Math.max(delayMs, 0), LONGEST_TIMEOUT_MS));
+    const timer = setTimeout(action, Math.min(Math.max(delayMs, 0), MAX_TIMEOUT_MS));
     return () => clearTimeout(timer);
   },
 };

@@ -12,7 +12,7 @@ const UNIT_MS = new Map([
   ['h', 3_600_000],
 ]);
 const PART = /(\d+(?:\.\d*)?|\.\d+)\s*(ns|us|µs|μs|ms|s|m|h)\s*/y;
-const LONGEST_TEXT = 64;
+const MAX_TEXT_LENGTH = 64;
 
 export const DURATION_FIX = 'write a duration such as 90s, 5m or 1h30m';
 
@@ -20,7 +20,7 @@ export const DURATION_FIX = 'write a duration such as 90s, 5m or 1h30m';
 export function parseDuration(text: string): number | undefined {
   const rest = text.trim().toLowerCase().replace(/^\+/, '');
   if (rest === '0') return 0;
-  if (rest === '' || rest.length > LONGEST_TEXT) return undefined;
+  if (rest === '' || rest.length > MAX_TEXT_LENGTH) return undefined;
   let total = 0;
   for (let position = 0; position < rest.length; position = PART.lastIndex) {
     PART.lastIndex = position;

@@ -50,6 +50,6 @@ export function asMetricError(error: unknown): MetricError {
   return new MetricError('Internal', `an unexpected ${kind} occurred`, "see the adapter's log");
 }
 
-export function messageOf(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { type Cancel, type Clock, every } from './clock.ts';
-import { messageOf } from './errors.ts';
+import { errorMessage } from './errors.ts';
 import type { Logger } from './logger.ts';
 
 export const FILE_POLL_MS = 2000;
@@ -30,8 +30,8 @@ export function followFiles(
       load(texts);
       logger.info({ paths }, 'reloaded');
     } catch (error) {
-      if (reported === messageOf(error)) return;
-      reported = messageOf(error);
+      if (reported === errorMessage(error)) return;
+      reported = errorMessage(error);
       logger.warn({ paths, error: reported }, 'cannot reload; the last good contents stay in use');
     }
   }

@@ -13,11 +13,11 @@ export interface LiveReadsOptions {
 }
 
 const TIMEOUTS_TO_TRIP = 3;
-export const RETRY_PATIENCE_MS = 200;
-export const MOST_UNDER_WAY = 256;
+export const RETRY_WAIT_MS = 200;
+export const MAX_IN_FLIGHT = 256;
 
-const MOST_RETRIES = 16;
-const MOST_REMEMBERED = 10_000;
+const MAX_RETRIES = 16;
+const MAX_REMEMBERED = 10_000;
 
 /**
  * Reads that make a caller wait on a source, kept from tying up the HPA controller's five workers. Each has a
@@ -27,7 +27,7 @@ const MOST_REMEMBERED = 10_000;
 export class LiveReads<Result> {
   readonly #options: LiveReadsOptions;
   readonly #underWay = new Map<string, Promise<Result>>();
-  readonly #timedOut = new LRUCache<string, true>({ max: MOST_REMEMBERED });
+  readonly #timedOut = new LRUCache<string, true>({ max: MAX_REMEMBERED });
   #timeoutsInARow = 0;
   #retries = 0;
   #awaitingRetry = false;
@@ -39,10 +39,10 @@ export class LiveReads<Result> {
 
   /** Reads with equal keys share one call. */
   async run(key: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
-    if (this.#timedOut.has(key)) return this.#inBackground(key, work, MOST_RETRIES);
+    if (this.#timedOut.has(key)) return this.#inBackground(key, work, MAX_RETRIES);
     if (this.#timeoutsInARow < TIMEOUTS_TO_TRIP) return this.#underWay.get(key) ?? this.#start(key, work);
     // With room beyond the retries', so that a healthy read is sure to show that the source is not hung.
-    if (this.#awaitingTrial) return this.#inBackground(key, work, 2 * MOST_RETRIES);
+    if (this.#awaitingTrial) return this.#inBackground(key, work, 2 * MAX_RETRIES);
     this.#awaitingTrial = true;
     try {
       return await (this.#underWay.get(key) ?? this.#start(key, work));
@@ -60,7 +60,7 @@ export class LiveReads<Result> {
     if (this.#awaitingRetry) throw this.#timeout();
     this.#awaitingRetry = true;
     try {
-      const result = await within(this.#options.clock, RETRY_PATIENCE_MS, attempt);
+      const result = await within(this.#options.clock, RETRY_WAIT_MS, attempt);
       if (result === undefined) throw this.#timeout();
       return result;
     } finally {
@@ -69,8 +69,8 @@ export class LiveReads<Result> {
   }
 
   #start(key: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
-    if (this.#underWay.size >= MOST_UNDER_WAY) {
-      const what = `${MOST_UNDER_WAY} reads are already waiting on ${this.#options.source}`;
+    if (this.#underWay.size >= MAX_IN_FLIGHT) {
+      const what = `${MAX_IN_FLIGHT} reads are already waiting on ${this.#options.source}`;
       throw new MetricError('LimitExceeded', what, 'read fewer at once');
     }
     const attempt = this.#attempt(key, work).finally(() => this.#underWay.delete(key));

@@ -1,5 +1,5 @@
 import type { Catalog } from '../definitions/catalog.ts';
-import { type Binding, referenceOf } from '../definitions/definition.ts';
+import { type Binding, formatReference } from '../definitions/definition.ts';
 import type { MetricState, ValueView } from '../definitions/value-view.ts';
 import type { Telemetry } from './metrics.ts';
 
@@ -30,7 +30,7 @@ export function addBindingGauges(
     () => {
       const counts = new Map(STATES.map((state) => [state, 0]));
       for (const binding of catalog.bindings()) {
-        const state = stateName(binding, values.stateOf(binding));
+        const state = stateName(binding, values.getState(binding));
         if (binding.autoscaler) counts.set(state, (counts.get(state) ?? 0) + 1);
       }
       return [...counts].map(([state, count]): Series => [{ state }, count]);
@@ -40,9 +40,9 @@ export function addBindingGauges(
   const each = (pick: (state: MetricState) => number | undefined): Series[] =>
     [...catalog.bindings()].flatMap((binding): Series[] => {
       const { autoscaler, subject, selectorText } = binding;
-      const value = binding.definition && pick(values.stateOf(binding));
+      const value = binding.definition && pick(values.getState(binding));
       return autoscaler && value !== undefined
-        ? [[{ autoscaler: referenceOf(autoscaler), metric: subject.name, selector: selectorText }, value]]
+        ? [[{ autoscaler: formatReference(autoscaler), metric: subject.name, selector: selectorText }, value]]
         : [];
     });
   const labels = ['autoscaler', 'metric', 'selector'];

@@ -10,7 +10,7 @@ export interface ListenAddress {
 }
 
 const TIMEOUT_MS = 10_000;
-const MOST_CONNECTIONS = 64;
+const MAX_CONNECTIONS = 64;
 
 /** Serves `/metrics` over plain HTTP, and nothing else. */
 export async function startMetricsServer(
@@ -32,7 +32,7 @@ export async function startMetricsServer(
       () => response.writeHead(500).end(),
     );
   });
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   await once(server.listen(address), 'listening');
   return {
     port: (server.address() as AddressInfo).port,

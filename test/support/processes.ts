@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { eventually, Hopeless } from './eventually.ts';
 
-const LONGEST_LOG = 16 * 1024 * 1024;
+const MAX_LOG_LENGTH = 16 * 1024 * 1024;
 
 export interface ProcessOptions {
   /** Added to this process's environment. */
@@ -52,7 +52,7 @@ export function startProcess(file: string, args: readonly string[], { env, cwd, 
   const release = child.pid ? onOwnDeath('kill -s KILL -- "-$1"', String(child.pid)) : () => {};
   const text = { stdout: '', stderr: '', log: '' };
   const append = (key: keyof typeof text, chunk: string) => {
-    text[key] = (text[key].length > LONGEST_LOG ? text[key].slice(-LONGEST_LOG / 2) : text[key]) + chunk;
+    text[key] = (text[key].length > MAX_LOG_LENGTH ? text[key].slice(-MAX_LOG_LENGTH / 2) : text[key]) + chunk;
   };
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].setEncoding('utf8').on('data', (chunk: string) => {

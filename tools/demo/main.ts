@@ -1,6 +1,6 @@
 // A real HPA controller scales a Deployment through Tidegauge, all on loopback.
 import { type Flag, Flags, UsageError } from '../../src/cli/flags.ts';
-import { messageOf } from '../../src/support/errors.ts';
+import { errorMessage } from '../../src/support/errors.ts';
 import { stopEverything } from '../../test/support/processes.ts';
 import { startCluster } from './cluster.ts';
 import { heading, say } from './output.ts';
@@ -42,5 +42,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => v
 process.stdout.on('error', () => void end(0));
 
 await main().catch((error) =>
-  error instanceof UsageError ? end(2, `${error.message}\n${USAGE}`) : end(1, `The demo failed: ${messageOf(error)}`),
+  error instanceof UsageError
+    ? end(2, `${error.message}\n${USAGE}`)
+    : end(1, `The demo failed: ${errorMessage(error)}`),
 );

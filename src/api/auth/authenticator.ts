@@ -14,7 +14,7 @@ import { REVIEW_CONCURRENCY, Reviewer, Verdict } from './review.ts';
 import type { Trust, TrustSource } from './trust.ts';
 
 /** What a connection's certificate is worth under one Trust. */
-interface Standing {
+interface VerifiedConnection {
   presented: Presented | undefined;
   trust: Trust;
   /** Epoch milliseconds. */
@@ -32,8 +32,8 @@ export interface Credentials {
 }
 
 const BEARER = /^bearer +(\S+) *$/i;
-const MOST_TOKENS = 1024;
-const LONGEST_TOKEN = 16_384;
+const MAX_TOKENS = 1024;
+const MAX_TOKEN_LENGTH = 16_384;
 /** A certificate that is not valid yet may soon be. */
 const RECHECK_REFUSED_MS = 1000;
 
@@ -43,10 +43,10 @@ export class Authenticator {
   readonly #clock: Clock;
   readonly #reviewer: Reviewer;
   readonly #callers: Callers;
-  readonly #standings = new WeakMap<TLSSocket, Standing>();
+  readonly #standings = new WeakMap<TLSSocket, VerifiedConnection>();
   // Kept apart, so that a flood of bad tokens cannot push the good ones out.
-  readonly #goodTokens = new LRUCache<string, Verdict<Caller>>({ max: MOST_TOKENS });
-  readonly #otherTokens = new LRUCache<string, Verdict<Caller>>({ max: MOST_TOKENS });
+  readonly #goodTokens = new LRUCache<string, Verdict<Caller>>({ max: MAX_TOKENS });
+  readonly #otherTokens = new LRUCache<string, Verdict<Caller>>({ max: MAX_TOKENS });
   readonly #tokenReviews = pLimit(REVIEW_CONCURRENCY);
 
   constructor(trust: TrustSource, auth: AuthOptions, services: { client: KubeClient; clock: Clock; logger: Logger }) {
@@ -64,7 +64,7 @@ export class Authenticator {
 
   /** The caller, where that takes no review. */
   known({ socket, rawHeaders, authorization }: Credentials): Caller | undefined {
-    const standing = this.#standingOf(socket);
+    const standing = this.#verifyCertificate(socket);
     const certified = this.#behindProxy(standing, rawHeaders) ?? standing.caller;
     if (certified || authorization === undefined) return certified;
     return this.#goodTokens.get(hash('sha256', authorization, 'base64'))?.peek(this.#clock.monotonic()) || undefined;
@@ -85,7 +85,7 @@ export class Authenticator {
     this.#reviewer.stop();
   }
 
-  #standingOf(socket: TLSSocket): Standing {
+  #verifyCertificate(socket: TLSSocket): VerifiedConnection {
     const known = this.#standings.get(socket);
     const now = this.#clock.now();
     if (known?.trust === this.#trust.current && now < known.until) return known;
@@ -94,7 +94,7 @@ export class Authenticator {
     return standing;
   }
 
-  #judge(presented: Presented | undefined, now: number): Standing {
+  #judge(presented: Presented | undefined, now: number): VerifiedConnection {
     const trust = this.#trust.current;
     if (!presented) return { presented, trust, until: Number.POSITIVE_INFINITY };
     const { chain, commonName: username, organizations: groups } = presented;
@@ -112,7 +112,7 @@ export class Authenticator {
     };
   }
 
-  #behindProxy(standing: Standing, rawHeaders: readonly string[]): Caller | undefined {
+  #behindProxy(standing: VerifiedConnection, rawHeaders: readonly string[]): Caller | undefined {
     const { proxyHeaders: names, latest } = standing;
     if (!names) return undefined;
     const headers = identityHeaders(rawHeaders, names);
@@ -125,7 +125,7 @@ export class Authenticator {
   }
 
   async #reviewToken(authorization: string): Promise<Caller | false> {
-    const token = authorization.length > LONGEST_TOKEN ? undefined : BEARER.exec(authorization)?.[1];
+    const token = authorization.length > MAX_TOKEN_LENGTH ? undefined : BEARER.exec(authorization)?.[1];
     if (!token) return false;
     const key = hash('sha256', authorization, 'base64');
     let verdict = this.#goodTokens.get(key) ?? this.#otherTokens.get(key);

@@ -18,7 +18,7 @@ interface Attributes {
   subresource?: string;
 }
 
-export const MOST_VERDICTS = 10_000;
+export const MAX_VERDICTS = 10_000;
 /** A caller's first few names are reviewed one by one. */
 export const NAMES_BEFORE_WILDCARD = 8;
 
@@ -35,7 +35,7 @@ function everythingIn(namespace: string | undefined, { group }: Target): Attribu
   return { verb: group.api === 'external' ? 'list' : 'get', group: group.name, version: '*', namespace, resource: '*' };
 }
 
-function keyOf(caller: Caller, { group, version, namespace, resource, name, subresource }: Attributes): string {
+function cacheKey(caller: Caller, { group, version, namespace, resource, name, subresource }: Attributes): string {
   return [caller.key, group, version, namespace, resource, name, subresource].join('/');
 }
 
@@ -50,7 +50,7 @@ export class Authorizer {
   readonly #reviewer: Reviewer;
   readonly #wildcard: AuthOptions['wildcard'];
   readonly #verdicts = new LRUCache<string, Verdict<true>>({
-    maxSize: MOST_VERDICTS * 400,
+    maxSize: MAX_VERDICTS * 400,
     sizeCalculation: (_verdict, key) => Math.max(key.length * 2, 400),
   });
 
@@ -68,16 +68,16 @@ export class Authorizer {
   isKnownToAllow(caller: Caller, target: Target, now: number): boolean {
     if (this.#takesWildcard(caller)) {
       if (caller.everything[target.group.api]?.peek(now)) return true;
-      if (this.#verdicts.get(keyOf(caller, everythingIn(target.request.namespace, target)))?.peek(now)) return true;
+      if (this.#verdicts.get(cacheKey(caller, everythingIn(target.request.namespace, target)))?.peek(now)) return true;
     }
-    return this.#verdicts.get(keyOf(caller, exactly(target)))?.peek(now) === true;
+    return this.#verdicts.get(cacheKey(caller, exactly(target)))?.peek(now) === true;
   }
 
   /** Rejects with a StatusError. */
   async authorize(caller: Caller, target: Target): Promise<void> {
     if (this.isKnownToAllow(caller, target, this.#reviewer.policy.clock.monotonic())) return;
     const attributes = exactly(target);
-    if (!this.#verdicts.has(keyOf(caller, attributes))) caller.namesReviewed += 1;
+    if (!this.#verdicts.has(cacheKey(caller, attributes))) caller.namesReviewed += 1;
     if (this.#takesWildcard(caller) && (await this.#allowsEverything(caller, target))) return;
     if (!(await this.#verdictOn(caller, attributes).get(caller.reviews))) throw forbidden(caller, attributes);
   }
@@ -107,7 +107,7 @@ export class Authorizer {
   }
 
   #verdictOn(caller: Caller, attributes: Attributes): Verdict<true> {
-    const key = keyOf(caller, attributes);
+    const key = cacheKey(caller, attributes);
     const verdict = this.#verdicts.get(key) ?? this.#newVerdict(caller, attributes);
     this.#verdicts.set(key, verdict);
     return verdict;

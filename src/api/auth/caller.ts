@@ -28,7 +28,7 @@ export interface Caller {
   hasExceptions: boolean;
 }
 
-const MOST_CALLERS = 1024;
+const MAX_CALLERS = 1024;
 export const HPA_CONTROLLER_USER = 'system:serviceaccount:kube-system:horizontal-pod-autoscaler';
 /** GKE's control plane also reads HPAs' metrics under this name. */
 export const GKE_CONTROLLER_USER = 'system:vpa-recommender';
@@ -45,7 +45,7 @@ function withDefaultGroup(user: User): User {
 
 /** Gives one Caller for each identity. */
 export class Callers {
-  readonly #known = new LRUCache<string, Caller>({ max: MOST_CALLERS });
+  readonly #known = new LRUCache<string, Caller>({ max: MAX_CALLERS });
   readonly #controllerUsers: ReadonlySet<string>;
 
   constructor(controllerUsers: readonly string[]) {

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import type { DetailedPeerCertificate, TLSSocket } from 'node:tls';
 import { parseCertificates } from '../../support/pem.ts';
 
-const LONGEST_CHAIN = 6;
+const MAX_CHAIN_LENGTH = 6;
 const CLIENT_PURPOSES = ['1.3.6.1.5.5.7.3.2', '2.5.29.37.0'];
 
 /** What a client showed in its handshake, where TLS proved that it holds the first certificate's key. */
@@ -21,7 +21,7 @@ export function parseBundle(pem: string): X509Certificate[] {
 export function presentedBy(socket: TLSSocket): Presented | undefined {
   const leaf = socket.getPeerCertificate(true) as Partial<DetailedPeerCertificate> | null;
   const chain: X509Certificate[] = [];
-  for (let link = leaf; link?.raw && chain.length < LONGEST_CHAIN; ) {
+  for (let link = leaf; link?.raw && chain.length < MAX_CHAIN_LENGTH; ) {
     chain.push(new X509Certificate(link.raw));
     link = link.issuerCertificate === link ? null : (link.issuerCertificate ?? null);
   }

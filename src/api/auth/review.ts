@@ -1,7 +1,7 @@
 import type { LimitFunction } from 'p-limit';
 import type { KubeClient } from '../../kube/client.ts';
 import { type Cancel, type Clock, within } from '../../support/clock.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import type { Logger } from '../../support/logger.ts';
 import { StatusError } from '../status.ts';
 
@@ -17,14 +17,14 @@ export interface ReviewPolicy {
 }
 
 export const REVIEW_CONCURRENCY = 8;
-export const MOST_WAITING_REVIEWS = 1024;
+export const MAX_WAITING_REVIEWS = 1024;
 
 const TIMEOUT_MS = 5000;
 const RETRY_MS = 1000;
 /** How long a caller with a recent grant waits for its renewal before the grace period applies. */
-const PATIENCE_MS = 1000;
+const REVIEW_WAIT_MS = 1000;
 const RENEW_AT = 0.7;
-const MOST_RENEWED = 128;
+const MAX_RENEWED = 128;
 /** Two periods of the HPA controller. */
 const IN_USE_MS = 30_000;
 const LOG_EVERY_MS = 30_000;
@@ -49,7 +49,10 @@ export class Reviewer {
     } catch (error) {
       if (clock.monotonic() - this.#loggedAt > LOG_EVERY_MS) {
         this.#loggedAt = clock.monotonic();
-        logger.warn({ error: messageOf(error) }, `cannot create a ${resource.kind}; only recent callers are admitted`);
+        logger.warn(
+          { error: errorMessage(error) },
+          `cannot create a ${resource.kind}; only recent callers are admitted`,
+        );
       }
       const fix = "check the API server, and that the adapter's ServiceAccount is bound to system:auth-delegator";
       throw new StatusError(503, `the adapter cannot create a ${resource.kind} to check the caller; ${fix}`);
@@ -58,7 +61,7 @@ export class Reviewer {
 
   /** Does nothing when `owner` already has a renewal ahead, or when too many do. */
   renewLater(owner: object, delayMs: number, renew: () => void): void {
-    if (this.#stopped || this.#renewals.has(owner) || this.#renewals.size >= MOST_RENEWED) return;
+    if (this.#stopped || this.#renewals.has(owner) || this.#renewals.size >= MAX_RENEWED) return;
     const cancel = this.policy.clock.after(delayMs, () => {
       this.#renewals.delete(owner);
       renew();
@@ -108,12 +111,12 @@ export class Verdict<Grant> {
     // A second use marks it as worth renewing.
     if (this.#value) this.#usedAt = clock.monotonic();
     if (this.#isInGrace(clock.monotonic())) {
-      const renewed = await within(clock, PATIENCE_MS, this.#refresh(this.#ask)).catch(() => undefined);
+      const renewed = await within(clock, REVIEW_WAIT_MS, this.#refresh(this.#ask)).catch(() => undefined);
       if (renewed === undefined) this.#failedAt = clock.monotonic();
       return renewed ?? this.#value ?? false;
     }
-    if (!this.#pending && queue.pendingCount >= MOST_WAITING_REVIEWS) {
-      throw new StatusError(429, `over ${MOST_WAITING_REVIEWS} access checks are waiting; send fewer requests at once`);
+    if (!this.#pending && queue.pendingCount >= MAX_WAITING_REVIEWS) {
+      throw new StatusError(429, `over ${MAX_WAITING_REVIEWS} access checks are waiting; send fewer requests at once`);
     }
     return this.#refresh(() => queue(this.#ask));
   }

@@ -3,7 +3,7 @@ import type { KubeObject, Labels } from '../../kube/objects.ts';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
 import type { Watch, Watcher } from '../../kube/watch.ts';
 import type { Cancel, Clock } from '../../support/clock.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { followFiles } from '../../support/follow-files.ts';
 import type { Logger } from '../../support/logger.ts';
 import { parseBundle } from './chain.ts';
@@ -86,7 +86,7 @@ export class TrustSource {
       this.#stops.push(stop);
     } catch (error) {
       this.stop();
-      throw new Error(`${path} cannot be used as a CA bundle: ${messageOf(error)}`);
+      throw new Error(`${path} cannot be used as a CA bundle: ${errorMessage(error)}`);
     }
   }
 
@@ -95,7 +95,7 @@ export class TrustSource {
       this.#published = publishedTrust(data);
       this.#merge();
     } catch (error) {
-      const fields = { error: messageOf(error) };
+      const fields = { error: errorMessage(error) };
       this.#services.logger.error(fields, `kube-system/${PUBLISHED} is malformed; the last good one stays in use`);
     }
   }

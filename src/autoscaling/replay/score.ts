@@ -31,13 +31,13 @@ export interface Score {
 const ROUNDING_SLACK = 1e-9;
 
 /** The load that one replica carries at the target. */
-function capacityOf({ spec, requestMilli = 0n }: Yardstick): number {
+function replicaCapacity({ spec, requestMilli = 0n }: Yardstick): number {
   const target = targetOf(spec);
   return Number(target?.amount) * (target?.type === 'Utilization' ? Number(requestMilli) / 100_000 : 0.001);
 }
 
 /** How many times the load is divided by the replicas before it meets the target. */
-export function divisionsOf({ spec, perReplica }: Pick<Yardstick, 'spec' | 'perReplica'>): number {
+export function countDivisions({ spec, perReplica }: Pick<Yardstick, 'spec' | 'perReplica'>): number {
   return Number(targetOf(spec)?.type !== 'Value') + Number(perReplica === true);
 }
 
@@ -45,7 +45,7 @@ export function demandOf(yardsticks: readonly Yardstick[]): Demand {
   const steps = yardsticks[0]?.load.length ?? 0;
   const demand = { needed: new Float64Array(steps).fill(Number.NaN), overTarget: new Uint8Array(steps) };
   for (const yardstick of yardsticks) {
-    const [capacity, divisions] = [capacityOf(yardstick), divisionsOf(yardstick)];
+    const [capacity, divisions] = [replicaCapacity(yardstick), countDivisions(yardstick)];
     for (let step = 0; step < steps; step++) {
       const ratio = (yardstick.load[step] ?? Number.NaN) / capacity;
       if (!Number.isFinite(ratio) || ratio < 0) continue;
@@ -58,7 +58,7 @@ export function demandOf(yardsticks: readonly Yardstick[]): Demand {
 }
 
 /** 1 at each pass after which the run is under-provisioned. */
-export function shortagesOf({ ready }: Run, { needed, overTarget }: Demand): Uint8Array {
+export function findShortages({ ready }: Run, { needed, overTarget }: Demand): Uint8Array {
   return overTarget.map((over, step) => over || Number((ready[step] ?? 0) < (needed[step] ?? 0)));
 }
 
@@ -67,7 +67,7 @@ export function scoreOf(run: Run, demand: Demand, stepMs: number): Score {
   const seconds = stepMs / 1000;
   return {
     replicaHours: (run.replicas.reduce(sum, 0) * seconds) / 3600,
-    underProvisionedSeconds: shortagesOf(run, demand).reduce(sum, 0) * seconds,
+    underProvisionedSeconds: findShortages(run, demand).reduce(sum, 0) * seconds,
     rescales: run.rescales,
     peakReplicas: run.replicas.reduce((peak, replicas) => Math.max(peak, replicas), 0),
     worstShortfall: run.ready.reduce((worst, ready, step) => Math.max(worst, (demand.needed[step] || 0) - ready), 0),

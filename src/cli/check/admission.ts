@@ -1,13 +1,13 @@
 // What the API server would say of each object alone.
 import { HPA_KIND, HPA_VERSIONS } from '../../kube/hpa.ts';
-import { groupOf } from '../../kube/objects.ts';
+import { parseGroup } from '../../kube/objects.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { own } from '../../support/records.ts';
 import type { Manifest } from '../input/manifests.ts';
 import { checkAlphaAnnotation } from './alpha-annotation.ts';
 import { checkAutoscalerSpec, checkSelectors, mendCarriedMetrics } from './autoscaler-fields.ts';
-import { CHECKED, type Entry, fieldsAt, isAutoscaler, isBackend } from './entry.ts';
+import { CHECKED, type InputObject, fieldsAt, isAutoscaler, isBackend } from './entry.ts';
 import type { Findings } from './findings.ts';
 import { mendMetadata } from './metadata.ts';
 import { objectSchema } from './schemas.ts';
@@ -20,16 +20,16 @@ const CORE_KINDS = ['List', 'ConfigMap', 'Secret', 'Namespace'];
 
 export interface Admitted {
   /** Other kinds too, for what refers to them. An autoscaler that is past mending is left out. */
-  entries: Entry[];
+  entries: InputObject[];
   /** How many objects of the checked kinds there were. */
   count: number;
 }
 
-const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
+const asText = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 /** Another project's kind may have the same name, so the group must be at least nearly right. */
-function resourceOf({ object }: Manifest): WatchedResource | undefined {
-  const [kind, group] = [textOf(object.kind), groupOf(textOf(object.apiVersion))];
+function findResource({ object }: Manifest): WatchedResource | undefined {
+  const [kind, group] = [asText(object.kind), parseGroup(asText(object.apiVersion))];
   const inGroup = CHECKED.filter(
     (known) =>
       group === '' || misspeltFrom(group, [known.group]) || (known.kind === HPA_KIND && group === 'extensions'),
@@ -41,12 +41,12 @@ function resourceOf({ object }: Manifest): WatchedResource | undefined {
   return inGroup.find((known) => known.kind === meant);
 }
 
-function entryOf(manifest: Manifest, kind: string, namespace: string): Entry {
+function toInputObject(manifest: Manifest, kind: string, namespace: string): InputObject {
   const metadata = fieldsAt(manifest.object, 'metadata');
   return {
     kind,
-    namespace: namespace && (textOf(metadata.namespace) || namespace),
-    name: textOf(metadata.name) || (textOf(metadata.generateName) && `${textOf(metadata.generateName)}xxxxx`),
+    namespace: namespace && (asText(metadata.namespace) || namespace),
+    name: asText(metadata.name) || (asText(metadata.generateName) && `${asText(metadata.generateName)}xxxxx`),
     object: manifest.object,
     source: manifest,
   };
@@ -54,13 +54,13 @@ function entryOf(manifest: Manifest, kind: string, namespace: string): Entry {
 
 /** The version to read the object as, unless its fields are those of none that is known. */
 function checkVersion(
-  entry: Entry,
+  entry: InputObject,
   { kind, group, versions }: WatchedResource,
   findings: Findings,
 ): string | undefined {
   if (entry.object.kind !== kind)
-    findings.error(entry, ['kind'], `there is no kind "${textOf(entry.object.kind)}"`, `write ${kind}`);
-  const written = textOf(entry.object.apiVersion);
+    findings.error(entry, ['kind'], `there is no kind "${asText(entry.object.kind)}"`, `write ${kind}`);
+  const written = asText(entry.object.apiVersion);
   const known = (kind === HPA_KIND ? HPA_VERSIONS : versions).map((version) => `${group}/${version}`);
   const removedIn = own(REMOVED_IN, written);
   if (removedIn) {
@@ -77,7 +77,7 @@ function checkVersion(
 }
 
 /** Says whether the server's code can be given the mended object. */
-function admitOne(entry: Entry, resource: WatchedResource, checker: Checker): boolean {
+function admitOne(entry: InputObject, resource: WatchedResource, checker: Checker): boolean {
   const { findings } = checker;
   checkAlphaAnnotation(entry, findings);
   const apiVersion = checkVersion(entry, resource, findings);
@@ -99,7 +99,7 @@ function admitOne(entry: Entry, resource: WatchedResource, checker: Checker): bo
 }
 
 /** Under a kind that is nearly one of these, objects and rules would go unchecked in silence. */
-function checkKind(entry: Entry, findings: Findings): void {
+function checkKind(entry: InputObject, findings: Findings): void {
   const { kind, object } = entry;
   if (kind === '' && object.apiVersion !== undefined && entry.name !== '')
     findings.error(entry, ['kind'], 'the object has no kind', 'add one');
@@ -111,11 +111,11 @@ function checkKind(entry: Entry, findings: Findings): void {
   if (meant) findings.error(entry, ['kind'], `there is no kind "${kind}"`, `write ${meant}`);
 }
 
-function otherEntry(manifest: Manifest, namespace: string, findings: Findings): Entry[] {
-  const kind = textOf(manifest.object.kind);
-  const entry = entryOf(manifest, kind, kind === 'Namespace' ? '' : namespace);
+function otherEntry(manifest: Manifest, namespace: string, findings: Findings): InputObject[] {
+  const kind = asText(manifest.object.kind);
+  const entry = toInputObject(manifest, kind, kind === 'Namespace' ? '' : namespace);
   checkKind(entry, findings);
-  if (groupOf(textOf(manifest.object.apiVersion)) !== 'tidegauge.dev') return kind && entry.name ? [entry] : [];
+  if (parseGroup(asText(manifest.object.apiVersion)) !== 'tidegauge.dev') return kind && entry.name ? [entry] : [];
   const kinds = CHECKED.filter(({ group }) => group === 'tidegauge.dev').map((known) => known.kind);
   findings.error(entry, ['kind'], `tidegauge.dev has no kind "${kind}"`, didYouMean(kind, kinds));
   return [];
@@ -125,10 +125,10 @@ function otherEntry(manifest: Manifest, namespace: string, findings: Findings): 
 export function admit(manifests: readonly Manifest[], namespace: string, checker: Checker): Admitted {
   let count = 0;
   const entries = manifests.flatMap((manifest) => {
-    const resource = resourceOf(manifest);
+    const resource = findResource(manifest);
     if (!resource) return otherEntry(manifest, namespace, checker.findings);
     count++;
-    const entry = entryOf(manifest, resource.kind, resource.namespaced ? namespace : '');
+    const entry = toInputObject(manifest, resource.kind, resource.namespaced ? namespace : '');
     return admitOne(entry, resource, checker) ? [entry] : [];
   });
   return { entries, count };

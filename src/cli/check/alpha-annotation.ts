@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import { HPA_KIND, toV2 } from '../../kube/hpa.ts';
 import { parseQuantity } from '../../kube/quantity.ts';
 import { jsonOrUndefined } from '../../support/records.ts';
-import { type Entry, type Fields, fieldsAt, listAt } from './entry.ts';
+import { type InputObject, type Fields, fieldsAt, listAt } from './entry.ts';
 import type { Findings } from './findings.ts';
 
 const ALPHA_TARGET = 'alpha/target.custom-metrics.podautoscaler.kubernetes.io';
@@ -19,7 +19,7 @@ function podsMetrics(written: unknown): Fields[] | undefined {
   return metrics.length > 0 && metrics.length === items.length ? metrics : undefined;
 }
 
-function equivalentOf({ object }: Entry, added: Fields[]): string {
+function suggestEquivalent({ object }: InputObject, added: Fields[]): string {
   const written = fieldsAt(object, 'spec');
   // extensions/v1beta1, where the annotation began, named these two differently.
   const cpu = written.targetCPUUtilizationPercentage ?? fieldsAt(written, 'cpuUtilization').targetPercentage;
@@ -56,7 +56,7 @@ function equivalentOf({ object }: Entry, added: Fields[]): string {
 }
 
 /** Takes the autoscaler as it was written, whatever its version. */
-export function checkAlphaAnnotation(entry: Entry, findings: Findings): void {
+export function checkAlphaAnnotation(entry: InputObject, findings: Findings): void {
   const written = fieldsAt(entry.object, 'metadata', 'annotations')[ALPHA_TARGET];
   if (entry.kind !== HPA_KIND || written === undefined) return;
   const metrics = podsMetrics(written);
@@ -65,6 +65,6 @@ export function checkAlphaAnnotation(entry: Entry, findings: Findings): void {
     fix: metrics
       ? 'use this autoscaling/v2 equivalent, and define each of its Pods metrics'
       : 'its value cannot be read as {"items":[{"name":…,"value":…}]}, so write Pods metrics of autoscaling/v2 by hand',
-    replacement: metrics && equivalentOf(entry, metrics),
+    replacement: metrics && suggestEquivalent(entry, metrics),
   });
 }

@@ -13,7 +13,7 @@ import { kebabCase } from '../../support/letter-case.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { own } from '../../support/records.ts';
 import type { Schema } from '../input/schema.ts';
-import { type Entry, fieldsAt, respell } from './entry.ts';
+import { type InputObject, fieldsAt, respell } from './entry.ts';
 import { storedObject } from './entry-watcher.ts';
 import type { Checker } from './shape.ts';
 import { misspeltFrom } from './spelling.ts';
@@ -25,7 +25,7 @@ interface Configured {
   adapted: Set<string>;
 }
 
-export function autoscalerOf(entry: Entry): Autoscaler {
+export function toAutoscaler(entry: InputObject): Autoscaler {
   return (entry.kind === HPA_KIND ? trimHpa : trimWpa)(storedObject(entry));
 }
 
@@ -49,13 +49,13 @@ function configured(use: MetricUse, autoscaler: Autoscaler, factory: CollectorFa
   }
 }
 
-function schemaOf(key: string, { schema }: Collector): Schema | undefined {
+function findSchema(key: string, { schema }: Collector): Schema | undefined {
   const owners: Schema[] = [schema, commonSchema];
   if (key.toLowerCase() === 'metric-backend') return commonSchema.properties.backend;
   return owners.flatMap((owner) => own(owner.properties, propertyFor(owner, key) ?? '') ?? [])[0];
 }
 
-function mendMetric(entry: Entry, metric: Configured, queryNames: Set<unknown>, checker: Checker): void {
+function mendMetric(entry: InputObject, metric: Configured, queryNames: Set<unknown>, checker: Checker): void {
   const { collector, annotations, adapted } = metric;
   const written = fieldsAt(entry.object, 'metadata', 'annotations');
   const keys = [collector.schema, commonSchema].flatMap((schema) => Object.keys(fieldsAt(schema, 'properties')));
@@ -64,7 +64,7 @@ function mendMetric(entry: Entry, metric: Configured, queryNames: Set<unknown>, 
   );
   for (const { name, key, value } of annotations) {
     const path = ['metadata', 'annotations', name];
-    const schema = schemaOf(key, collector);
+    const schema = findSchema(key, collector);
     const meant = schema ? undefined : misspeltFrom(key, unused);
     if (adapted.has(key) && (meant === undefined || queryNames.has(key))) continue;
     try {
@@ -85,8 +85,8 @@ function mendMetric(entry: Entry, metric: Configured, queryNames: Set<unknown>, 
 }
 
 /** Reports every annotation with a misspelt key or a value of the wrong form, and then mends or removes it. */
-export function mendAnnotations(entry: Entry, factory: CollectorFactory, checker: Checker): void {
-  const autoscaler = autoscalerOf(entry);
+export function mendAnnotations(entry: InputObject, factory: CollectorFactory, checker: Checker): void {
+  const autoscaler = toAutoscaler(entry);
   const queryNames = new Set<unknown>([
     ...Object.values(autoscaler.annotations),
     ...autoscaler.metrics.map(({ selector }) => selector?.matchLabels?.['query-name']),

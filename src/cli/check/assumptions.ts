@@ -7,7 +7,7 @@ import { own } from '../../support/records.ts';
 import { assemblyFlags } from '../assemble.ts';
 import type { Environment } from '../command.ts';
 import { Flags } from '../flags.ts';
-import { type Entry, isChecked } from './entry.ts';
+import { type InputObject, isChecked } from './entry.ts';
 import type { Advice } from './findings.ts';
 
 const SOURCES: Record<string, (detail: string) => [source: string, setting: string]> = {
@@ -41,7 +41,10 @@ export function changeFlags(flags: Flags, dropped: readonly string[], added: rea
 }
 
 /** Made-up values for the templates in Datadog queries. They must never be used to collect. */
-export function assumeTemplates(entries: readonly Entry[], env: Environment): { added: string[]; env: Environment } {
+export function assumeTemplates(
+  entries: readonly InputObject[],
+  env: Environment,
+): { added: string[]; env: Environment } {
   const text = JSON.stringify(entries.filter(isChecked).map(({ object }) => object));
   const names = [...text.matchAll(/%%env_(?!DD_A(?:PI|PP)_KEY)(\w+)%%/g)].flatMap(([, name]) => name ?? []);
   return {

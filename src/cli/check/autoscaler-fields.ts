@@ -1,9 +1,9 @@
-import { identifierOf, targetOf } from '../../autoscaling/metric.ts';
+import { getIdentifier, targetOf } from '../../autoscaling/metric.ts';
 import { HPA_KIND, METRIC_BLOCKS, type MetricSpec, toV2 } from '../../kube/hpa.ts';
 import { fromLabelSelector, type LabelSelector } from '../../kube/selector.ts';
 import { asMetricError } from '../../support/errors.ts';
 import type { FieldPath } from '../input/manifests.ts';
-import { type Entry, fieldsAt, listAt, pathText, valueAt } from './entry.ts';
+import { type InputObject, fieldsAt, listAt, pathText, valueAt } from './entry.ts';
 import type { Findings } from './findings.ts';
 import { OLD_METRICS } from './schemas.ts';
 import type { ShapeCheck } from './shape.ts';
@@ -27,12 +27,12 @@ export interface MetricPaths {
   object: FieldPath;
 }
 
-function metricPath({ object }: Entry, index: number): FieldPath {
+function metricPath({ object }: InputObject, index: number): FieldPath {
   return object.apiVersion === 'autoscaling/v1' ? [...CARRIED, index] : ['spec', 'metrics', index];
 }
 
 /** One for each metric that an adapter serves, in the order of the autoscaler's Bindings. */
-export function metricPaths(entry: Entry): MetricPaths[] {
+export function metricPaths(entry: InputObject): MetricPaths[] {
   if (entry.kind !== HPA_KIND) {
     return listAt(entry.object, 'spec', 'metrics').flatMap((metric, index) => {
       const block = [...metricPath(entry, index), 'external'];
@@ -44,7 +44,7 @@ export function metricPaths(entry: Entry): MetricPaths[] {
   }
   const isOld = entry.object.apiVersion === 'autoscaling/v2beta1';
   return toV2(entry.object).spec.metrics.flatMap((metric, index): MetricPaths[] => {
-    const identifier = identifierOf(metric);
+    const identifier = getIdentifier(metric);
     if (!identifier) return [];
     const at = (...path: string[]): FieldPath => [...metricPath(entry, index), METRIC_BLOCKS[metric.type], ...path];
     const { selector } = identifier;
@@ -63,7 +63,7 @@ export function metricPaths(entry: Entry): MetricPaths[] {
 }
 
 /** The API server stores a metric's selector unchecked, so the controller is the first to refuse it. */
-export function checkSelectors(entry: Entry, findings: Findings): void {
+export function checkSelectors(entry: InputObject, findings: Findings): void {
   for (const { selector, selectorPath } of metricPaths(entry)) {
     const parts: [FieldPath, LabelSelector][] = [];
     for (const [key, value] of Object.entries(selector?.matchLabels ?? {}))
@@ -82,7 +82,7 @@ export function checkSelectors(entry: Entry, findings: Findings): void {
 }
 
 /** autoscaling/v1 carries other metrics than CPU in an annotation. */
-export function mendCarriedMetrics(entry: Entry, shape: ShapeCheck, findings: Findings): void {
+export function mendCarriedMetrics(entry: InputObject, shape: ShapeCheck, findings: Findings): void {
   const text = valueAt(entry.object, CARRIED);
   if (entry.object.apiVersion !== 'autoscaling/v1' || typeof text !== 'string') return;
   try {
@@ -94,7 +94,7 @@ export function mendCarriedMetrics(entry: Entry, shape: ShapeCheck, findings: Fi
   }
 }
 
-function checkMetric(entry: Entry, metric: MetricSpec, path: FieldPath, findings: Findings): void {
+function checkMetric(entry: InputObject, metric: MetricSpec, path: FieldPath, findings: Findings): void {
   const block = METRIC_BLOCKS[metric.type];
   const others = Object.values(METRIC_BLOCKS).filter((name) => name !== block && metric[name]);
   if (!metric[block]) {
@@ -118,7 +118,7 @@ function checkMetric(entry: Entry, metric: MetricSpec, path: FieldPath, findings
 }
 
 /** The rules that span several fields. The autoscaler must have every field that its schema requires. */
-export function checkAutoscalerSpec(entry: Entry, findings: Findings): void {
+export function checkAutoscalerSpec(entry: InputObject, findings: Findings): void {
   const { minReplicas = 1, maxReplicas = Infinity } = fieldsAt(entry.object, 'spec');
   const minPath = ['spec', 'minReplicas'];
   if (Number(minReplicas) > Number(maxReplicas))

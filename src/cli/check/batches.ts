@@ -1,23 +1,23 @@
 import { isDeepStrictEqual } from 'node:util';
 import { annotationSpelling, isMetricAnnotation } from '../../definitions/annotations.ts';
-import { titleOf } from '../../kube/names.ts';
-import { autoscalerOf } from './annotation-keys.ts';
+import { formatTitle } from '../../kube/names.ts';
+import { toAutoscaler } from './annotation-keys.ts';
 import { SKIPPER_FLAGS } from './assumptions.ts';
-import { type Entry, fieldsAt, isAutoscaler, isChecked } from './entry.ts';
+import { type InputObject, fieldsAt, isAutoscaler, isChecked } from './entry.ts';
 import type { Findings } from './findings.ts';
 
 /** Objects that could be in one cluster together, and the flags that its adapter would need. */
 export interface Batch {
-  entries: Entry[];
+  entries: InputObject[];
   switches: string[];
 }
 
-const MOST_VERSIONS = 200;
+const MAX_VERSIONS = 200;
 const OTHER_OBJECT_BLOCKS = ['prometheus', 'datadog', 'formula', 'plugin'];
 
 /** Overlays and environments repeat an object. The first of each go together, then the second, and so on. */
-function layersOf(entries: readonly Entry[], findings: Findings): Entry[][] {
-  const versions = [...Map.groupBy(entries, titleOf).values()].map((all) =>
+function splitLayers(entries: readonly InputObject[], findings: Findings): InputObject[][] {
+  const versions = [...Map.groupBy(entries, formatTitle).values()].map((all) =>
     all.filter((entry, index) => !isDeepStrictEqual(entry.object, all[index - 1]?.object)),
   );
   const checked = versions.filter(([first]) => first && isChecked(first));
@@ -26,27 +26,27 @@ function layersOf(entries: readonly Entry[], findings: Findings): Entry[][] {
       const earlier = all[index - 1]?.source;
       if (!earlier) return;
       const severity = earlier.file === entry.source?.file ? 'warning' : 'note';
-      const what = `${titleOf(entry)} is also at ${earlier.file}:${earlier.lineOf()}, and each is checked by itself`;
+      const what = `${formatTitle(entry)} is also at ${earlier.file}:${earlier.findLine()}, and each is checked by itself`;
       findings.report(severity, entry, ['metadata', 'name'], { what, fix: 'if both go to one cluster, rename one' });
-      if (index === MOST_VERSIONS) {
-        const limit = `it has over ${MOST_VERSIONS} versions, and the rest are not checked`;
+      if (index === MAX_VERSIONS) {
+        const limit = `it has over ${MAX_VERSIONS} versions, and the rest are not checked`;
         findings.error(entry, [], limit, 'check fewer directories at once');
       }
     });
   }
   const depth = Math.min(
     checked.reduce((most, all) => Math.max(most, all.length), 1),
-    MOST_VERSIONS,
+    MAX_VERSIONS,
   );
   return Array.from({ length: depth }, (_, layer) => versions.flatMap((all) => all[layer] ?? all.at(-1) ?? []));
 }
 
-const hasBlock = ({ kind, object }: Entry, block: string): boolean =>
+const hasBlock = ({ kind, object }: InputObject, block: string): boolean =>
   kind === 'MetricDefinition' && block in fieldsAt(object, 'spec');
 
-function wantsSkipper(entry: Entry, otherwiseDefined: ReadonlySet<string>): boolean {
+function wantsSkipper(entry: InputObject, otherwiseDefined: ReadonlySet<string>): boolean {
   if (!isAutoscaler(entry)) return hasBlock(entry, 'skipper');
-  const { namespace, metrics, annotations } = autoscalerOf(entry);
+  const { namespace, metrics, annotations } = toAutoscaler(entry);
   return metrics.some(({ name, object }) => {
     if (!['Ingress', 'RouteGroup'].includes(object?.kind ?? '') || !name.startsWith('requests-per-second'))
       return false;
@@ -60,7 +60,7 @@ function wantsSkipper(entry: Entry, otherwiseDefined: ReadonlySet<string>): bool
 }
 
 /** The skipper collector takes over every metric of an Ingress, so it is on only for the objects that need it. */
-function bySkipper(entries: Entry[]): Batch[] {
+function bySkipper(entries: InputObject[]): Batch[] {
   const otherwiseDefined = new Set(
     entries
       .filter((entry) => OTHER_OBJECT_BLOCKS.some((block) => hasBlock(entry, block)))
@@ -76,6 +76,6 @@ function bySkipper(entries: Entry[]): Batch[] {
   return [plain, { entries: entries.filter((entry) => wanting.has(entry) || !isAutoscaler(entry)), switches }];
 }
 
-export function batchesOf(entries: readonly Entry[], findings: Findings): Batch[] {
-  return layersOf(entries, findings).flatMap(bySkipper);
+export function splitBatches(entries: readonly InputObject[], findings: Findings): Batch[] {
+  return splitLayers(entries, findings).flatMap(bySkipper);
 }

@@ -3,7 +3,7 @@ import { annotationsFor } from '../../definitions/annotations.ts';
 import type { Binding } from '../../definitions/definition.ts';
 import { kebabCase } from '../../support/letter-case.ts';
 import type { FieldPath } from '../input/manifests.ts';
-import { descendants, type Entry, pathText } from './entry.ts';
+import { descendants, type InputObject, pathText } from './entry.ts';
 
 export interface Setting {
   path: FieldPath;
@@ -20,7 +20,7 @@ const IMPLIED: [RegExp, string[]][] = [
 ];
 
 /** The fields of an object's spec. */
-export function specSettings({ object }: Entry): Setting[] {
+export function specSettings({ object }: InputObject): Setting[] {
   return [...descendants(object.spec, ['spec'])].map(([path, value]) => ({ path, key: String(path.at(-1)), value }));
 }
 

@@ -1,55 +1,55 @@
 import pLimit from 'p-limit';
-import { titleOf } from '../../kube/names.ts';
-import { messageOf } from '../../support/errors.ts';
+import { formatTitle } from '../../kube/names.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { compareText } from '../../support/records.ts';
-import { scopeOf } from '../kubectl-options.ts';
+import { readNamespaceScope } from '../kubectl-options.ts';
 import { checkAlphaAnnotation } from './alpha-annotation.ts';
 import { checkSelectors } from './autoscaler-fields.ts';
 import type { CheckOptions } from './check-files.ts';
-import type { Workplace } from './collect/imagined-cluster.ts';
+import type { ClusterAccess } from './collect/imagined-cluster.ts';
 import { type Measurements, type MeasureOptions, measure } from './collect/measure.ts';
 import { Sampler } from './collect/sampler.ts';
 import { connectWorkplace } from './collect/workplace.ts';
-import { type Entry, isAutoscaler } from './entry.ts';
+import { type InputObject, isAutoscaler } from './entry.ts';
 import { reviewMetrics, type Use, usesIn } from './metrics.ts';
-import { metricResult, type ObjectResult, type Result, readingOf, VERDICTS, type Verdict } from './result.ts';
+import { metricResult, type ObjectResult, type Result, toReading, VERDICTS, type Verdict } from './result.ts';
 import { takeSnapshot } from './snapshot.ts';
-import { Stage } from './stage.ts';
-import { type Circumstances, isUnseen, judge } from './verdict.ts';
+import { Sandbox } from './stage.ts';
+import { type JudgeOptions, isUnseen, judge } from './verdict.ts';
 
 /** Autoscalers that are read at once, which spares the API server and the present adapter. */
 const CONCURRENCY = 16;
 
-interface Survey extends Circumstances {
-  stage: Stage;
+interface Survey extends JudgeOptions {
+  sandbox: Sandbox;
   sampler: Sampler;
-  cluster: Workplace;
+  cluster: ClusterAccess;
   now(): number;
 }
 
 const rank = (verdict: Verdict = 'unaffected'): number => VERDICTS.indexOf(verdict);
 
-async function compare(entry: Entry, uses: readonly Use[], survey: Survey): Promise<ObjectResult> {
-  const { stage, sampler, cluster } = survey;
+async function compare(entry: InputObject, uses: readonly Use[], survey: Survey): Promise<ObjectResult> {
+  const { sandbox, sampler, cluster } = survey;
   const { kind, namespace, name } = entry;
   const autoscaler = uses[0]?.binding.autoscaler;
   if (!autoscaler) return { kind, namespace, name, verdict: 'unaffected', metrics: [] };
   const read = (own?: MeasureOptions['own']): Promise<Partial<Measurements>> =>
     measure(entry, autoscaler, { kube: cluster.client, mapper: cluster.mapper, now: survey.now(), own }).catch(
       (error: unknown) => {
-        const what = `the scale target cannot be read, so no value is shown: ${messageOf(error)}`;
-        stage.findings.report('warning', entry, [], { what, fix: 'check scaleTargetRef, and your access to it' });
+        const what = `the scale target cannot be read, so no value is shown: ${errorMessage(error)}`;
+        sandbox.findings.report('warning', entry, [], { what, fix: 'check scaleTargetRef, and your access to it' });
         return {};
       },
     );
   const [old, own] = await Promise.all([read(), read({ sampler, bindings: uses.map(({ binding }) => binding) })]);
   const metrics = uses.map(({ binding }, index) => {
-    const problem = stage.assembled.catalog.problemOf(binding);
+    const problem = sandbox.assembled.catalog.getProblem(binding);
     const comparison = { binding, problem, old: old.metrics?.[index] ?? {}, own: own.metrics?.[index] ?? {} };
     const [verdict, severity, advice] = judge(comparison, survey);
-    if (severity && advice) stage.findings.report(severity, entry, [], advice);
+    if (severity && advice) sandbox.findings.report(severity, entry, [], advice);
     const measured = verdict === 'delegated' ? undefined : comparison.own;
-    return { ...metricResult(binding, measured), verdict, old: readingOf(comparison.old) };
+    return { ...metricResult(binding, measured), verdict, old: toReading(comparison.old) };
   });
   const verdict = VERDICTS[Math.max(...metrics.map((metric) => rank(metric.verdict)))];
   return { kind, namespace, name, verdict, currentReplicas: old.currentReplicas, metrics };
@@ -60,13 +60,17 @@ export async function checkCluster(options: CheckOptions): Promise<Result> {
   const { flags, io, findings, namespace: adapterNamespace } = options;
   const tolerance = flags.number('shadow-tolerance', 0, 1) ?? 0;
   using cluster = await connectWorkplace(flags, io);
-  const scope = scopeOf(flags, cluster.client);
+  const scope = readNamespaceScope(flags, cluster.client);
   const { entries, forbidden } = await takeSnapshot({ cluster, scope, adapterNamespace, findings });
   // Tenants choose these addresses, so the user's own loopback is closed to them unless asked for.
-  await using stage = await Stage.open({ ...options, kube: cluster.client, allowLoopback: flags.boolean('collect') });
-  using sampler = new Sampler(stage, cluster, io);
-  stage.load(entries);
-  for (const { what, fix } of stage.assembled.assemblies.flatMap((assembly) => assembly.problems?.() ?? [])) {
+  await using sandbox = await Sandbox.open({
+    ...options,
+    kube: cluster.client,
+    allowLoopback: flags.boolean('collect'),
+  });
+  using sampler = new Sampler(sandbox, cluster, io);
+  sandbox.load(entries);
+  for (const { what, fix } of sandbox.assembled.assemblies.flatMap((assembly) => assembly.problems?.() ?? [])) {
     findings.add({ severity: 'error', what, fix });
   }
 
@@ -75,17 +79,17 @@ export async function checkCluster(options: CheckOptions): Promise<Result> {
     checkAlphaAnnotation(entry, findings);
     checkSelectors(entry, findings);
   }
-  const uses = usesIn(stage);
+  const uses = usesIn(sandbox);
   const judgeable = uses.filter(({ binding: { problem } }) => !problem || !isUnseen(problem, forbidden));
-  reviewMetrics({ stage, standardPromql: false }, judgeable);
+  reviewMetrics({ sandbox, standardPromql: false }, judgeable);
 
   const hasDelegate = flags.has('delegate');
-  const survey: Survey = { stage, sampler, cluster, forbidden, tolerance, hasDelegate, now: () => io.clock.now() };
+  const survey: Survey = { sandbox, sampler, cluster, forbidden, tolerance, hasDelegate, now: () => io.clock.now() };
   const usesByEntry = Map.groupBy(uses, ({ entry }) => entry);
-  const served = autoscalers.filter(({ namespace }) => stage.assembled.admits(namespace));
+  const served = autoscalers.filter(({ namespace }) => sandbox.assembled.admits(namespace));
   const results = await pLimit(CONCURRENCY).map(served, (entry) =>
     compare(entry, usesByEntry.get(entry) ?? [], survey),
   );
-  results.sort((a, b) => rank(b.verdict) - rank(a.verdict) || compareText(titleOf(a), titleOf(b)));
+  results.sort((a, b) => rank(b.verdict) - rank(a.verdict) || compareText(formatTitle(a), formatTitle(b)));
   return { checked: served.length, results };
 }

@@ -1,7 +1,7 @@
 import { BackendStore } from '../../definitions/backends/store.ts';
 import { isClaimed } from '../../definitions/conflicts.ts';
 import type { Rule } from '../../definitions/rules/rule.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import type { Io } from '../command.ts';
 import type { Flags } from '../flags.ts';
 import { readText } from '../input/files.ts';
@@ -9,13 +9,13 @@ import { namespaceFlag } from '../kubectl-options.ts';
 import { admit } from './admission.ts';
 import { mendAnnotations } from './annotation-keys.ts';
 import { Assumptions, assumeTemplates, changeFlags } from './assumptions.ts';
-import { type Batch, batchesOf } from './batches.ts';
+import { type Batch, splitBatches } from './batches.ts';
 import { collectFromFiles, needsCluster } from './collect/from-files.ts';
-import type { Workplace } from './collect/imagined-cluster.ts';
+import type { ClusterAccess } from './collect/imagined-cluster.ts';
 import { connectWorkplace } from './collect/workplace.ts';
 import { assumeCredentials } from './credentials.ts';
 import { reviewDefinitions } from './definitions.ts';
-import { type Entry, isAutoscaler } from './entry.ts';
+import { type InputObject, isAutoscaler } from './entry.ts';
 import type { Findings } from './findings.ts';
 import { readInputs } from './inputs.ts';
 import { reviewMetrics, type Use, usesIn } from './metrics.ts';
@@ -23,7 +23,7 @@ import type { ObjectResult, Result } from './result.ts';
 import { checkRules } from './rule-files.ts';
 import { definitionSchema } from './schemas.ts';
 import { type Checker, createChecker, ShapeCheck } from './shape.ts';
-import { Stage } from './stage.ts';
+import { Sandbox } from './stage.ts';
 import { judgeUndefined } from './undefined-metric.ts';
 
 export interface CheckOptions {
@@ -36,15 +36,15 @@ export interface CheckOptions {
 
 /** What `--collect` can go on to collect for. */
 interface Collectable {
-  wanted: Entry[];
+  wanted: InputObject[];
   needsCluster: boolean;
 }
 
 /** These two ask other servers as soon as they are assembled. */
 const DELEGATION_FLAGS = ['delegate', 'shadow'];
 
-function mendSettings(stage: Stage, entries: readonly Entry[], checker: Checker): void {
-  const { factory } = stage.assembled;
+function mendSettings(sandbox: Sandbox, entries: readonly InputObject[], checker: Checker): void {
+  const { factory } = sandbox.assembled;
   const schema = definitionSchema(factory);
   for (const entry of entries) {
     if (isAutoscaler(entry)) mendAnnotations(entry, factory, checker);
@@ -53,13 +53,13 @@ function mendSettings(stage: Stage, entries: readonly Entry[], checker: Checker)
   }
 }
 
-function collectable(stage: Stage, uses: readonly Use[]): Collectable {
-  const { findings, entries, assembled } = stage;
-  const unsound = new Set(uses.filter(({ binding }) => !stage.isSound(binding)).map(({ entry }) => entry));
-  const isUnused = ({ kind, namespace, name }: Entry): boolean =>
+function collectable(sandbox: Sandbox, uses: readonly Use[]): Collectable {
+  const { findings, entries, assembled } = sandbox;
+  const unsound = new Set(uses.filter(({ binding }) => !sandbox.isSound(binding)).map(({ entry }) => entry));
+  const isUnused = ({ kind, namespace, name }: InputObject): boolean =>
     (kind === 'MetricDefinition' || kind === 'DatadogMetric') &&
-    !assembled.catalog.index.usagesOf(namespace, { kind, name }).some(({ binding }) => binding.autoscaler);
-  const isFit = (entry: Entry): boolean => !findings.hasErrors(entry) && !unsound.has(entry);
+    !assembled.catalog.index.findUsages(namespace, { kind, name }).some(({ binding }) => binding.autoscaler);
+  const isFit = (entry: InputObject): boolean => !findings.hasErrors(entry) && !unsound.has(entry);
   return {
     wanted: entries.filter((entry) => isFit(entry) && (isAutoscaler(entry) || isUnused(entry))),
     needsCluster: uses.some(({ entry, binding }) => isFit(entry) && needsCluster(binding)),
@@ -76,45 +76,45 @@ async function validate(
   const { flags, io, findings, namespace } = options;
   const assumptions = new Assumptions(flags);
   const { added, env } = assumeTemplates(batch.entries, io.env);
-  await using stage = await Stage.open({
+  await using sandbox = await Sandbox.open({
     ...options,
     flags: changeFlags(flags, [...DELEGATION_FLAGS, 'rules'], [...batch.switches, ...added]),
     io: { ...io, env },
     wrapBackends: (real) => assumptions.wrap(real),
     resolveName: () => Promise.resolve([]),
   });
-  mendSettings(stage, batch.entries, checker);
-  const backends = new BackendStore({ watcher: stage.watcher, namespace, onChange() {} });
-  stage.assembled.watchAutoscalers();
-  stage.load(assumeCredentials(batch.entries, namespace, findings));
+  mendSettings(sandbox, batch.entries, checker);
+  const backends = new BackendStore({ watcher: sandbox.watcher, namespace, onChange() {} });
+  sandbox.assembled.watchAutoscalers();
+  sandbox.load(assumeCredentials(batch.entries, namespace, findings));
 
-  const review = { stage, assumptions, standardPromql: flags.boolean('promql') };
-  const uses = usesIn(stage);
+  const review = { sandbox, assumptions, standardPromql: flags.boolean('promql') };
+  const uses = usesIn(sandbox);
   reviewDefinitions(review, backends);
   reviewMetrics(review, uses);
   for (const { entry, binding, paths } of uses) {
     if (isClaimed(binding) || binding.mode === 'delegate') continue;
-    const [severity, advice] = judgeUndefined(binding, stage, { flags, rules });
+    const [severity, advice] = judgeUndefined(binding, sandbox, { flags, rules });
     findings.report(severity, entry, paths.name, advice);
   }
-  return collectable(stage, uses);
+  return collectable(sandbox, uses);
 }
 
 async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckOptions): Promise<ObjectResult[]> {
   const { flags, io } = options;
   using running = new DisposableStack();
   const isAskedFor = flags.has('kubeconfig') || flags.has('context');
-  let cluster: Workplace | Error | undefined;
+  let cluster: ClusterAccess | Error | undefined;
   if (isAskedFor || flags.has('rules') || batches.values().some(({ needsCluster }) => needsCluster)) {
     try {
       cluster = running.use(await connectWorkplace(flags, io));
     } catch (error) {
       if (isAskedFor) throw error;
-      cluster = new Error(messageOf(error));
+      cluster = new Error(errorMessage(error));
     }
   }
   const results: ObjectResult[] = [];
-  const done = new Set<Entry>();
+  const done = new Set<InputObject>();
   for (const [{ entries, switches }, collectable] of batches) {
     const wanted = new Set(collectable.wanted.filter((entry) => !done.has(entry)));
     for (const entry of wanted) done.add(entry);
@@ -131,7 +131,7 @@ export async function checkFiles(paths: readonly string[], options: CheckOptions
   const rulesFile = flags.text('rules');
   if (rulesFile !== undefined) {
     const { name: file, text } = await readText(rulesFile, io.stdin);
-    inputs.rules.push({ file, text, lineOf: (line) => line });
+    inputs.rules.push({ file, text, findLine: (line) => line });
   }
   const rules = inputs.rules.flatMap((text) => checkRules(text, findings, flags.boolean('promql')));
   const checker = createChecker(findings);
@@ -149,6 +149,7 @@ export async function checkFiles(paths: readonly string[], options: CheckOptions
     });
   }
   const batches = new Map<Batch, Collectable>();
-  for (const batch of batchesOf(entries, findings)) batches.set(batch, await validate(batch, rules, checker, options));
+  for (const batch of splitBatches(entries, findings))
+    batches.set(batch, await validate(batch, rules, checker, options));
   return { checked, results: flags.boolean('collect') ? await collect(batches, options) : [] };
 }

@@ -10,12 +10,12 @@ import { asMetricError, MetricError } from '../../support/errors.ts';
 import type { FieldPath } from '../input/manifests.ts';
 import type { Assumptions } from './assumptions.ts';
 import { blame, type Setting, settingNamed, specSettings } from './blame.ts';
-import { type Entry, fieldsAt } from './entry.ts';
+import { type InputObject, fieldsAt } from './entry.ts';
 import { storedObject } from './entry-watcher.ts';
-import type { Stage } from './stage.ts';
+import type { Sandbox } from './stage.ts';
 
 export interface Review {
-  stage: Stage;
+  sandbox: Sandbox;
   /** Only for files. */
   assumptions?: Assumptions;
   /** Whether queries must be standard PromQL. */
@@ -24,7 +24,7 @@ export interface Review {
 
 /** Where a metric is configured. */
 export interface Place {
-  entry: Entry;
+  entry: InputObject;
   settings: readonly Setting[];
   /** For a problem that points to none of the settings. */
   path: FieldPath;
@@ -35,9 +35,9 @@ const SCHEDULE_DEFAULTS = { rampMs: 0, rampSteps: 1, timeZone: 'UTC' };
 /** What the server says once a refused key has been left out. */
 const FOLLOWS_FROM_MENDING = /lacks "|no collector block|is missing$|has no (?:value|period)$/;
 
-const placeOf = (entry: Entry): Place => ({ entry, settings: specSettings(entry), path: ['spec'] });
+const toPlace = (entry: InputObject): Place => ({ entry, settings: specSettings(entry), path: ['spec'] });
 
-export function reportProblem({ findings }: Stage, place: Place, problem: MetricError): void {
+export function reportProblem({ findings }: Sandbox, place: Place, problem: MetricError): void {
   const { entry, settings, path } = place;
   if (findings.hasErrors(entry) && FOLLOWS_FROM_MENDING.test(problem.what)) return;
   const { what } = problem;
@@ -48,11 +48,11 @@ export function reportProblem({ findings }: Stage, place: Place, problem: Metric
 }
 
 /** A backend's own mistake is reported once, where it is written. */
-export function isBackendsOwn(stage: Stage, problem: MetricError): boolean {
-  return problem instanceof BackendError && stage.findings.hasErrors(stage.titled(problem.backend));
+export function isBackendsOwn(sandbox: Sandbox, problem: MetricError): boolean {
+  return problem instanceof BackendError && sandbox.findings.hasErrors(sandbox.titled(problem.backend));
 }
 
-function reviewPromql({ stage }: Review, { entry, settings, path }: Place, { definition }: Outcome): void {
+function reviewPromql({ sandbox }: Review, { entry, settings, path }: Place, { definition }: Outcome): void {
   if (definition?.collector !== 'prometheus') return;
   const { query, freshnessQuery } = fieldsAt(definition.plan.request);
   const freshness = settingNamed(settings, 'freshness-query');
@@ -66,41 +66,41 @@ function reviewPromql({ stage }: Review, { entry, settings, path }: Place, { def
       if (typeof text === 'string' && at) checkPromql(text);
     } catch (error) {
       const { what, fix } = asMetricError(error);
-      stage.findings.error(entry, at ?? path, what, `${fix}, or pass --promql=false for another dialect`);
+      sandbox.findings.error(entry, at ?? path, what, `${fix}, or pass --promql=false for another dialect`);
     }
   }
 }
 
 /** What the server accepts although it cannot work, and what its acceptance rests on. */
 export function reviewOutcome(review: Review, place: Place, outcome: Outcome): void {
-  const { stage, assumptions, standardPromql } = review;
+  const { sandbox, assumptions, standardPromql } = review;
   if (standardPromql) reviewPromql(review, place, outcome);
   for (const advice of assumptions?.behind(outcome) ?? [])
-    stage.findings.report('note', place.entry, place.path, advice);
+    sandbox.findings.report('note', place.entry, place.path, advice);
 }
 
-function claimOf({ assembled: { metricDefinitions } }: Stage, entry: Entry): Claim | Refusal | undefined {
+function findClaim({ assembled: { metricDefinitions } }: Sandbox, entry: InputObject): Claim | Refusal | undefined {
   if (entry.kind === 'DatadogMetric') return trimDatadogMetric(storedObject(entry)).claim;
   const definition = entry.kind === 'MetricDefinition' && metricDefinitions.watch.get(entry.namespace, entry.name);
-  return definition && !definition.generated ? metricDefinitions.claimOf(definition) : undefined;
+  return definition && !definition.generated ? metricDefinitions.toClaim(definition) : undefined;
 }
 
 /** The server names only the first invalid input of a formula. One that is invalid by itself is reported there. */
-function inputProblems({ assembled }: Stage, namespace: string, { inputs }: Outcome): MetricError[] | undefined {
+function inputProblems({ assembled }: Sandbox, namespace: string, { inputs }: Outcome): MetricError[] | undefined {
   const invalid = [...(inputs?.values() ?? [])].filter(({ problem }) => problem);
   if (invalid.length === 0) return undefined;
   return invalid.flatMap(({ origin, problem = [] }) =>
-    origin && assembled.definer.judge(assembled.metricDefinitions.input(namespace, origin.name), namespace)
+    origin && assembled.definer.validateClaim(assembled.metricDefinitions.input(namespace, origin.name), namespace)
       ? []
       : problem,
   );
 }
 
-function reviewDefinition(review: Review, entry: Entry, claim: Claim | Refusal): void {
-  const { stage } = review;
-  const { definer, catalog } = stage.assembled;
+function reviewDefinition(review: Review, entry: InputObject, claim: Claim | Refusal): void {
+  const { sandbox } = review;
+  const { definer, catalog } = sandbox.assembled;
   const { namespace, name } = entry;
-  const usages = claim.origin ? catalog.index.usagesOf(namespace, claim.origin) : [];
+  const usages = claim.origin ? catalog.index.findUsages(namespace, claim.origin) : [];
   const working = usages.find(({ outcome }) => outcome.definition)?.outcome;
   const sample: Subject = {
     namespace,
@@ -111,26 +111,26 @@ function reviewDefinition(review: Review, entry: Entry, claim: Claim | Refusal):
     object: SAMPLE_TARGET,
   };
   const outcome = working ?? definer.define(claim, sample);
-  const problem = working ? undefined : definer.judge(claim, namespace);
-  if (!problem) return reviewOutcome(review, placeOf(entry), outcome);
-  for (const each of inputProblems(stage, namespace, outcome) ?? [problem]) {
-    if (!isBackendsOwn(stage, each)) reportProblem(stage, placeOf(entry), each);
+  const problem = working ? undefined : definer.validateClaim(claim, namespace);
+  if (!problem) return reviewOutcome(review, toPlace(entry), outcome);
+  for (const each of inputProblems(sandbox, namespace, outcome) ?? [problem]) {
+    if (!isBackendsOwn(sandbox, each)) reportProblem(sandbox, toPlace(entry), each);
   }
 }
 
 export function reviewDefinitions(review: Review, backends: BackendStore): void {
-  const { stage } = review;
+  const { sandbox } = review;
   for (const backend of backends.all()) {
-    const [entry, outcome] = [stage.titled(backend.title), backends.outcomeOf(backend)];
+    const [entry, outcome] = [sandbox.titled(backend.title), backends.resolveBackend(backend)];
     if (!entry || !(outcome instanceof MetricError)) continue;
     const what = outcome.what.replace(`${backend.title}: `, '');
-    reportProblem(stage, placeOf(entry), new MetricError(outcome.reason, what, outcome.fix));
+    reportProblem(sandbox, toPlace(entry), new MetricError(outcome.reason, what, outcome.fix));
   }
-  for (const entry of stage.entries) {
-    const claim = claimOf(stage, entry);
+  for (const entry of sandbox.entries) {
+    const claim = findClaim(sandbox, entry);
     if (claim) reviewDefinition(review, entry, claim);
     if (!entry.kind.endsWith('ScalingSchedule')) continue;
     const { timetable } = trimScalingSchedule(storedObject(entry) as RawScalingSchedule, SCHEDULE_DEFAULTS);
-    if (timetable instanceof MetricError) reportProblem(stage, placeOf(entry), timetable);
+    if (timetable instanceof MetricError) reportProblem(sandbox, toPlace(entry), timetable);
   }
 }

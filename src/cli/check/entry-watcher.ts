@@ -2,10 +2,10 @@ import type { KubeObject, Labels } from '../../kube/objects.ts';
 import { matchesSelector, parseSelector } from '../../kube/selector.ts';
 import type { Watch, Watcher, WatchOptions, WatchState } from '../../kube/watch.ts';
 import { getOrCreate } from '../../support/records.ts';
-import { type Entry, fieldsAt } from './entry.ts';
+import { type InputObject, fieldsAt } from './entry.ts';
 
 /** As the API server would have stored it. */
-export function storedObject({ kind, namespace, name, object }: Entry): KubeObject {
+export function storedObject({ kind, namespace, name, object }: InputObject): KubeObject {
   const metadata = fieldsAt(object, 'metadata');
   const labels = {
     ...fieldsAt(metadata, 'labels'),
@@ -18,9 +18,9 @@ export function storedObject({ kind, namespace, name, object }: Entry): KubeObje
   };
 }
 
-type Refused = (entry: Entry, error: unknown) => void;
+type Refused = (entry: InputObject, error: unknown) => void;
 
-class EntryWatch<Raw extends KubeObject, Item> implements Watch<Item> {
+class StaticWatch<Raw extends KubeObject, Item> implements Watch<Item> {
   state: WatchState = 'syncing';
   readonly problem = undefined;
   readonly #options: WatchOptions<Raw, Item>;
@@ -30,7 +30,7 @@ class EntryWatch<Raw extends KubeObject, Item> implements Watch<Item> {
     this.#options = options;
   }
 
-  fill(entries: readonly Entry[], refused: Refused): void {
+  fill(entries: readonly InputObject[], refused: Refused): void {
     const options = this.#options;
     const selector = parseSelector(options.labelSelector ?? '');
     for (const entry of entries) {
@@ -65,17 +65,17 @@ class EntryWatch<Raw extends KubeObject, Item> implements Watch<Item> {
 }
 
 /** Watches objects that never change. A watch stays `syncing` until the next `deliver`. */
-export class EntryWatcher implements Watcher {
-  readonly #waiting: Pick<EntryWatch<never, unknown>, 'fill'>[] = [];
+export class StaticWatcher implements Watcher {
+  readonly #waiting: Pick<StaticWatch<never, unknown>, 'fill'>[] = [];
 
   watch<Raw extends KubeObject, Item>(options: WatchOptions<Raw, Item>): Watch<Item> {
-    const watch = new EntryWatch(options);
+    const watch = new StaticWatch(options);
     this.#waiting.push(watch);
     return watch;
   }
 
   /** Also fills the watches that start meanwhile, as those of a backend's Secrets do. */
-  deliver(entries: readonly Entry[], refused: Refused): void {
+  deliver(entries: readonly InputObject[], refused: Refused): void {
     for (let watch = this.#waiting.shift(); watch; watch = this.#waiting.shift()) watch.fill(entries, refused);
   }
 }

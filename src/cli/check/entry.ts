@@ -10,7 +10,7 @@ import type { FieldPath, Manifest } from '../input/manifests.ts';
 export type Fields = Record<string, unknown>;
 
 /** One Kubernetes object that takes part in a check. */
-export interface Entry {
+export interface InputObject {
   kind: string;
   /** Empty for a cluster-scoped kind. */
   namespace: string;
@@ -18,21 +18,21 @@ export interface Entry {
   /** Mended as its mistakes are reported, so that one mistake does not hide the next. */
   object: Fields;
   /** Undefined for an object of a cluster. */
-  source?: Pick<Manifest, 'file' | 'lineOf'>;
+  source?: Pick<Manifest, 'file' | 'findLine'>;
   /** The misspelt keys that have been mended, by their paths. */
   respelt?: Map<string, string | number>;
 }
 
 /** Notes that the last key of a path, as it is written, has been mended to `meant`. */
-export function respell(entry: Entry, written: FieldPath, meant: string): void {
+export function respell(entry: InputObject, written: FieldPath, meant: string): void {
   (entry.respelt ??= new Map()).set(pathText(written.with(-1, meant)), written.at(-1) ?? meant);
 }
 
 /** The line of a field of the mended object. */
-export function lineOf({ source, respelt }: Entry, path: FieldPath): number | undefined {
+export function findLine({ source, respelt }: InputObject, path: FieldPath): number | undefined {
   const written: (string | number)[] = [];
   for (const step of path) written.push(respelt?.get(pathText([...written, step])) ?? step);
-  return source?.lineOf(written);
+  return source?.findLine(written);
 }
 
 /** The kinds that are checked. */
@@ -46,9 +46,9 @@ export const CHECKED: readonly WatchedResource[] = [
   ...SCHEDULE_RESOURCES,
 ];
 
-export const isAutoscaler = ({ kind }: Entry): boolean => kind === HPAS.kind || kind === WPAS.kind;
-export const isBackend = ({ kind }: Entry): boolean => kind.endsWith(METRIC_BACKENDS.kind);
-export const isChecked = (entry: Entry): boolean => CHECKED.some(({ kind }) => kind === entry.kind);
+export const isAutoscaler = ({ kind }: InputObject): boolean => kind === HPAS.kind || kind === WPAS.kind;
+export const isBackend = ({ kind }: InputObject): boolean => kind.endsWith(METRIC_BACKENDS.kind);
+export const isChecked = (entry: InputObject): boolean => CHECKED.some(({ kind }) => kind === entry.kind);
 
 export function valueAt(root: unknown, path: FieldPath): unknown {
   return path.reduce<unknown>((value, step) => {

@@ -1,7 +1,7 @@
-import { titleOf } from '../../kube/names.ts';
+import { formatTitle } from '../../kube/names.ts';
 import { compareText } from '../../support/records.ts';
 import type { FieldPath } from '../input/manifests.ts';
-import { type Entry, lineOf } from './entry.ts';
+import { type InputObject, findLine } from './entry.ts';
 
 /** An error fails the check, a warning fails it under `--strict`, and a note says what was assumed. */
 export type Severity = 'error' | 'warning' | 'note';
@@ -34,31 +34,31 @@ export class Findings {
     if (!this.#byText.has(key)) this.#byText.set(key, finding);
   }
 
-  report(severity: Severity, entry: Entry, path: FieldPath, { what, fix, replacement }: Advice): void {
+  report(severity: Severity, entry: InputObject, path: FieldPath, { what, fix, replacement }: Advice): void {
     if (severity === 'error') this.#failed.add(entry.source ?? entry);
     this.add({
       severity,
       file: entry.source?.file,
-      line: lineOf(entry, path),
-      object: titleOf(entry),
+      line: findLine(entry, path),
+      object: formatTitle(entry),
       what,
       fix,
       replacement,
     });
   }
 
-  error(entry: Entry, path: FieldPath, what: string, fix: string): void {
+  error(entry: InputObject, path: FieldPath, what: string, fix: string): void {
     this.report('error', entry, path, { what, fix });
   }
 
-  hasErrors(entry: Entry | undefined): boolean {
+  hasErrors(entry: InputObject | undefined): boolean {
     return entry !== undefined && this.#failed.has(entry.source ?? entry);
   }
 
   sorted(): Finding[] {
-    const placeOf = ({ file, object }: Finding): string => file ?? object ?? '';
+    const formatLocation = ({ file, object }: Finding): string => file ?? object ?? '';
     return [...this.#byText.values()].sort(
-      (a, b) => compareText(placeOf(a), placeOf(b)) || (a.line ?? 0) - (b.line ?? 0),
+      (a, b) => compareText(formatLocation(a), formatLocation(b)) || (a.line ?? 0) - (b.line ?? 0),
     );
   }
 }

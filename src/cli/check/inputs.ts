@@ -18,7 +18,7 @@ function isNoManifest({ name, text }: TextFile): boolean {
 }
 
 /** The files that a kustomization applies as patches, which are only parts of objects. */
-function patchesOf({ file, object }: Manifest): string[] {
+function listPatches({ file, object }: Manifest): string[] {
   if (!/^kustomization\.ya?ml$/.test(basename(file))) return [];
   const patches = [...listAt(object, 'patches'), ...listAt(object, 'patchesStrategicMerge')];
   return patches.flatMap((patch) => {
@@ -52,7 +52,7 @@ export async function readInputs(paths: readonly string[], stdin: Readable, find
       inputs.rules.push(...rulesIn(manifest, lines));
     }
   }
-  const patches = new Set(inputs.manifests.flatMap(patchesOf));
+  const patches = new Set(inputs.manifests.flatMap(listPatches));
   const isPatch = ({ file }: Manifest): boolean => patches.has(resolve(file)) && !named.has(resolve(file));
   for (const { file } of inputs.manifests.filter(isPatch)) skip(file, "a kustomization's patches", findings);
   return { ...inputs, manifests: inputs.manifests.filter((manifest) => !isPatch(manifest)) };

@@ -1,13 +1,13 @@
 import { annotationSpelling, isMetricAnnotation } from '../../definitions/annotations.ts';
-import { isDnsLabel, isDnsSubdomain, LONGEST_NAME } from '../../kube/names.ts';
+import { isDnsLabel, isDnsSubdomain, MAX_NAME_LENGTH } from '../../kube/names.ts';
 import { isLabelValue, isQualifiedName } from '../../kube/selector.ts';
 import { isRecord } from '../../support/records.ts';
-import { type Entry, fieldsAt } from './entry.ts';
+import { type InputObject, fieldsAt } from './entry.ts';
 import type { Findings } from './findings.ts';
 
 const KEY_RULE = 'at most 63 letters, digits, "-", "_" and "." after the "/", and no "_" before it';
 
-function checkName(entry: Entry, findings: Findings): void {
+function checkName(entry: InputObject, findings: Findings): void {
   const { kind, name, namespace } = entry;
   if (namespace && !isDnsLabel(namespace)) {
     const fix = 'use at most 63 small letters, digits and "-"';
@@ -16,7 +16,7 @@ function checkName(entry: Entry, findings: Findings): void {
   if (isDnsSubdomain(name)) return;
   const words = name.toLowerCase().match(/[a-z0-9]+/g) ?? ['example'];
   const keep = kind === 'MetricDefinition' ? `, and set spec.metricName to "${name}"` : '';
-  const fix = `name it "${words.join('-').slice(0, LONGEST_NAME)}"${keep}`;
+  const fix = `name it "${words.join('-').slice(0, MAX_NAME_LENGTH)}"${keep}`;
   findings.error(entry, ['metadata', 'name'], `the API server refuses the name "${name}"`, fix);
 }
 
@@ -26,7 +26,7 @@ function annotationKeyFix(key: string): string {
   return isMetricAnnotation(key) ? `use ${KEY_RULE}; a MetricDefinition takes any metric name` : `use ${KEY_RULE}`;
 }
 
-function asText(entry: Entry, field: 'labels' | 'annotations', findings: Findings): [string, string][] {
+function asText(entry: InputObject, field: 'labels' | 'annotations', findings: Findings): [string, string][] {
   return Object.entries(fieldsAt(entry.object, 'metadata', field)).map(([key, value]) => {
     if (typeof value === 'string' || value === null) return [key, value ?? ''];
     const type = Array.isArray(value) ? 'list' : isRecord(value) ? 'map' : typeof value;
@@ -38,7 +38,7 @@ function asText(entry: Entry, field: 'labels' | 'annotations', findings: Finding
 }
 
 /** Reports what the API server would refuse, and leaves the labels and annotations as text. */
-export function mendMetadata(entry: Entry, findings: Findings): void {
+export function mendMetadata(entry: InputObject, findings: Findings): void {
   checkName(entry, findings);
   const [labels, annotations] = [asText(entry, 'labels', findings), asText(entry, 'annotations', findings)];
   for (const [key, value] of labels) {

@@ -50,7 +50,7 @@ export interface Report extends Result {
   findings: Finding[];
 }
 
-export function readingOf({ value, replicas, error }: Measurement = {}): Reading {
+export function toReading({ value, replicas, error }: Measurement = {}): Reading {
   return { value, replicas, error: error?.message };
 }
 
@@ -61,12 +61,12 @@ export function metricResult({ subject, selectorText, definition }: Binding, mea
     type,
     selector: selectorText || undefined,
     query: definition?.plan.description,
-    ...readingOf(measured),
+    ...toReading(measured),
   };
 }
 
 /** `lead` says what failed. Any error's message is a cause and, after its last semicolon, a fix. */
-export function adviceOf(lead: string, error: Error): Advice {
+export function toAdvice(lead: string, error: Error): Advice {
   if (error instanceof MetricError) return { what: `${lead}: ${error.what}`, fix: error.fix };
   const [, what = error.message, fix = 'check the cluster and your access to it'] =
     /^(.*); (.*)$/s.exec(error.message) ?? [];

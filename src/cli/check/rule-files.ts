@@ -11,7 +11,7 @@ import type { Findings } from './findings.ts';
 export interface RulesText {
   file: string;
   text: string;
-  lineOf(this: void, line: number): number;
+  findLine(this: void, line: number): number;
 }
 
 // Prometheus's recording rules and Kubernetes's roles have `rules` too.
@@ -25,17 +25,17 @@ export function rulesIn(manifest: Manifest, lines: readonly string[]): RulesText
   if (object.kind === 'ConfigMap') {
     return Object.entries(fieldsAt(object, 'data')).flatMap(([key, text]) => {
       if (typeof text !== 'string' || !looksLikeRules(text)) return [];
-      const start = manifest.lineOf(['data', key]);
+      const start = manifest.findLine(['data', key]);
       const keepsLines = /:\s*\|[-+\d]*\s*(?:#.*)?$/.test(lines[start - 1] ?? '');
-      return [{ file, text, lineOf: (line: number) => (keepsLines ? start + line : start) }];
+      return [{ file, text, findLine: (line: number) => (keepsLines ? start + line : start) }];
     });
   }
   // The values of prometheus-adapter's chart have a map under `rules`.
   if (object.kind !== undefined || !(Array.isArray(object.rules) || Array.isArray(object.externalRules))) return [];
-  const above = manifest.lineOf() - 1;
+  const above = manifest.findLine() - 1;
   const end = lines.findIndex((line, index) => index > above && line.startsWith('---'));
   const text = lines.slice(above, end < 0 ? undefined : end).join('\n');
-  return looksLikeRules(text) ? [{ file, text, lineOf: (line) => above + line }] : [];
+  return looksLikeRules(text) ? [{ file, text, findLine: (line) => above + line }] : [];
 }
 
 /** The server leaves these to Prometheus, which refuses them only once they are asked. */
@@ -55,19 +55,19 @@ function queryProblems({ name, seriesQuery, metricsQuery: template }: Rule): [fi
 function queryFindings(rules: readonly Rule[], parsed: Manifest | undefined): RulesFinding[] {
   return rules.flatMap((rule) =>
     queryProblems(rule).map(([field, { message }]) => {
-      const line = parsed?.lineOf([...rule.name.split(/[[\]]/, 2), field]) ?? 1;
+      const line = parsed?.findLine([...rule.name.split(/[[\]]/, 2), field]) ?? 1;
       return { line, severity: 'error' as const, message };
     }),
   );
 }
 
-export function checkRules({ file, text, lineOf }: RulesText, findings: Findings, standardPromql: boolean): Rule[] {
+export function checkRules({ file, text, findLine }: RulesText, findings: Findings, standardPromql: boolean): Rule[] {
   const { rules, findings: found } = parseRulesFile(text);
   if (standardPromql) found.push(...queryFindings(rules, parseManifests({ name: file, text }).manifests[0]));
   for (const { line, severity, message } of found) {
     const split = message.lastIndexOf('; ');
     const [what, fix] = split < 0 ? [message, 'correct it'] : [message.slice(0, split), message.slice(split + 2)];
-    findings.add({ severity, file, line: lineOf(line), object: 'prometheus-adapter rules', what, fix });
+    findings.add({ severity, file, line: findLine(line), object: 'prometheus-adapter rules', what, fix });
   }
   return rules;
 }

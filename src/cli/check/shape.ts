@@ -4,7 +4,7 @@ import { didYouMean } from '../../support/nearest.ts';
 import { isRecord, own } from '../../support/records.ts';
 import type { FieldPath } from '../input/manifests.ts';
 import { NUMERIC_TEXT, type Schema } from '../input/schema.ts';
-import { type Entry, type Fields, pathText, respell } from './entry.ts';
+import { type InputObject, type Fields, pathText, respell } from './entry.ts';
 import type { Findings } from './findings.ts';
 import { misspeltFrom } from './spelling.ts';
 
@@ -23,14 +23,14 @@ function takesAsTyped(value: unknown, { type, pattern }: Schema, path: FieldPath
 export class ShapeCheck {
   /** False once something that the schema requires is missing, or is past mending. */
   isWhole = true;
-  readonly #entry: Entry;
+  readonly #entry: InputObject;
   readonly #findings: Findings;
   readonly #validator: Validator;
   readonly #typing: Typing;
   /** Of the maps that are being walked, outermost first. */
   readonly #enclosing: Schema[] = [];
 
-  constructor(entry: Entry, { findings, validator }: Checker, typing: Typing = 'exact') {
+  constructor(entry: InputObject, { findings, validator }: Checker, typing: Typing = 'exact') {
     this.#entry = entry;
     this.#findings = findings;
     this.#validator = validator;

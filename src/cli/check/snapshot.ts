@@ -1,64 +1,64 @@
 import { CREDENTIALS_LABEL } from '../../definitions/backends/credentials.ts';
 import { HPAS } from '../../definitions/autoscalers.ts';
-import { apiVersionOf, hasCode, resourcePath } from '../../kube/client.ts';
-import { titleOf } from '../../kube/names.ts';
+import { toApiVersion, hasCode, resourcePath } from '../../kube/client.ts';
+import { formatTitle } from '../../kube/names.ts';
 import { NAMESPACES } from '../../kube/namespaces.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
 import { listAutoscalers } from '../autoscalers.ts';
-import type { Workplace } from './collect/imagined-cluster.ts';
-import { referencesOf } from './credentials.ts';
-import { CHECKED, type Entry, isBackend } from './entry.ts';
+import type { ClusterAccess } from './collect/imagined-cluster.ts';
+import { listReferences } from './credentials.ts';
+import { CHECKED, type InputObject, isBackend } from './entry.ts';
 import type { Findings } from './findings.ts';
 
 export interface Snapshot {
-  entries: Entry[];
+  entries: InputObject[];
   /** The kinds that the user may not read. */
   forbidden: Set<string>;
 }
 
 export interface SnapshotOptions {
-  cluster: Workplace;
+  cluster: ClusterAccess;
   /** Undefined for every namespace. */
   scope: string | undefined;
   adapterNamespace: string;
   findings: Findings;
 }
 
-function entryOf(kind: string, object: KubeObject): Entry {
+function toInputObject(kind: string, object: KubeObject): InputObject {
   return { kind, namespace: object.metadata.namespace ?? '', name: object.metadata.name, object: { ...object } };
 }
 
-async function list({ cluster, scope }: SnapshotOptions, resource: WatchedResource): Promise<Entry[]> {
+async function list({ cluster, scope }: SnapshotOptions, resource: WatchedResource): Promise<InputObject[]> {
   const { group, versions, kind, namespaced } = resource;
-  const apiVersion = apiVersionOf({ group, version: versions[0] ?? '' });
+  const apiVersion = toApiVersion({ group, version: versions[0] ?? '' });
   const mapping = await cluster.mapper.forKind(apiVersion, kind);
   if (!mapping) return [];
   if (resource === NAMESPACES && scope !== undefined)
-    return [entryOf(kind, await cluster.client.request({ path: resourcePath(mapping, undefined, scope) }))];
+    return [toInputObject(kind, await cluster.client.request({ path: resourcePath(mapping, undefined, scope) }))];
   const path = resourcePath(mapping, namespaced ? scope : undefined);
   const { items } = await cluster.client.request<{ items: KubeObject[] }>({ path });
-  return items.map((item) => entryOf(kind, { ...item, apiVersion }));
+  return items.map((item) => toInputObject(kind, { ...item, apiVersion }));
 }
 
 /** Only a holder with the label is kept, since the adapter sees no other. */
 async function readHolder(
   { cluster }: SnapshotOptions,
-  { kind, namespace, name }: Omit<Entry, 'object'>,
-): Promise<Entry[]> {
+  { kind, namespace, name }: Omit<InputObject, 'object'>,
+): Promise<InputObject[]> {
   const { items } = await cluster.client.request<{ items: KubeObject[] }>({
     path: resourcePath(kind === 'Secret' ? SECRETS : CONFIG_MAPS, namespace),
     query: { labelSelector: `${CREDENTIALS_LABEL}=true`, fieldSelector: `metadata.name=${name}` },
   });
-  return items.map((item) => entryOf(kind, item));
+  return items.map((item) => toInputObject(kind, item));
 }
 
 /** Reads, once, all that the adapter would watch. Only the autoscalers must be readable. */
 export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> {
   const { cluster, scope, adapterNamespace, findings } = options;
   const forbidden = new Set<string>();
-  const ifAllowed = (kind: string, reading: Promise<Entry[]>): Promise<Entry[]> =>
+  const ifAllowed = (kind: string, reading: Promise<InputObject[]>): Promise<InputObject[]> =>
     reading.catch((error: unknown) => {
       if (kind === NAMESPACES.kind && hasCode(error, 404)) throw new Error(`there is no namespace ${scope}; check -n`);
       if (!hasCode(error, 403)) throw error;
@@ -70,8 +70,8 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
   const listed = (
     await Promise.all(others.map((resource) => ifAllowed(resource.kind, list(options, resource))))
   ).flat();
-  const references = listed.filter(isBackend).flatMap((backend) => referencesOf(backend, adapterNamespace));
-  const holders = new Map(references.map(({ holder }) => [titleOf(holder), holder]));
+  const references = listed.filter(isBackend).flatMap((backend) => listReferences(backend, adapterNamespace));
+  const holders = new Map(references.map(({ holder }) => [formatTitle(holder), holder]));
   const credentials = await Promise.all(
     holders.values().map((holder) => ifAllowed(holder.kind, readHolder(options, holder))),
   );
@@ -79,5 +79,8 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
     const what = `you may not read ${[...forbidden].sort().join(', ')} objects, so they are left out`;
     findings.add({ severity: 'note', what, fix: 'run check with a role that can list them' });
   }
-  return { entries: [...hpas.map((hpa) => entryOf(HPAS.kind, hpa)), ...listed, ...credentials.flat()], forbidden };
+  return {
+    entries: [...hpas.map((hpa) => toInputObject(HPAS.kind, hpa)), ...listed, ...credentials.flat()],
+    forbidden,
+  };
 }

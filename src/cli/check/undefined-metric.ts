@@ -6,9 +6,9 @@ import { nearest } from '../../support/nearest.ts';
 import type { Flags } from '../flags.ts';
 import type { Advice, Severity } from './findings.ts';
 import { misspeltFrom } from './spelling.ts';
-import type { Stage } from './stage.ts';
+import type { Sandbox } from './stage.ts';
 
-export interface Surroundings {
+export interface UndefinedMetricContext {
   /** The user's own. */
   flags: Flags;
   rules: readonly Rule[];
@@ -18,15 +18,19 @@ export interface Surroundings {
 const SERIES_NAME = /[_.:|]/;
 
 /** Judges a metric that no annotation and no object among the files defines. */
-export function judgeUndefined(binding: Binding, stage: Stage, { flags, rules }: Surroundings): [Severity, Advice] {
+export function judgeUndefined(
+  binding: Binding,
+  sandbox: Sandbox,
+  { flags, rules }: UndefinedMetricContext,
+): [Severity, Advice] {
   const { namespace, name, type, selector } = binding.subject;
-  const { watch } = stage.assembled.metricDefinitions;
+  const { watch } = sandbox.assembled.metricDefinitions;
   const what = `nothing in namespace ${namespace} defines the ${type} metric "${name}"`;
   if (belongsToKeda(binding.autoscaler))
     return ['warning', { what: `${what}, which is KEDA's`, fix: 'name KEDA in --delegate' }];
 
   const { type: label = '' } = equalityLabels(selector);
-  const collector = type === 'External' && misspeltFrom(label, stage.assembled.factory.namesFor(binding.subject));
+  const collector = type === 'External' && misspeltFrom(label, sandbox.assembled.factory.namesFor(binding.subject));
   if (collector) return ['error', { what, fix: `its type label is "${label}"; did you mean "${collector}"?` }];
 
   const names = [...watch.inNamespace(namespace)].map(({ metricName }) => metricName);

@@ -5,7 +5,7 @@ import { MetricError, type Reason } from '../../support/errors.ts';
 import { formatNumber } from '../terminal/numbers.ts';
 import type { Measurement } from './collect/measure.ts';
 import type { Advice, Severity } from './findings.ts';
-import { adviceOf, type Verdict } from './result.ts';
+import { toAdvice, type Verdict } from './result.ts';
 
 export interface Comparison {
   binding: Binding;
@@ -15,7 +15,7 @@ export interface Comparison {
   own: Measurement;
 }
 
-export interface Circumstances {
+export interface JudgeOptions {
   hasDelegate: boolean;
   /** The largest relative difference that counts as the same value. */
   tolerance: number;
@@ -35,7 +35,7 @@ export function isUnseen(problem: MetricError, forbidden: ReadonlySet<string>): 
   return /\bno \w|is missing|not found/.test(what) && [...forbidden].some((kind) => what.includes(kind));
 }
 
-function judgeUnclaimed({ binding, old }: Comparison, { hasDelegate }: Circumstances): Judgement {
+function judgeUnclaimed({ binding, old }: Comparison, { hasDelegate }: JudgeOptions): Judgement {
   const metric = `"${binding.subject.name}"`;
   const cause = binding.problem?.what ?? `Tidegauge would not define ${metric}`;
   if (old.error && old.value === undefined && !hasCode(old.error, 403)) {
@@ -48,12 +48,12 @@ function judgeUnclaimed({ binding, old }: Comparison, { hasDelegate }: Circumsta
   return ['delegated', 'warning', { what: `${cause}, so it needs a delegate`, fix }];
 }
 
-function judgeValues({ binding, old, own }: Comparison, { tolerance }: Circumstances): Judgement {
+function judgeValues({ binding, old, own }: Comparison, { tolerance }: JudgeOptions): Judgement {
   const metric = `"${binding.subject.name}"`;
   if (own.error) {
     if (!(own.error instanceof MetricError) || OUT_OF_REACH.includes(own.error.reason))
-      return ['served', 'warning', adviceOf(`${metric} is valid, but has no value from this machine`, own.error)];
-    return ['broken', 'error', adviceOf(`${metric} would fail`, own.error)];
+      return ['served', 'warning', toAdvice(`${metric} is valid, but has no value from this machine`, own.error)];
+    return ['broken', 'error', toAdvice(`${metric} would fail`, own.error)];
   }
   const [before, after] = [old.value, own.value];
   if (before === undefined || after === undefined) return ['served'];
@@ -67,10 +67,10 @@ function judgeValues({ binding, old, own }: Comparison, { tolerance }: Circumsta
 }
 
 /** What a switch would mean for one metric, with whatever has not been said of it yet. */
-export function judge(comparison: Comparison, circumstances: Circumstances): Judgement {
+export function judge(comparison: Comparison, circumstances: JudgeOptions): Judgement {
   const { binding, problem } = comparison;
   if (problem && isUnseen(problem, circumstances.forbidden))
-    return ['unknown', 'warning', adviceOf(`"${binding.subject.name}" cannot be judged from here`, problem)];
+    return ['unknown', 'warning', toAdvice(`"${binding.subject.name}" cannot be judged from here`, problem)];
   if (problem && problem.reason !== 'NotFound') return ['broken'];
   if (!isClaimed(binding) && binding.mode !== 'delegate' && circumstances.forbidden.has('MetricDefinition')) {
     const what = `"${binding.subject.name}" may have a MetricDefinition, which you may not read`;

@@ -1,9 +1,9 @@
 import { API_SERVICE_NAMES, type ApiService } from '../../certificates/api-services.ts';
 import { hasCode } from '../../kube/client.ts';
 import { conditionIn } from '../../kube/conditions.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { type Finding, ok, problem, REAPPLY } from './finding.ts';
-import { type Installation, logsOf, switchOf } from './installation.ts';
+import { type Installation, logsAdvice, switchOf } from './installation.ts';
 
 const READ_TIMEOUT_MS = 10_000;
 
@@ -14,11 +14,11 @@ function unavailableFix(reason: string | undefined, installation: Installation):
       return `${REAPPLY}, which makes the Service and the APIService agree`;
     case 'EndpointsNotFound':
     case 'MissingEndpoints':
-      return `no ready pod matches the Service's selector; ${logsOf(installation)}`;
+      return `no ready pod matches the Service's selector; ${logsAdvice(installation)}`;
     default:
       return (
         "let the control plane reach the pods' HTTPS port through any firewall and NetworkPolicy, or set the " +
-        `chart's hostNetwork; if it answers with an error, ${logsOf(installation)}`
+        `chart's hostNetwork; if it answers with an error, ${logsAdvice(installation)}`
       );
   }
 }
@@ -41,9 +41,9 @@ async function checkOwn(apiService: ApiService, installation: Installation): Pro
     await kube.request({ path: `/apis/${group.join('.')}/${version}`, timeoutMs: READ_TIMEOUT_MS, signal });
     return ok(`${name} is Tidegauge's, and answers`);
   } catch (error) {
-    const logs = logsOf(installation);
+    const logs = logsAdvice(installation);
     const fix = hasCode(error, 503) ? `make caBundle hold the CA of the certificate that is served, or ${logs}` : logs;
-    return problem(`${name} is Available, but a request fails: ${messageOf(error)}`, fix);
+    return problem(`${name} is Available, but a request fails: ${errorMessage(error)}`, fix);
   }
 }
 

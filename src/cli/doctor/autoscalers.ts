@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { gather } from '../../autoscaling/index.ts';
 import { conditionIn } from '../../kube/conditions.ts';
 import type { Hpa } from '../../kube/hpa.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { listAutoscalers } from '../autoscalers.ts';
 import { counted } from '../terminal/text.ts';
 import { type Finding, ok, problemFrom, warning } from './finding.ts';
@@ -27,7 +27,7 @@ async function readMetrics(hpa: Hpa, installation: Installation): Promise<Findin
     if (replicas.current === 0 && hpa.spec.minReplicas > 0) return [];
     return errors.map(({ label, error }) => problemFrom(`${subject} cannot get ${label}`, error.message, fix));
   } catch (error) {
-    return [problemFrom(`${subject} cannot read its scale target`, messageOf(error), 'correct its scaleTargetRef')];
+    return [problemFrom(`${subject} cannot read its scale target`, errorMessage(error), 'correct its scaleTargetRef')];
   }
 }
 

@@ -5,7 +5,7 @@ import type { KubeObject } from '../../kube/objects.ts';
 import type { Reason } from '../../support/errors.ts';
 import { counted } from '../terminal/text.ts';
 import { type Finding, ok, problemFrom, warning } from './finding.ts';
-import { find, type Installation, logsOf } from './installation.ts';
+import { find, type Installation, logsAdvice } from './installation.ts';
 
 interface Reported extends KubeObject {
   spec?: { backend?: string };
@@ -15,7 +15,7 @@ interface Reported extends KubeObject {
 /** Failures that are the backend's, and not one query's. */
 const BACKEND_REASONS = new Set<string>(['SourceUnreachable', 'SourceUnauthorized', 'EgressDenied'] satisfies Reason[]);
 
-const keyOf = (namespace: string | undefined, name: string | undefined): string =>
+const backendKey = (namespace: string | undefined, name: string | undefined): string =>
   namespace ? `MetricBackend ${namespace}/${name}` : `ClusterMetricBackend ${name}`;
 
 async function list(installation: Installation, plural: string): Promise<Reported[]> {
@@ -24,14 +24,17 @@ async function list(installation: Installation, plural: string): Promise<Reporte
 }
 
 /** A backend's own status says nothing of its server. That shows on the definitions that use it. */
-function failuresOf(definitions: Reported[], backends: ReadonlyMap<string, Reported>): Map<string, ReportedCondition> {
+function findFailures(
+  definitions: Reported[],
+  backends: ReadonlyMap<string, Reported>,
+): Map<string, ReportedCondition> {
   const failures = new Map<string, ReportedCondition>();
   for (const definition of definitions) {
     const name = definition.spec?.backend;
     const valid = conditionIn(definition.status, 'Valid');
     if (!name || !valid || !BACKEND_REASONS.has(valid.reason ?? '')) continue;
-    const local = keyOf(definition.metadata.namespace, name);
-    failures.set(backends.has(local) ? local : keyOf(undefined, name), valid);
+    const local = backendKey(definition.metadata.namespace, name);
+    failures.set(backends.has(local) ? local : backendKey(undefined, name), valid);
   }
   return failures;
 }
@@ -39,10 +42,10 @@ function failuresOf(definitions: Reported[], backends: ReadonlyMap<string, Repor
 /** Only the adapter has a backend's network and credentials, so its word is taken. */
 export async function checkBackends(installation: Installation): Promise<Finding[]> {
   const lists = await Promise.all(['clustermetricbackends', 'metricbackends'].map((name) => list(installation, name)));
-  const backends = new Map(lists.flat().map((each) => [keyOf(each.metadata.namespace, each.metadata.name), each]));
+  const backends = new Map(lists.flat().map((each) => [backendKey(each.metadata.namespace, each.metadata.name), each]));
   if (backends.size === 0) return [ok('there are none')];
-  const failures = failuresOf(await list(installation, 'metricdefinitions'), backends);
-  const logs = logsOf(installation);
+  const failures = findFailures(await list(installation, 'metricdefinitions'), backends);
+  const logs = logsAdvice(installation);
   const findings = [...backends].flatMap(([key, backend]) => {
     const conditions = ['Valid', 'Ready'].map((type) => conditionIn(backend.status, type));
     if (conditions[0]?.observedGeneration !== backend.metadata.generation) {

@@ -1,13 +1,13 @@
 import type { X509Certificate } from 'node:crypto';
 import type { ApiService } from '../../certificates/api-services.ts';
-import { hostOf, isSignedBy } from '../../certificates/generation.ts';
-import { type Secret, secretNameOf } from '../../certificates/keyring.ts';
+import { serviceHost, isSignedBy } from '../../certificates/generation.ts';
+import { type Secret, getSecretName } from '../../certificates/keyring.ts';
 import { hasCode, resourcePath } from '../../kube/client.ts';
 import { SECRETS } from '../../kube/resources.ts';
 import { DAY_MS } from '../../support/duration.ts';
 import { parseCertificates } from '../../support/pem.ts';
 import { type Finding, ok, problem, REAPPLY, warning } from './finding.ts';
-import { find, flagOf, type Installation, logsOf } from './installation.ts';
+import { find, flagOf, type Installation, logsAdvice } from './installation.ts';
 
 const SOON_MS = 7 * DAY_MS;
 
@@ -40,7 +40,7 @@ function mountedSecret({ deployment }: Installation, file: string): string | und
 async function findServed(installation: Installation): Promise<Served> {
   const { service } = installation;
   const file = flagOf(installation, 'tls-cert-file');
-  const name = file ? mountedSecret(installation, file) : secretNameOf(service);
+  const name = file ? mountedSecret(installation, file) : getSecretName(service);
   if (!name) return { where: `the file ${file}`, managed: false };
   const served = { where: `the Secret ${service.namespace}/${name}`, managed: !file };
   try {
@@ -57,7 +57,7 @@ async function findServed(installation: Installation): Promise<Served> {
 function checkBundle({ metadata, spec }: ApiService, served: Served, installation: Installation): Finding[] {
   const { name } = metadata;
   const fix = served.managed
-    ? `the adapter sets caBundle itself, given the roles in manifests/base/rbac.yaml; ${logsOf(installation)}`
+    ? `the adapter sets caBundle itself, given the roles in manifests/base/rbac.yaml; ${logsAdvice(installation)}`
     : `set caBundle to the CA that signed the certificate in ${served.where}`;
   if (spec.insecureSkipTLSVerify) {
     const what = `${name} has insecureSkipTLSVerify, so whatever answers at the Service can resize workloads`;
@@ -75,11 +75,11 @@ function checkBundle({ metadata, spec }: ApiService, served: Served, installatio
 
 function checkServed({ where, chain, managed }: Served, installation: Installation): Finding[] {
   if (chain === undefined) return [];
-  const fix = managed ? `the adapter replaces it when it runs; ${logsOf(installation)}` : 'have a new one issued';
+  const fix = managed ? `the adapter replaces it when it runs; ${logsAdvice(installation)}` : 'have a new one issued';
   const [leaf] = certificatesIn(chain);
   if (!leaf) return [problem(`${where} holds no PEM certificate`, fix)];
   const what = `the certificate in ${where}`;
-  const host = hostOf(installation.service);
+  const host = serviceHost(installation.service);
   if (!leaf.checkHost(host, { subject: 'never' })) return [problem(`${what} does not name ${host}`, fix)];
   const end = leaf.validToDate;
   const remainingMs = end.getTime() - installation.clock.now();

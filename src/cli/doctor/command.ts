@@ -1,5 +1,5 @@
 import { hasCode } from '../../kube/client.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import type { Command } from '../command.ts';
 import { UsageError } from '../flags.ts';
 import {
@@ -34,11 +34,11 @@ async function attempt(check: string, run: Check, installation: Installation): P
     return { check, findings: await run(installation) };
   } catch (error) {
     const fix = hasCode(error, 403) ? MORE_RIGHTS : 'run doctor again once the API server answers';
-    return { check, findings: [{ level: 'unknown', what: messageOf(error), fix }] };
+    return { check, findings: [{ level: 'unknown', what: errorMessage(error), fix }] };
   }
 }
 
-function examine(installation: Installation, mostAutoscalers: number): Promise<Section[]> {
+function examine(installation: Installation, maxAutoscalers: number): Promise<Section[]> {
   // Causes come before their effects.
   const checks: Record<string, Check> = {
     Deployment: checkDeployment,
@@ -48,7 +48,7 @@ function examine(installation: Installation, mostAutoscalers: number): Promise<S
     CRDs: checkCrds,
     Lease: checkLease,
     Backends: checkBackends,
-    Autoscalers: () => checkAutoscalers(installation, mostAutoscalers),
+    Autoscalers: () => checkAutoscalers(installation, maxAutoscalers),
   };
   return Promise.all(Object.entries(checks).map(([check, run]) => attempt(check, run, installation)));
 }
@@ -68,18 +68,18 @@ export const command: Command = {
     if (stray !== undefined) throw new UsageError(`doctor takes no "${stray}"; for one autoscaler, use explain`);
     const json = wantsJson(flags);
     const namespace = namespaceFlag(flags);
-    const mostAutoscalers = Math.floor(flags.number('max-autoscalers') ?? 0);
+    const maxAutoscalers = Math.floor(flags.number('max-autoscalers') ?? 0);
     using connection = await connectCluster(flags, io);
     try {
       const cluster = { kube: connection.kube, mapper: connection.mapper, clock: io.clock, signal: io.signal };
       const installation = await locate(cluster, flags.text('service-name')?.toLowerCase() ?? '', namespace);
-      const sections = await examine(installation, mostAutoscalers);
+      const sections = await examine(installation, maxAutoscalers);
       const healthy = isHealthy(sections);
       const findings = sections.flatMap(({ check, findings }) => findings.map((finding) => ({ check, ...finding })));
       io.stdout.write(json ? jsonText({ healthy, findings }) : reportText(sections, painter(io.stdout, io.env)));
       return healthy ? 0 : 1;
     } catch (error) {
-      throw hasCode(error, 403) ? new Error(`${messageOf(error)}; ${MORE_RIGHTS}`) : error;
+      throw hasCode(error, 403) ? new Error(`${errorMessage(error)}; ${MORE_RIGHTS}`) : error;
     }
   },
 };

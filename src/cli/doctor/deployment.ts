@@ -1,7 +1,7 @@
 import { conditionIn } from '../../kube/conditions.ts';
 import { counted } from '../terminal/text.ts';
 import { type Finding, ok, problem, warning } from './finding.ts';
-import { type Installation, logsOf } from './installation.ts';
+import { type Installation, logsAdvice } from './installation.ts';
 
 export function checkDeployment(installation: Installation): Finding[] {
   const { deployment, service, runsOutside } = installation;
@@ -17,7 +17,7 @@ export function checkDeployment(installation: Installation): Finding[] {
   if (wanted === 0) return [problem(`${name} is scaled to 0`, 'scale it to 2 replicas')];
   const failure = conditionIn(deployment.status, 'ReplicaFailure')?.message;
   const what = `${name} has ${available} of ${counted(wanted, 'replica')} available${failure ? `: ${failure}` : ''}`;
-  const fix = `see why with "kubectl -n ${service.namespace} describe pods", and ${logsOf(installation)}`;
+  const fix = `see why with "kubectl -n ${service.namespace} describe pods", and ${logsAdvice(installation)}`;
   if (available < wanted) return [(available === 0 ? problem : warning)(what, fix)];
   if (wanted === 1) return [warning(`${name} has one replica, so every restart interrupts autoscaling`, 'run 2')];
   return [ok(what)];

@@ -68,11 +68,11 @@ export function switchOf(installation: Installation, name: string): boolean | un
   return parseBoolean(flagOf(installation, name) ?? '');
 }
 
-export function leaseNameOf(installation: Installation): string {
+export function getLeaseName(installation: Installation): string {
   return flagOf(installation, 'lease-name') || 'tidegauge';
 }
 
-export function logsOf({ service, deployment }: Installation): string {
+export function logsAdvice({ service, deployment }: Installation): string {
   if (!deployment) return "read the adapter's log";
   return `read "kubectl -n ${service.namespace} logs deployment/${deployment.metadata.name}"`;
 }

@@ -2,7 +2,7 @@ import { resourcePath } from '../../kube/client.ts';
 import { LEASES } from '../../kube/resources.ts';
 import { sleep } from '../../support/clock.ts';
 import { type Finding, ok, problem } from './finding.ts';
-import { find, type Installation, leaseNameOf, logsOf } from './installation.ts';
+import { find, type Installation, getLeaseName, logsAdvice } from './installation.ts';
 
 const RENEWAL_WAIT_MS = 6000;
 
@@ -12,13 +12,13 @@ interface Lease {
 
 export async function checkLease(installation: Installation): Promise<Finding[]> {
   const { service, clock, signal } = installation;
-  const name = `${service.namespace}/${leaseNameOf(installation)}`;
+  const name = `${service.namespace}/${getLeaseName(installation)}`;
   const read = async (): Promise<Lease['spec']> =>
-    (await find<Lease>(installation, resourcePath(LEASES, service.namespace, leaseNameOf(installation))))?.spec;
+    (await find<Lease>(installation, resourcePath(LEASES, service.namespace, getLeaseName(installation))))?.spec;
   const leaderless = (what: string): Finding[] => [
     problem(
       `${what}, so no status or Event is written`,
-      `a running replica takes it within 20s; ${logsOf(installation)}`,
+      `a running replica takes it within 20s; ${logsAdvice(installation)}`,
     ),
   ];
 

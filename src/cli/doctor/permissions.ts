@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import { GKE_CONTROLLER_USER, HPA_CONTROLLER_USER } from '../../api/auth/caller.ts';
-import { secretNameOf } from '../../certificates/keyring.ts';
+import { getSecretName } from '../../certificates/keyring.ts';
 import { type Finding, ok, problem, REAPPLY } from './finding.ts';
-import { find, flagOf, flagValues, type Installation, leaseNameOf, switchOf } from './installation.ts';
+import { find, flagOf, flagValues, type Installation, getLeaseName, switchOf } from './installation.ts';
 
 interface Need {
   verbs: string[];
@@ -74,7 +74,7 @@ function tenantNeeds(installation: Installation): Need[] {
 function adapterNeeds(installation: Installation): Need[] {
   const { service, ownApiServices } = installation;
   const { namespace } = service;
-  const lease = { namespace, name: leaseNameOf(installation) };
+  const lease = { namespace, name: getLeaseName(installation) };
   return [
     ...CLUSTER_NEEDS,
     ...tenantNeeds(installation),
@@ -82,7 +82,7 @@ function adapterNeeds(installation: Installation): Need[] {
     need(['create'], 'leases.coordination.k8s.io', 'elect a leader', { namespace }),
     ...when(
       !flagOf(installation, 'tls-cert-file'),
-      need(['get', 'update'], 'secrets', 'keep its certificate', { namespace, name: secretNameOf(service) }),
+      need(['get', 'update'], 'secrets', 'keep its certificate', { namespace, name: getSecretName(service) }),
       need(['create'], 'secrets', 'keep its certificate', { namespace }),
       ...ownApiServices.map(({ metadata: { name } }) =>
         need(['get', 'patch'], 'apiservices.apiregistration.k8s.io', 'set its caBundle', { name }),

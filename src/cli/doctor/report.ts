@@ -9,7 +9,7 @@ export interface Section {
 
 const STYLES: Record<Finding['level'], Style> = { ok: 'green', warning: 'yellow', problem: 'red', unknown: 'magenta' };
 const LABEL_WIDTH = 9;
-const MOST_SHOWN = 20;
+const MAX_SHOWN = 20;
 
 function count(sections: readonly Section[], level: Finding['level']): number {
   return sections.flatMap(({ findings }) => findings).filter((finding) => finding.level === level).length;
@@ -19,14 +19,14 @@ export function isHealthy(sections: readonly Section[]): boolean {
   return count(sections, 'problem') + count(sections, 'unknown') === 0;
 }
 
-function linesOf({ check, findings }: Section, paint: Paint): string[] {
+function formatLines({ check, findings }: Section, paint: Paint): string[] {
   const lines = findings
-    .slice(0, MOST_SHOWN)
+    .slice(0, MAX_SHOWN)
     .flatMap(({ level, what, fix }) => [
       `  ${paint(level.padEnd(LABEL_WIDTH), STYLES[level])}${paint(what)}`,
       ...(fix ? [`  ${' '.repeat(LABEL_WIDTH)}${paint('fix:', 'bold')} ${paint(fix)}`] : []),
     ]);
-  const hidden = findings.length - MOST_SHOWN;
+  const hidden = findings.length - MAX_SHOWN;
   return [paint(check, 'bold'), ...lines, ...(hidden > 0 ? [`  and ${hidden} more; -o json lists them all`] : [])];
 }
 
@@ -42,7 +42,7 @@ export function reportText(sections: readonly Section[], paint: Paint): string {
     unknown > 0 && `${counted(unknown, 'check')} could not be made`,
   ];
   return [
-    ...sections.flatMap((section) => linesOf(section, paint)),
+    ...sections.flatMap((section) => formatLines(section, paint)),
     '',
     `${totals.filter(Boolean).join(', ')}.\n`,
   ].join('\n');

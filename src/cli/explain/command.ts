@@ -3,7 +3,7 @@ import { DEFAULT_READINESS, type ReadinessPeriods } from '../../autoscaling/inde
 import { timestamp } from '../../kube/timestamps.ts';
 import { sleep } from '../../support/clock.ts';
 import { formatDuration } from '../../support/duration.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { autoscalerName, getAutoscaler, listAutoscalers } from '../autoscalers.ts';
 import type { Command, Io } from '../command.ts';
 import { CONTROLLER_FLAGS, controllerSettings } from '../controller-flags.ts';
@@ -14,7 +14,7 @@ import {
   connectCluster,
   NAMESPACE_FLAG,
   OUTPUT_FLAG,
-  scopeOf,
+  readNamespaceScope,
   wantsJson,
 } from '../kubectl-options.ts';
 import { painter } from '../terminal/colour.ts';
@@ -27,9 +27,9 @@ import { renderOne, renderTable } from './render.ts';
 type Report = Explanation | { items: Explanation[] };
 
 const AUTOSCALERS_AT_ONCE = 8;
-const SHORTEST_INTERVAL_MS = 1000;
+const MIN_INTERVAL_MS = 1000;
 
-function readinessOf(flags: Flags): ReadinessPeriods {
+function readReadinessFlags(flags: Flags): ReadinessPeriods {
   return {
     cpuInitializationMs: flags.duration('cpu-initialization-period') ?? DEFAULT_READINESS.cpuInitializationMs,
     initialReadinessDelayMs: flags.duration('initial-readiness-delay') ?? DEFAULT_READINESS.initialReadinessDelayMs,
@@ -54,7 +54,7 @@ function asText(found: Report, io: Io): string {
 }
 
 /** Equal for reports that differ only in how old their values are. */
-function essenceOf(found: Report): string {
+function changeKey(found: Report): string {
   return JSON.stringify(found, (key, value: unknown) => (key === 'ageSeconds' ? undefined : value));
 }
 
@@ -70,10 +70,10 @@ async function follow({ read, format, intervalMs }: Following, io: Io): Promise<
   while (!io.signal.aborted) {
     const found = await read().catch((error: unknown) => {
       if (shown === undefined && !io.signal.aborted) throw error;
-      return messageOf(error);
+      return errorMessage(error);
     });
     if (io.signal.aborted) return;
-    const essence = typeof found === 'string' ? found : essenceOf(found);
+    const essence = typeof found === 'string' ? found : changeKey(found);
     if (essence !== shown) {
       if (typeof found === 'string') io.stderr.write(`tidegauge: ${harmless(found)}\n`);
       else io.stdout.write(format(found));
@@ -113,11 +113,11 @@ export const command: Command = {
   async run(flags, io) {
     const [name, json, watch] = [autoscalerName(flags.positionals), wantsJson(flags), flags.boolean('watch')];
     const intervalMs = flags.duration('interval') ?? 0;
-    if (intervalMs < SHORTEST_INTERVAL_MS) throw new UsageError('--interval is too short; give at least 1s');
-    const model = { settings: controllerSettings(flags), readiness: readinessOf(flags) };
+    if (intervalMs < MIN_INTERVAL_MS) throw new UsageError('--interval is too short; give at least 1s');
+    const model = { settings: controllerSettings(flags), readiness: readReadinessFlags(flags) };
     using cluster = await connectCluster(flags, io);
     const options = { ...cluster, ...model, clock: io.clock };
-    const read = (): Promise<Report> => report(scopeOf(flags, cluster.kube), name, options);
+    const read = (): Promise<Report> => report(readNamespaceScope(flags, cluster.kube), name, options);
     if (watch) {
       const heading = (): string => `--- ${timestamp(io.clock.now())}\n`;
       const format = (found: Report): string => (json ? jsonText(found, 0) : heading() + asText(found, io));

@@ -10,11 +10,11 @@ import { hasCode } from '../../kube/client.ts';
 import type { Hpa } from '../../kube/hpa.ts';
 import type { Clock } from '../../support/clock.ts';
 import { formatDuration } from '../../support/duration.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { counted } from '../terminal/text.ts';
 import type { Explanation, MetricExplanation } from './explanation.ts';
 import { explainMetric, readDetails } from './metrics.ts';
-import { outcomeOf, reportedLimit } from './outcome.ts';
+import { describeOutcome, reportedLimit } from './outcome.ts';
 
 export interface ExplainOptions extends Cluster {
   clock: Clock;
@@ -76,8 +76,8 @@ function withoutScale(hpa: Hpa, error: unknown): Explanation {
   const known = fromStatus(hpa);
   const { kind, name } = hpa.spec.scaleTargetRef;
   const what = `the scale of ${kind}/${name}`;
-  if (hasCode(error, 403)) return { ...known, outcome: notAllowed(known, what), unseen: [messageOf(error)] };
-  return { ...known, healthy: false, outcome: `Cannot read ${what}: ${messageOf(error)}.`, unseen: [] };
+  if (hasCode(error, 403)) return { ...known, outcome: notAllowed(known, what), unseen: [errorMessage(error)] };
+  return { ...known, healthy: false, outcome: `Cannot read ${what}: ${errorMessage(error)}.`, unseen: [] };
 }
 
 async function fromGathered(hpa: Hpa, gathered: Gathered, options: ExplainOptions): Promise<Explanation> {
@@ -104,7 +104,7 @@ async function fromGathered(hpa: Hpa, gathered: Gathered, options: ExplainOption
     ...known,
     desiredReplicas: decision.desiredReplicas,
     healthy: known.healthy && !isFailing && decision.limit !== 'scaling-disabled',
-    outcome: outcomeOf(findings),
+    outcome: describeOutcome(findings),
     winner: metrics[decision.winner ?? -1]?.label ?? null,
     limit: reportedLimit(findings) ?? decision.limit ?? null,
   };

@@ -6,13 +6,13 @@ import {
   type Proposal,
   targetOf,
 } from '../../autoscaling/index.ts';
-import { identifierOf, metricName } from '../../autoscaling/metric.ts';
+import { getIdentifier, metricName } from '../../autoscaling/metric.ts';
 import { hasCode, pathWithQuery } from '../../kube/client.ts';
 import type { MetricExplanation } from './explanation.ts';
 
 /** Another adapter ignores the parameter, and answers with values or an error. */
 export async function readDetails({ spec, request }: GatheredMetric, { kube }: Cluster): Promise<MetricDetail[]> {
-  if (!request || !identifierOf(spec)) return [];
+  if (!request || !getIdentifier(spec)) return [];
   const answer = await kube
     .request<{ kind?: string; items?: MetricDetail[] }>({ ...request, query: { ...request.query, explain: 'true' } })
     .catch(() => undefined);

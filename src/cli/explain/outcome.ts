@@ -1,4 +1,4 @@
-import { rulesOf } from '../../autoscaling/behavior.ts';
+import { resolveRules } from '../../autoscaling/behavior.ts';
 import type { ControllerSettings, Decision, Gathered, Limit } from '../../autoscaling/index.ts';
 import type { Hpa } from '../../kube/hpa.ts';
 import { formatDuration } from '../../support/duration.ts';
@@ -46,7 +46,7 @@ function movement(findings: Findings): string {
   const change = `${to > from ? 'up' : 'down'} from ${from} to ${counted(to, 'replica')}`;
   const reported = reportedLimit(findings);
   if (reported) return `Scales ${change} once ${LIMIT_NAMES[reported]} allows`;
-  const { windowMs } = rulesOf(hpa.spec.behavior, to > from ? 'scaleUp' : 'scaleDown', settings);
+  const { windowMs } = resolveRules(hpa.spec.behavior, to > from ? 'scaleUp' : 'scaleDown', settings);
   const waits = windowMs > 0 && decision.recommendation !== undefined;
   return `Scales ${change}${waits ? ` if this lasts for ${formatDuration(windowMs)}` : ''}`;
 }
@@ -88,6 +88,6 @@ function cause(findings: Findings): string {
 }
 
 /** The outcome in one sentence. */
-export function outcomeOf(findings: Findings): string {
+export function describeOutcome(findings: Findings): string {
   return `${movement(findings)}: ${cause(findings)}.`;
 }

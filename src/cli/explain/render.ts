@@ -9,7 +9,7 @@ import { LIMIT_NAMES } from './outcome.ts';
 
 type Row = [string, Cell | undefined];
 
-const MOST_POD_NAMES = 3;
+const MAX_POD_NAMES = 3;
 
 function fields(rows: readonly Row[], paint: Paint, indent: number): string {
   const given = rows.flatMap(([name, cell]): Cell[][] => (cell ? [[{ text: name, style: 'dim' }, cell]] : []));
@@ -47,7 +47,7 @@ function valueText(metric: MetricExplanation): string | undefined {
 
 function podsText({ pods }: MetricExplanation): string | undefined {
   const named = (names: string[], state: string): string[] => {
-    const shown = [...names.slice(0, MOST_POD_NAMES), ...(names.length > MOST_POD_NAMES ? ['...'] : [])];
+    const shown = [...names.slice(0, MAX_POD_NAMES), ...(names.length > MAX_POD_NAMES ? ['...'] : [])];
     return names.length === 0 ? [] : [`${names.length} ${state} (${shown.join(', ')})`];
   };
   if (!pods) return undefined;

@@ -13,7 +13,7 @@ import { own } from '../../support/records.ts';
 import type { Environment } from '../command.ts';
 import type { Assembly, AssemblyContext, Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
-import { defaultModeOf } from '../resolution-flags.ts';
+import { readDefaultMode } from '../resolution-flags.ts';
 
 const FLAGS: readonly Flag[] = [
   {
@@ -54,7 +54,7 @@ function keysWith(suffix: string, env: Environment): Record<string, string> | un
   return undefined;
 }
 
-function endpointsOf(flags: Flags, env: Environment): Backend[] {
+function readEndpoints(flags: Flags, env: Environment): Backend[] {
   const urls = flags.list('datadog-url');
   const keys = keysWith('', env);
   if (!keys) {
@@ -83,19 +83,19 @@ function templateVariables(flags: Flags, env: Environment): TemplateVariables {
 
 function assembleDatadogMetrics(context: AssemblyContext, hasKeys: boolean): Assembly {
   const { flags, namespaces, invalidate, admits } = context;
-  const meaningOf = (metric: DatadogMetric | undefined): unknown => [metric?.claim, metric?.alwaysActive];
+  const relevantFields = (metric: DatadogMetric | undefined): unknown => [metric?.claim, metric?.alwaysActive];
   const metrics = context.watcher.watch({
     resource: DATADOG_METRICS,
     trim: trimDatadogMetric,
     onChange(next, previous) {
-      if (metrics.state !== 'synced' || isDeepStrictEqual(meaningOf(next), meaningOf(previous))) return;
+      if (metrics.state !== 'synced' || isDeepStrictEqual(relevantFields(next), relevantFields(previous))) return;
       invalidate((next ?? previous)?.namespace);
     },
     onState: () => invalidate(),
   });
   const serves = (metric: DatadogMetric): boolean => isServed(metric, hasKeys) && admits(metric.namespace);
   const modeIn = (namespace: string): Mode =>
-    readControls(namespaces.get('', namespace)?.annotations).mode ?? defaultModeOf(flags);
+    readControls(namespaces.get('', namespace)?.annotations).mode ?? readDefaultMode(flags);
   return {
     steps: [datadogMetricStep(metrics, hasKeys)],
     watches: [metrics],
@@ -112,7 +112,7 @@ function assembleDatadogMetrics(context: AssemblyContext, hasKeys: boolean): Ass
 
 function assemble(context: AssemblyContext): Assembly {
   const { flags, env, services } = context;
-  const endpoints = endpointsOf(flags, env);
+  const endpoints = readEndpoints(flags, env);
   if (endpoints[0]) context.setDefaultBackend('datadog', endpoints[0]);
   const rollupSeconds = Math.round(flags.number('datadog-rollup', 1, 86_400) ?? 0);
   const aggregator = flags.choice('datadog-aggregator', ['avg', 'sum', 'min', 'max']) ?? 'avg';
@@ -120,7 +120,7 @@ function assemble(context: AssemblyContext): Assembly {
     endpoints,
     variables: templateVariables(flags, env),
     maxAgeMs: Math.max(flags.duration('datadog-max-age') ?? 0, 3 * rollupSeconds * 1000),
-    shortestWindowMs: flags.duration('datadog-time-window') ?? 0,
+    minWindowMs: flags.duration('datadog-time-window') ?? 0,
   });
   return {
     collectors: [collector],

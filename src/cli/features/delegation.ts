@@ -11,7 +11,7 @@ import { makeBackend, parseUrl } from '../../net/make-backend.ts';
 import { readMaterial } from '../../net/material.ts';
 import type { AssemblyContext, Feature, Runtime, Serving } from '../feature.ts';
 import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
-import { defaultModeOf } from '../resolution-flags.ts';
+import { readDefaultMode } from '../resolution-flags.ts';
 
 const flags: Flag[] = [
   { name: 'delegate', value: 'URL', help: 'another adapter, asked for what Tidegauge does not define; repeatable' },
@@ -27,7 +27,7 @@ const flags: Flag[] = [
 ];
 
 /** An empty value holds the place of a delegate that needs none. */
-function settingOf(flags: Flags, name: string, index: number, count: number): string | undefined {
+function readDelegateFlag(flags: Flags, name: string, index: number, count: number): string | undefined {
   const given = flags.all(name);
   if (given.length > 1 && given.length !== count) {
     throw new UsageError(
@@ -43,11 +43,11 @@ function readBackends(flags: Flags): Backend[] {
     if (url.protocol !== 'https:' || url.username || url.password) {
       throw new UsageError('--delegate is sent a ServiceAccount token; begin it with https://, and give no login');
     }
-    const file = settingOf(flags, 'delegate-ca-file', index, length);
+    const file = readDelegateFlag(flags, 'delegate-ca-file', index, length);
     if (file) usage('delegate-ca-file', () => parseBundle(readMaterial({ file })));
     const tls = {
       ca: file ? { file } : undefined,
-      serverName: settingOf(flags, 'delegate-server-name', index, length),
+      serverName: readDelegateFlag(flags, 'delegate-server-name', index, length),
     };
     return makeBackend({ name: `the delegate ${url.host}`, owner: 'operator', urls: [url.href], tls });
   });
@@ -66,15 +66,15 @@ function serving(delegates: Delegates, { flags, services }: AssemblyContext, run
     onResult: (namespace, result) => comparisons.inc({ namespace, result }),
   });
   const cluster = { client: runtime.client, mapper: runtime.mapper, catalog: runtime.catalog, clock: services.clock };
-  const usualMode = defaultModeOf(flags);
+  const usualMode = readDefaultMode(flags);
   return {
     wrapProvider: (inner) =>
       new DelegatingProvider(inner, {
         delegates,
         shadow,
         client: runtime.client,
-        modeOf: (request) => runtime.modeOf(request) ?? usualMode,
-        ceilingOf: (request, items) => ceilingForRequest(runtime.catalog, request, items),
+        getMode: (request) => runtime.getMode(request) ?? usualMode,
+        getCeiling: (request, items) => ceilingForRequest(runtime.catalog, request, items),
         guardRescale: (request, startedAt) => guardAgainstRescale(cluster, request, startedAt),
       }),
   };

@@ -2,14 +2,14 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Collector, CollectorServices } from '../../collectors/collector.ts';
-import { collectorsOf } from '../../collectors/plugin.ts';
-import { messageOf } from '../../support/errors.ts';
+import { loadCollectors } from '../../collectors/plugin.ts';
+import { errorMessage } from '../../support/errors.ts';
 import type { Feature } from '../feature.ts';
 import { UsageError } from '../flags.ts';
 
 const LOOKS_LIKE_FILE = /^[./]|^[^@/]*\.[cm]?[jt]s$/;
 
-function specifierOf(module: string): string {
+function toImportSpecifier(module: string): string {
   if (existsSync(module)) return pathToFileURL(resolve(module)).href;
   if (LOOKS_LIKE_FILE.test(module))
     throw new Error(`there is no file ${resolve(module)}; check the path and the mount`);
@@ -18,11 +18,14 @@ function specifierOf(module: string): string {
 
 async function load(module: string, services: CollectorServices): Promise<Collector[]> {
   try {
-    const collectors = await collectorsOf((await import(specifierOf(module))) as { default?: unknown }, services);
+    const collectors = await loadCollectors(
+      (await import(toImportSpecifier(module))) as { default?: unknown },
+      services,
+    );
     services.logger.info({ module, collectors: collectors.map(({ name }) => name) }, 'loaded a plugin');
     return collectors;
   } catch (error) {
-    throw new UsageError(`--plugin ${module} cannot be used: ${messageOf(error)}`);
+    throw new UsageError(`--plugin ${module} cannot be used: ${errorMessage(error)}`);
   }
 }
 

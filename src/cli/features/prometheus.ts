@@ -5,7 +5,7 @@ import { readKubeconfigs } from '../../kube/kubeconfig.ts';
 import type { Backend, Material, PrometheusOptions } from '../../net/backend.ts';
 import { checkedHeaders } from '../../net/headers.ts';
 import { type BackendFields, makeBackend, parseUrl } from '../../net/make-backend.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { isPlainLabelName } from '../../support/prometheus-names.ts';
 import type { Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError, usage } from '../flags.ts';
@@ -77,7 +77,7 @@ function fileOr(file: string | undefined, base64?: unknown): Material | undefine
 
 async function kubeconfigLogin(file: string): Promise<Login> {
   const { user, cluster } = await readKubeconfigs([file]).catch((error: unknown) => {
-    throw new UsageError(`--prometheus-auth-config: ${messageOf(error)}`);
+    throw new UsageError(`--prometheus-auth-config: ${errorMessage(error)}`);
   });
   const { username, password } = user;
   const token = fileOr(user.tokenFile) ?? user.token;

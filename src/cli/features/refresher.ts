@@ -3,9 +3,9 @@ import { isUtf8LabelName } from '../../collectors/prometheus/names.ts';
 import { prometheusAutogenerator } from '../../definitions/autogeneration/prometheus.ts';
 import { autogenerationStep } from '../../definitions/autogeneration/step.ts';
 import type { Autogenerator } from '../../definitions/definition.ts';
-import { census } from '../../definitions/refresher/census.ts';
+import { countDefinitions } from '../../definitions/refresher/census.ts';
 import { Refresher, type RefresherOptions } from '../../definitions/refresher/refresher.ts';
-import type { World } from '../../definitions/refresher/world.ts';
+import type { Caches } from '../../definitions/refresher/world.ts';
 import type { Assembly, AssemblyContext, Feature } from '../feature.ts';
 import { type Flag, type Flags, UsageError } from '../flags.ts';
 
@@ -56,7 +56,7 @@ function prometheusFrom({ flags, backends }: AssemblyContext): Autogenerator {
   });
 }
 
-function instruments(registry: Registry, world: World): Pick<RefresherOptions, 'onReconcile' | 'onSync'> {
+function instruments(registry: Registry, caches: Caches): Pick<RefresherOptions, 'onReconcile' | 'onSync'> {
   const registers = [registry];
   const reconciliations = new Counter({
     name: 'tidegauge_reconciliations_total',
@@ -77,7 +77,7 @@ function instruments(registry: Registry, world: World): Pick<RefresherOptions, '
       labelNames: ['origin', 'state'],
       registers: [],
       collect() {
-        for (const [origin, tally] of Object.entries(census(world))) {
+        for (const [origin, tally] of Object.entries(countDefinitions(caches))) {
           for (const [state, count] of Object.entries(tally)) this.set({ origin, state }, count);
         }
       },
@@ -100,9 +100,9 @@ function assemble(context: AssemblyContext): Assembly {
     autogenerators: { prometheus: prometheusFrom(context) },
     steps: generate && [autogenerationStep({ generate, selector, advertises })],
     serve(runtime) {
-      const world: World = { ...runtime, definitions, clock: services.clock };
-      const hooks = instruments(runtime.registry, world);
-      const refresher = new Refresher(world, { ...runtime, ...timing, ...hooks, generate, logger: services.logger });
+      const caches: Caches = { ...runtime, definitions, clock: services.clock };
+      const hooks = instruments(runtime.registry, caches);
+      const refresher = new Refresher(caches, { ...runtime, ...timing, ...hooks, generate, logger: services.logger });
       return { stop: () => refresher.stop() };
     },
   };

@@ -15,7 +15,7 @@ import { UsageError, usage } from '../flags.ts';
 import { decodeText } from '../input/encoding.ts';
 import { defaultPrometheus } from './prometheus.ts';
 
-const SHORTEST_RELIST_MS = 1000;
+const MIN_RELIST_MS = 1000;
 
 const noCluster = (): Promise<never> =>
   Promise.reject(
@@ -38,7 +38,7 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
   if (!backend) throw new UsageError('--rules has no Prometheus to ask; set --prometheus-server');
   const deadlineMs = flags.deadline('rules-timeout');
   const onNan = flags.choice('rules-on-nan', ['error', 'zero']);
-  const relistMs = Math.max(flags.duration('metrics-relist-interval') ?? 0, SHORTEST_RELIST_MS);
+  const relistMs = Math.max(flags.duration('metrics-relist-interval') ?? 0, MIN_RELIST_MS);
   const discovery = new RuleDiscovery({
     ...services,
     backend,
@@ -67,7 +67,7 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
           deadlineMs,
           onNan,
           index,
-          ceilingOf: (request, items) => ceilingForRequest(runtime.catalog, request, items),
+          getCeiling: (request, items) => ceilingForRequest(runtime.catalog, request, items),
         }),
     }),
     close() {

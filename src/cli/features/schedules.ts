@@ -12,7 +12,7 @@ import {
 import { startScheduleController } from '../../schedules/controller.ts';
 import type { AssemblyContext, Feature } from '../feature.ts';
 import { type Flags, usage } from '../flags.ts';
-import { defaultModeOf } from '../resolution-flags.ts';
+import { readDefaultMode } from '../resolution-flags.ts';
 
 const WINDOW = 'scaling-schedule-default-scaling-window';
 const STEPS = 'scaling-schedule-ramp-steps';
@@ -20,7 +20,7 @@ const ZONE = 'scaling-schedule-default-time-zone';
 const TOLERANCE = 'horizontal-pod-autoscaler-tolerance';
 const ADJUSTMENT = 'schedule-adjustment';
 
-function defaultsOf(flags: Flags): ScheduleDefaults {
+function readScheduleDefaults(flags: Flags): ScheduleDefaults {
   const zone = flags.text(ZONE) ?? '';
   return {
     rampMs: flags.duration(WINDOW) ?? 0,
@@ -31,7 +31,7 @@ function defaultsOf(flags: Flags): ScheduleDefaults {
 }
 
 function watchSchedules(context: AssemblyContext): WatchedSchedules[] {
-  const defaults = defaultsOf(context.flags);
+  const defaults = readScheduleDefaults(context.flags);
   const meaning = (schedule?: ScalingSchedule): string => JSON.stringify(schedule?.timetable ?? null);
   return SCHEDULE_RESOURCES.map((resource) => ({
     resource,
@@ -83,7 +83,7 @@ export const schedules: Feature = {
       serve(runtime) {
         if (!enabled && !adjusts) return {};
         const { clock, logger } = services;
-        const defaultMode = defaultModeOf(flags);
+        const defaultMode = readDefaultMode(flags);
         return { stop: startScheduleController({ ...runtime, clock, logger, kinds, adjusts, tolerance, defaultMode }) };
       },
       close() {

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { compareText } from '../../support/records.ts';
 import { decodeText } from './encoding.ts';
 
@@ -14,8 +14,8 @@ export interface TextFile {
 }
 
 const MIB = 1024 * 1024;
-const LARGEST_MANIFEST_BYTES = 16 * MIB;
-const MOST_FILES = 10_000;
+const MAX_MANIFEST_BYTES = 16 * MIB;
+const MAX_FILES = 10_000;
 const MANIFEST_NAME = /\.(?:ya?ml|json)$/i;
 
 const CAUSES = new Map([
@@ -25,12 +25,12 @@ const CAUSES = new Map([
 ]);
 
 function unreadable(name: string, error: unknown): Error {
-  const cause = CAUSES.get((error as NodeJS.ErrnoException).code ?? '') ?? messageOf(error);
+  const cause = CAUSES.get((error as NodeJS.ErrnoException).code ?? '') ?? errorMessage(error);
   return new Error(`cannot read ${name}: ${cause}`);
 }
 
 /** Reads a file, or `stdin` for "-". Rejects with a message that names the file and the fix. */
-export async function readText(path: string, stdin: Readable, maxBytes = LARGEST_MANIFEST_BYTES): Promise<TextFile> {
+export async function readText(path: string, stdin: Readable, maxBytes = MAX_MANIFEST_BYTES): Promise<TextFile> {
   const name = path === '-' ? 'stdin' : path;
   try {
     const chunks: Buffer[] = [];
@@ -53,7 +53,7 @@ async function walk(directory: string, found: string[]): Promise<void> {
     if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
     if (entry.isDirectory()) await walk(join(directory, entry.name), found);
     else if (MANIFEST_NAME.test(entry.name)) found.push(join(directory, entry.name));
-    if (found.length > MOST_FILES) throw new Error(`it holds over ${MOST_FILES} manifests; name a directory in it`);
+    if (found.length > MAX_FILES) throw new Error(`it holds over ${MAX_FILES} manifests; name a directory in it`);
   }
 }
 

@@ -14,7 +14,7 @@ import {
   visit,
 } from 'yaml';
 import type { ScalarTag } from 'yaml';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { isRecord, jsonOrUndefined } from '../../support/records.ts';
 import { manifestPaths, readText, type TextFile } from './files.ts';
 
@@ -25,7 +25,7 @@ export interface Manifest {
   file: string;
   object: Record<string, unknown>;
   /** The line, from 1, of the path's last key or item; of its nearest ancestor where the path does not exist. */
-  lineOf(path?: FieldPath): number;
+  findLine(path?: FieldPath): number;
 }
 
 export interface SyntaxProblem {
@@ -41,8 +41,8 @@ export interface Manifests {
   problems: SyntaxProblem[];
 }
 
-const DEEPEST_NESTING = 100;
-const MOST_ALIAS_USES = 1000;
+const MAX_NESTING_DEPTH = 100;
+const MAX_ALIAS_USES = 1000;
 const TEMPLATE_FIX = 'if it is a template, render it first';
 
 // kubectl reads YAML 1.1, in which these words are booleans unless they are quoted.
@@ -58,7 +58,7 @@ function nestsTooDeep(root: CST.Token | null | undefined): boolean {
   const pending = [{ token: root, depth: 1 }];
   for (let next = pending.pop(); next; next = pending.pop()) {
     if (!CST.isCollection(next.token)) continue;
-    if (next.depth > DEEPEST_NESTING) return true;
+    if (next.depth > MAX_NESTING_DEPTH) return true;
     const depth = next.depth + 1;
     for (const { key, value } of next.token.items) pending.push({ token: key, depth }, { token: value, depth });
   }
@@ -76,18 +76,18 @@ function templateOffset(document: Document.Parsed): number | undefined {
   return offset;
 }
 
-function childOf(node: unknown, step: string | number): { start: unknown; value: unknown } | undefined {
+function findChild(node: unknown, step: string | number): { start: unknown; value: unknown } | undefined {
   if (isSeq(node)) return { start: node.items[Number(step)], value: node.items[Number(step)] };
   if (!isMap(node)) return undefined;
   const pair = node.items.findLast(({ key }) => isScalar(key) && String(key.value) === String(step));
   return pair && { start: pair.key, value: pair.value };
 }
 
-function offsetOf(document: Document.Parsed, path: FieldPath): number {
+function findOffset(document: Document.Parsed, path: FieldPath): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range[0] ?? 0;
   for (const step of path) {
-    const child = childOf(isAlias(node) ? node.resolve(document) : node, step);
+    const child = findChild(isAlias(node) ? node.resolve(document) : node, step);
     if (!child || !isNode(child.start)) break;
     offset = child.start.range?.[0] ?? offset;
     node = child.value;
@@ -97,7 +97,7 @@ function offsetOf(document: Document.Parsed, path: FieldPath): number {
 
 /** The objects in a document, each with its path. The items of a typed list take their kind from it. */
 function* objectsIn(value: unknown, path: FieldPath): Generator<[Record<string, unknown>, FieldPath]> {
-  if (path.length > DEEPEST_NESTING) throw new RangeError('a list contains itself');
+  if (path.length > MAX_NESTING_DEPTH) throw new RangeError('a list contains itself');
   if (Array.isArray(value)) for (const [index, item] of value.entries()) yield* objectsIn(item, [...path, index]);
   if (!isRecord(value)) return;
   const { kind, apiVersion, items } = value;
@@ -124,7 +124,7 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
     result.problems.push({ file, line: lineAt(offset), what, fix });
   };
   const tooDeep = (offset: number): void =>
-    refuse(offset, `the document nests over ${DEEPEST_NESTING} levels deep`, 'flatten it');
+    refuse(offset, `the document nests over ${MAX_NESTING_DEPTH} levels deep`, 'flatten it');
 
   function* shallowTokens(): Generator<CST.Token> {
     for (const token of new Parser(lines.addNewLine).parse(
@@ -149,15 +149,19 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
       return;
     }
     try {
-      const value: unknown = document.toJS({ maxAliasCount: MOST_ALIAS_USES });
+      const value: unknown = document.toJS({ maxAliasCount: MAX_ALIAS_USES });
       // Throws for an alias inside its own anchor, which no Kubernetes object can hold.
       JSON.stringify(value);
       for (const [object, at] of objectsIn(value, [])) {
-        result.manifests.push({ file, object, lineOf: (path = []) => lineAt(offsetOf(document, [...at, ...path])) });
+        result.manifests.push({
+          file,
+          object,
+          findLine: (path = []) => lineAt(findOffset(document, [...at, ...path])),
+        });
       }
     } catch (cause) {
-      const what = `the document's aliases cannot be expanded: ${messageOf(cause).split('\n')[0]}`;
-      refuse(offsetOf(document, []), what, 'write the values out');
+      const what = `the document's aliases cannot be expanded: ${errorMessage(cause).split('\n')[0]}`;
+      refuse(findOffset(document, []), what, 'write the values out');
     }
   }
 

@@ -1,6 +1,6 @@
 import commonSchema from '../../../schemas/common.json' with { type: 'json' };
 import type { ReplayMetric } from '../../autoscaling/index.ts';
-import { identifierOf, metricName, targetOf } from '../../autoscaling/metric.ts';
+import { getIdentifier, metricName, targetOf } from '../../autoscaling/metric.ts';
 import { toMilli } from '../../collection/guard.ts';
 import { shapeSample } from '../../collection/readings.ts';
 import { Stages } from '../../collection/stages.ts';
@@ -30,16 +30,16 @@ export interface Setup {
 const NO_HISTORY: Reading = { kind: 'empty', what: 'the history has a gap', fix: 'fill it' };
 
 /** A resource's usage is read like a Pods metric's. */
-function typeOf({ type }: MetricSpec): Subject['type'] {
+function toSubjectType({ type }: MetricSpec): Subject['type'] {
   return type === 'Object' || type === 'External' ? type : 'Pods';
 }
 
-function subjectOf(spec: MetricSpec, { hpa, namespace }: Workload): Subject {
+function toSubject(spec: MetricSpec, { hpa, namespace }: Workload): Subject {
   return {
     namespace,
-    type: typeOf(spec),
+    type: toSubjectType(spec),
     name: metricName(spec),
-    selector: fromLabelSelector(identifierOf(spec)?.selector),
+    selector: fromLabelSelector(getIdentifier(spec)?.selector),
     object: spec.object?.describedObject,
     target: hpa.spec.scaleTargetRef,
   };
@@ -47,9 +47,9 @@ function subjectOf(spec: MetricSpec, { hpa, namespace }: Workload): Subject {
 
 function fromAnnotations(subject: Subject, workload: Workload): Setup | undefined {
   const { metadata, spec } = workload.hpa;
-  const metrics = spec.metrics.filter(identifierOf).map(
+  const metrics = spec.metrics.filter(getIdentifier).map(
     (metric): MetricUse => ({
-      type: typeOf(metric),
+      type: toSubjectType(metric),
       name: metricName(metric),
       selector: undefined,
       targetType: 'Value',
@@ -81,8 +81,8 @@ function fromDefinition(subject: Subject, { definitions }: Workload): Setup | un
 
 /** In the server's order: the autoscaler's annotations, then a MetricDefinition. */
 export function setupOf(spec: MetricSpec, workload: Workload): Setup {
-  const subject = subjectOf(spec, workload);
-  const found = identifierOf(spec) && (fromAnnotations(subject, workload) ?? fromDefinition(subject, workload));
+  const subject = toSubject(spec, workload);
+  const found = getIdentifier(spec) && (fromAnnotations(subject, workload) ?? fromDefinition(subject, workload));
   return found ?? { subject, common: {} };
 }
 
@@ -90,7 +90,7 @@ export function optionsOf(common: Setup['common'], spec: MetricSpec | undefined)
   const wording = { owner: 'its definition', kebab: true };
   const options = readOptions(new Validator().validate<CommonConfig>(commonSchema, common, wording));
   const targetType = spec && targetOf(spec)?.type === 'Value' ? 'Value' : 'AverageValue';
-  if (spec && ignoresPerReplica({ type: typeOf(spec), targetType })) options.perReplica = false;
+  if (spec && ignoresPerReplica({ type: toSubjectType(spec), targetType })) options.perReplica = false;
   return options;
 }
 

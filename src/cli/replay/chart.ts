@@ -3,7 +3,7 @@ import { formatAmount } from '../terminal/numbers.ts';
 import { table } from '../terminal/table.ts';
 import type { Comparison, Outcome } from './comparison.ts';
 import { timeAt } from './history.ts';
-import { highest, peaks, periodOf, replicaScale, scoreTable } from './summary.ts';
+import { highest, peaks, formatPeriod, replicaScale, scoreTable } from './summary.ts';
 
 const EIGHTHS = ' ▁▂▃▄▅▆▇█';
 const MARGIN = 9;
@@ -57,7 +57,7 @@ export function renderText(comparison: Comparison, paint: Paint, columns = 80): 
   const axis = [from + to.padStart(width - from.length), '░ needed but lacking   ^ under-provisioned at times'];
   const { header, rows } = scoreTable(comparison);
   return [
-    `${paint(title, 'bold')} ${periodOf(comparison)}\n`,
+    `${paint(title, 'bold')} ${formatPeriod(comparison)}\n`,
     ...loads.map((load) => loadChart(load, width, paint)),
     outcomes.map((outcome) => replicaChart(outcome, comparison, width, paint)).join('\n') +
       axis.map((line) => `${' '.repeat(MARGIN)}${paint(line, 'dim')}\n`).join(''),

@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { metricName } from '../../autoscaling/metric.ts';
-import { requestOf } from '../../autoscaling/pods.ts';
+import { sumRequests } from '../../autoscaling/pods.ts';
 import { parseMilli } from '../../kube/quantity.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import type { Command } from '../command.ts';
 import { CONTROLLER_FLAGS, controllerSettings } from '../controller-flags.ts';
 import { type Flags, UsageError, usage } from '../flags.ts';
@@ -16,13 +16,13 @@ import type { LoadHistory } from './history.ts';
 import { renderPage } from './page.ts';
 import { aboutMetric, byMetric, metricKeys, type Scenario } from './scenario.ts';
 import { loadHistory, SOURCE_FLAGS } from './sources.ts';
-import { summaryOf } from './summary.ts';
-import { variantOf } from './variants.ts';
+import { toSummary } from './summary.ts';
+import { parseVariant } from './variants.ts';
 import { loadWorkload, type Workload } from './workload.ts';
 
-const MOST_VARIANTS = 16;
+const MAX_VARIANTS = 16;
 
-function candidateOf(scenario: Scenario): Candidate {
+function toCandidate(scenario: Scenario): Candidate {
   const { metrics } = scenario.spec;
   const options = metricKeys(metrics).map((key, index) =>
     aboutMetric(key, () => optionsOf(scenario.common[index] ?? {}, metrics[index])),
@@ -30,20 +30,20 @@ function candidateOf(scenario: Scenario): Candidate {
   return { ...scenario, options };
 }
 
-function variantsOf(flags: Flags, base: Candidate): Candidate[] {
+function readVariants(flags: Flags, base: Candidate): Candidate[] {
   const settings = flags.all('set');
-  if (settings.length > MOST_VARIANTS) throw new UsageError(`there are over ${MOST_VARIANTS} variants; give fewer`);
-  const variants = settings.map((text) => usage(`set ${text}`, () => candidateOf(variantOf(base, text))));
+  if (settings.length > MAX_VARIANTS) throw new UsageError(`there are over ${MAX_VARIANTS} variants; give fewer`);
+  const variants = settings.map((text) => usage(`set ${text}`, () => toCandidate(parseVariant(base, text))));
   return flags.boolean('legacy') ? [...variants, { ...base, name: 'legacy', legacy: true }] : variants;
 }
 
-function requestsOf(flags: Flags, { hpa, podSpec }: Workload): (index: number) => bigint {
+function readRequests(flags: Flags, { hpa, podSpec }: Workload): (index: number) => bigint {
   const keys = metricKeys(hpa.spec.metrics);
   const given = byMetric('request', flags.all('request'), keys);
   return (index) => {
     const [metric, text] = [hpa.spec.metrics[index], given.get(index)];
     const fromTemplate = (): bigint | undefined =>
-      metric && podSpec && requestOf(podSpec, metricName(metric), metric.containerResource?.container);
+      metric && podSpec && sumRequests(podSpec, metricName(metric), metric.containerResource?.container);
     const milli = text === undefined ? aboutMetric(keys[index] ?? '', fromTemplate) : parseMilli(text);
     if (milli !== undefined && milli > 0n) return milli;
     const fix = `give --request ${keys[index]}=QUANTITY, or add the ${hpa.spec.scaleTargetRef.kind} to -f`;
@@ -88,8 +88,8 @@ export const command: Command = {
       return { key, ...aboutMetric(key, () => setupOf(metric, workload)) };
     });
     const [common, startupMs] = [metrics.map((metric) => metric.common), flags.duration('startup') ?? 0];
-    const base = candidateOf({ name: 'current', spec, common, startupMs, legacy: false });
-    const [variants, requests] = [variantsOf(flags, base), requestsOf(flags, workload)];
+    const base = toCandidate({ name: 'current', spec, common, startupMs, legacy: false });
+    const [variants, requests] = [readVariants(flags, base), readRequests(flags, workload)];
 
     const history = await loadHistory(flags, metrics, io);
     refuseEmpty(history);
@@ -100,7 +100,7 @@ export const command: Command = {
       base,
       variants,
       history,
-      requestOf: requests,
+      getRequest: requests,
       initialReplicas: replicas,
       settings,
     });
@@ -108,11 +108,11 @@ export const command: Command = {
     const page = flags.text('html');
     if (page !== undefined) {
       await writeFile(page, renderPage(comparison)).catch((error: unknown) => {
-        throw new Error(`cannot write the page: ${messageOf(error)}; check --html`);
+        throw new Error(`cannot write the page: ${errorMessage(error)}; check --html`);
       });
     }
     io.stdout.write(
-      json ? jsonText(summaryOf(comparison)) : renderText(comparison, painter(io.stdout, io.env), io.stdout.columns),
+      json ? jsonText(toSummary(comparison)) : renderText(comparison, painter(io.stdout, io.env), io.stdout.columns),
     );
     return 0;
   },

@@ -9,7 +9,7 @@ import {
   targetOf,
   type Yardstick,
 } from '../../autoscaling/index.ts';
-import { divisionsOf, shortagesOf } from '../../autoscaling/replay/score.ts';
+import { countDivisions, findShortages } from '../../autoscaling/replay/score.ts';
 import type { ValueOptions } from '../../definitions/definition.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { counted } from '../terminal/text.ts';
@@ -27,7 +27,7 @@ export interface ComparisonInput {
   variants: readonly Candidate[];
   history: LoadHistory;
   /** What each pod requests, in thousandths, for a metric with a Utilization target. */
-  requestOf: (index: number) => bigint;
+  getRequest: (index: number) => bigint;
   initialReplicas: number | undefined;
   settings: ControllerSettings;
 }
@@ -52,17 +52,17 @@ export interface Comparison {
 
 type Measured = Yardstick & { options: ValueOptions };
 
-function measuredBy({ spec, options }: Candidate, { history, requestOf }: ComparisonInput): Measured[] {
+function measuredBy({ spec, options }: Candidate, { history, getRequest }: ComparisonInput): Measured[] {
   return spec.metrics.flatMap((metric, index) => {
     const [series, own] = [history.series.get(index), options[index]];
     if (!series || !own) return [];
-    const requestMilli = targetOf(metric)?.type === 'Utilization' ? requestOf(index) : undefined;
+    const requestMilli = targetOf(metric)?.type === 'Utilization' ? getRequest(index) : undefined;
     return [{ spec: metric, load: series.values, requestMilli, perReplica: own.perReplica, options: own }];
   });
 }
 
 /** The multiplier only changes the unit. The other keys change what the controller is told, not what was needed. */
-function yardstickOf({ load, options, ...metric }: Measured): Yardstick {
+function toYardstick({ load, options, ...metric }: Measured): Yardstick {
   const empty = options.onEmpty === 'zero' ? 0 : Number.NaN;
   return {
     ...metric,
@@ -76,7 +76,7 @@ function metricNotes({ base, history }: ComparisonInput): string[] {
     const [key, options] = [keys[index], base.options[index]];
     if (!history.series.has(index)) return [`${key} has no history and is left out, although it could ask for more.`];
     const notes: string[] = [];
-    if (divisionsOf({ spec, perReplica: options?.perReplica }) === 0) {
+    if (countDivisions({ spec, perReplica: options?.perReplica }) === 0) {
       notes.push(`${key} has a Value target and cannot answer to the replicas here, so its effect compounds.`);
     }
     if (options?.fallbackReplicas !== undefined) notes.push(`The fallback-replicas of ${key} is not applied.`);
@@ -84,7 +84,7 @@ function metricNotes({ base, history }: ComparisonInput): string[] {
   });
 }
 
-function assumptionsOf(input: ComparisonInput, initialReplicas: number): string[] {
+function listAssumptions(input: ComparisonInput, initialReplicas: number): string[] {
   const { base, variants, settings, history } = input;
   const startup = base.startupMs === 0 ? 'at once (see --startup)' : `after ${formatDuration(base.startupMs)}`;
   const window = formatDuration(settings.downscaleStabilizationMs);
@@ -107,7 +107,7 @@ function assumptionsOf(input: ComparisonInput, initialReplicas: number): string[
 export function compare(input: ComparisonInput): Comparison {
   const { title, base, variants, history, settings } = input;
   const { stepMs } = history.timeline;
-  const demand = demandOf(measuredBy(base, input).map(yardstickOf));
+  const demand = demandOf(measuredBy(base, input).map(toYardstick));
   const firstNeed = demand.needed.find((needed) => !Number.isNaN(needed)) ?? 1;
   const initialReplicas =
     input.initialReplicas ?? Math.min(Math.max(firstNeed, base.spec.minReplicas), base.spec.maxReplicas);
@@ -117,7 +117,7 @@ export function compare(input: ComparisonInput): Comparison {
     // A variant that may not be at zero would be switched off by starting there.
     const start = initialReplicas || spec.minReplicas;
     const run = simulate({ spec, metrics, stepMs, initialReplicas: start, startupMs, legacy, settings });
-    return { name, run, score: scoreOf(run, demand, stepMs), shortages: shortagesOf(run, demand) };
+    return { name, run, score: scoreOf(run, demand, stepMs), shortages: findShortages(run, demand) };
   });
   const keys = metricKeys(base.spec.metrics);
   const loads = [...history.series].map(([index, series]) => {
@@ -130,6 +130,6 @@ export function compare(input: ComparisonInput): Comparison {
     loads,
     demand,
     outcomes,
-    assumptions: assumptionsOf(input, initialReplicas),
+    assumptions: listAssumptions(input, initialReplicas),
   };
 }

@@ -22,13 +22,13 @@ export interface LoadHistory {
   notes: string[];
 }
 
-const MOST_STEPS = 2_200_000;
+const MAX_STEPS = 2_200_000;
 
-export function timelineOf(startMs: number, durationMs: number, stepMs: number): Timeline {
+export function buildTimeline(startMs: number, durationMs: number, stepMs: number): Timeline {
   const steps = Math.ceil(durationMs / stepMs);
-  if (steps <= MOST_STEPS) return { startMs, stepMs, steps };
+  if (steps <= MAX_STEPS) return { startMs, stepMs, steps };
   const span = `${formatDuration(durationMs)} at ${formatDuration(stepMs)}`;
-  throw new Error(`${span} is over ${MOST_STEPS} passes of the controller; check the times, or raise --step`);
+  throw new Error(`${span} is over ${MAX_STEPS} passes of the controller; check the times, or raise --step`);
 }
 
 export function timeAt({ startMs, stepMs }: Timeline, step: number): string {

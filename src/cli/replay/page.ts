@@ -1,7 +1,7 @@
 import { formatAmount } from '../terminal/numbers.ts';
 import type { Comparison, Outcome } from './comparison.ts';
-import { svgOf } from './plot.ts';
-import { highest, periodOf, replicaScale, scoreTable } from './summary.ts';
+import { renderSvg } from './plot.ts';
+import { highest, formatPeriod, replicaScale, scoreTable } from './summary.ts';
 
 const STYLE = `
 :root { color-scheme: light dark; --ink: #1c2530; --soft: #5b6775; --rule: #dde2e8; --paper: #fff;
@@ -32,18 +32,18 @@ function escapeHtml(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-function tableOf(comparison: Comparison): string {
+function renderTable(comparison: Comparison): string {
   const { header, rows } = scoreTable(comparison);
-  const rowOf = (cells: string[], tag: string): string =>
+  const renderRow = (cells: string[], tag: string): string =>
     `<tr>${cells.map((cell) => `<${tag}>${escapeHtml(cell).replaceAll(',', ',<wbr>')}</${tag}>`).join('')}</tr>`;
-  return `<div class="wide"><table>${rowOf(header, 'th')}${rows.map((row) => rowOf(row, 'td')).join('\n')}</table></div>`;
+  return `<div class="wide"><table>${renderRow(header, 'th')}${rows.map((row) => renderRow(row, 'td')).join('\n')}</table></div>`;
 }
 
 function loadFigure({ key, source, values, resource }: Comparison['loads'][number], { timeline }: Comparison): string {
   const layers = [{ values, style: 'load', filled: true }];
   const label = (value: number): string =>
     value >= 1e7 && !resource ? value.toPrecision(2) : formatAmount(value, resource);
-  const svg = svgOf({ timeline, layers, top: highest(values), label }, `Load of ${escapeHtml(key)}`);
+  const svg = renderSvg({ timeline, layers, top: highest(values), label }, `Load of ${escapeHtml(key)}`);
   return `<h3>${escapeHtml(key)} <small>from ${escapeHtml(source)}</small></h3><div class="wide">${svg}</div>`;
 }
 
@@ -55,7 +55,7 @@ function replicaFigure({ name, run, shortages }: Outcome, comparison: Comparison
   ];
   // Five or more keeps the grid on whole replicas.
   const plot = { timeline, layers, top: Math.max(replicaScale(comparison), 5), label: String, marks: shortages };
-  return `<h3>${escapeHtml(name)}</h3><div class="wide">${svgOf(plot, `Replicas of ${escapeHtml(name)}`)}</div>`;
+  return `<h3>${escapeHtml(name)}</h3><div class="wide">${renderSvg(plot, `Replicas of ${escapeHtml(name)}`)}</div>`;
 }
 
 /** One page that runs no script and loads nothing. */
@@ -69,8 +69,8 @@ export function renderPage(comparison: Comparison): string {
 <title>Replay of ${escapeHtml(title)}</title>
 <style>${STYLE}</style>
 <h1>Replay of ${escapeHtml(title)}</h1>
-<p>${periodOf(comparison)}</p>
-${tableOf(comparison)}
+<p>${formatPeriod(comparison)}</p>
+${renderTable(comparison)}
 <h2>Load</h2>
 <p>Times are UTC. Where a pixel covers several steps, it shows the highest.</p>
 ${loads.map((load) => loadFigure(load, comparison)).join('\n')}

@@ -22,7 +22,7 @@ const BOX = { width: 960, height: 190, left: 64, right: 24, top: 10, bottom: 34 
 const INNER_WIDTH = BOX.width - BOX.left - BOX.right;
 const FLOOR = BOX.height - BOX.bottom;
 const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 10_080, 40_320, 161_280];
-const MOST_TIME_TICKS = 9;
+const MAX_TIME_TICKS = 9;
 
 const rounded = (pixels: number): number => Math.round(pixels * 10) / 10;
 
@@ -33,7 +33,7 @@ function gridStep(top: number): number {
 }
 
 /** A staircase through the peaks, with a gap where there is no data. */
-function pathOf({ values, filled }: Pick<Layer, 'values' | 'filled'>, y: (value: number) => number): string {
+function renderPath({ values, filled }: Pick<Layer, 'values' | 'filled'>, y: (value: number) => number): string {
   const slices = peaks(values, Math.min(values.length, INNER_WIDTH));
   const x = (slice: number): number => rounded(BOX.left + (slice * INNER_WIDTH) / slices.length);
   const segments = slices.map((value, slice) => {
@@ -48,7 +48,7 @@ function pathOf({ values, filled }: Pick<Layer, 'values' | 'filled'>, y: (value:
 
 function timeTicks({ startMs, stepMs, steps }: Timeline): string[] {
   const spanMs = steps * stepMs;
-  const minutes = TICK_MINUTES.find((candidate) => spanMs / (candidate * MINUTE_MS) <= MOST_TIME_TICKS);
+  const minutes = TICK_MINUTES.find((candidate) => spanMs / (candidate * MINUTE_MS) <= MAX_TIME_TICKS);
   const everyMs = minutes ? minutes * MINUTE_MS : spanMs / 4;
   const ticks: string[] = [];
   for (let time = Math.ceil(startMs / everyMs) * everyMs; time <= startMs + spanMs; time += everyMs) {
@@ -61,7 +61,7 @@ function timeTicks({ startMs, stepMs, steps }: Timeline): string[] {
 }
 
 /** The SVG of one plot, given its description as HTML. The labels are numbers and dates, which need no escaping. */
-export function svgOf(plot: Plot, description: string): string {
+export function renderSvg(plot: Plot, description: string): string {
   const step = gridStep(plot.top || 1);
   const lines = Math.ceil((plot.top || 1) / step);
   const y = (value: number): number =>
@@ -71,9 +71,9 @@ export function svgOf(plot: Plot, description: string): string {
     const label = `<text x="${BOX.left - 8}" y="${at + 4}" text-anchor="end">${plot.label(line * step)}</text>`;
     return `<path class="grid" d="M${BOX.left} ${at}h${INNER_WIDTH}"/>${label}`;
   });
-  const layers = plot.layers.map((layer) => `<path class="${layer.style}" d="${pathOf(layer, y)}"/>`);
+  const layers = plot.layers.map((layer) => `<path class="${layer.style}" d="${renderPath(layer, y)}"/>`);
   const marked = Float64Array.from(plot.marks ?? [], (mark) => mark || Number.NaN);
-  const marks = `<path class="short" d="${pathOf({ values: marked, filled: false }, () => FLOOR + 7)}"/>`;
+  const marks = `<path class="short" d="${renderPath({ values: marked, filled: false }, () => FLOOR + 7)}"/>`;
   const content = [...grid, ...timeTicks(plot.timeline), ...layers, marks].join('');
   return `<svg viewBox="0 0 ${BOX.width} ${BOX.height}" role="img" aria-label="${description}">${content}</svg>`;
 }

@@ -1,10 +1,10 @@
-import { numbersOf } from '../../collection/readings.ts';
+import { listNumbers } from '../../collection/readings.ts';
 import type { Collector, CollectorServices, Plan } from '../../collectors/collector.ts';
 import type { RangeSeries, Sample } from '../../collectors/prometheus/answer.ts';
 import { createPrometheusClient, type PrometheusClient } from '../../collectors/prometheus/client.ts';
 import { createPrometheusCollector } from '../../collectors/prometheus/collector.ts';
 import { planQuery, type QueryRequest } from '../../collectors/prometheus/plan.ts';
-import { readingOf } from '../../collectors/prometheus/reading.ts';
+import { toReading } from '../../collectors/prometheus/reading.ts';
 import { Validator } from '../../collectors/validator.ts';
 import { equalityLabels } from '../../kube/selector.ts';
 import type { Backend } from '../../net/backend.ts';
@@ -34,7 +34,7 @@ type Query = Plan<QueryRequest> & { key: string; index: number };
 // Prometheus refuses over 11,000 points for each series. Smaller pages also stay under its limit on samples.
 const PAGE_POINTS = 2880;
 const PAGE_TIMEOUT_MS = 150_000;
-const LARGEST_PAGE_BYTES = 128 * 1024 * 1024;
+const MAX_PAGE_BYTES = 128 * 1024 * 1024;
 
 const NO_SERVER = 'there is no history to replay; give --prometheus-server URL or --csv FILE';
 
@@ -61,10 +61,10 @@ function planFor(
 }
 
 /** The total at one time. A value that must not be served becomes an infinity, since NaN stands for no data. */
-function totalOf(samples: readonly Sample[], { shape }: QueryRequest): number {
-  const reading = readingOf(samples, shape);
+function sumSeries(samples: readonly Sample[], { shape }: QueryRequest): number {
+  const reading = toReading(samples, shape);
   if (reading.kind === 'empty') return Number.NaN;
-  const numbers = reading.kind === 'pods' ? numbersOf(reading).filter(Number.isFinite) : numbersOf(reading);
+  const numbers = reading.kind === 'pods' ? listNumbers(reading).filter(Number.isFinite) : listNumbers(reading);
   const total = sum(numbers);
   return numbers.length === 0 || Number.isNaN(total) ? Number.POSITIVE_INFINITY : total;
 }
@@ -95,8 +95,8 @@ async function fetchSeries({ request, backend }: Query, fetching: Fetching): Pro
     const last = Math.min(first + PAGE_POINTS, steps) - 1;
     const range = { start: startMs + first * stepMs, end: startMs + last * stepMs, stepMs };
     const signal = AbortSignal.any([fetching.signal, AbortSignal.timeout(PAGE_TIMEOUT_MS)]);
-    const series = await client.range(request.query, range, { backend, signal, maxBytes: LARGEST_PAGE_BYTES });
-    for (const [step, samples] of byStep(series, timeline)) values[step] = totalOf(samples, request);
+    const series = await client.range(request.query, range, { backend, signal, maxBytes: MAX_PAGE_BYTES });
+    for (const [step, samples] of byStep(series, timeline)) values[step] = sumSeries(samples, request);
     fetching.onPage();
   }
   return { source: request.query, values };

@@ -2,7 +2,7 @@ import { metricName } from '../../autoscaling/metric.ts';
 import { targetOf } from '../../autoscaling/index.ts';
 import { Validator } from '../../collectors/validator.ts';
 import type { HpaSpec, MetricSpec } from '../../kube/hpa.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { UsageError } from '../flags.ts';
 import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
@@ -17,13 +17,13 @@ export interface Scenario {
   legacy: boolean;
 }
 
-const MOST_REPLICAS = 1_000_000;
+const MAX_REPLICAS = 1_000_000;
 
 /** A copy with its types put right. Throws for a spec that the controller could not run. */
 export function checkedSpec(written: unknown): HpaSpec {
   const spec = new Validator().validate<HpaSpec>(HPA_SPEC_SCHEMA, written, { owner: "the autoscaler's spec" });
   if (spec.minReplicas > spec.maxReplicas) throw new Error('minReplicas is above maxReplicas; change one of them');
-  if (spec.maxReplicas > MOST_REPLICAS) throw new Error(`maxReplicas is over ${MOST_REPLICAS}; lower it`);
+  if (spec.maxReplicas > MAX_REPLICAS) throw new Error(`maxReplicas is over ${MAX_REPLICAS}; lower it`);
   const unusable = spec.metrics.findIndex((metric) => !targetOf(metric));
   if (unusable < 0) return spec;
   throw new Error(`metrics[${unusable}] has no target that its type can use; give it a positive one`);
@@ -60,7 +60,7 @@ export function byMetric(flag: string, texts: readonly string[], keys: readonly 
 
 /** Throws the error again, naming the metric that it is about. */
 export function blame(key: string, error: unknown): never {
-  throw error instanceof UsageError ? error : new Error(`metric ${key}: ${messageOf(error)}`);
+  throw error instanceof UsageError ? error : new Error(`metric ${key}: ${errorMessage(error)}`);
 }
 
 export function aboutMetric<T>(key: string, work: () => T): T {

@@ -4,10 +4,10 @@ import { prometheus } from '../features/prometheus.ts';
 import { type Flag, type Flags, UsageError } from '../flags.ts';
 import { readText } from '../input/files.ts';
 import type { Setup } from './adapter.ts';
-import { historyFromCsv, LARGEST_CSV_BYTES } from './csv/history.ts';
+import { historyFromCsv, MAX_CSV_BYTES } from './csv/history.ts';
 import { DATE_ORDERS, parseTime, TIME_FIX } from './csv/times.ts';
 import { DECIMAL_MARKS } from './csv/values.ts';
-import { type LoadHistory, type Timeline, timelineOf } from './history.ts';
+import { type LoadHistory, type Timeline, buildTimeline } from './history.ts';
 import { historyFromPrometheus } from './prometheus.ts';
 import { byMetric } from './scenario.ts';
 
@@ -47,7 +47,7 @@ export const SOURCE_FLAGS: readonly Flag[] = [
 ];
 
 /** Go's durations have no days or weeks, and everyone who knows Prometheus writes them. */
-function sinceOf(text: string): number {
+function readSince(text: string): number {
   const [, weeks = '0', days = '0', rest = ''] = /^(?:(\d+)w)?(?:([\d.]+)d)?(.*)$/s.exec(text.toLowerCase()) ?? [];
   const ms = (Number(weeks) * 7 + Number(days)) * DAY_MS + (parseDuration(rest || '0') ?? Number.NaN);
   if (ms > 0) return ms;
@@ -61,13 +61,13 @@ function timeFlag(flags: Flags, name: string): number | undefined {
   return time;
 }
 
-function rangeOf(flags: Flags, stepMs: number, now: number): Timeline {
+function readRange(flags: Flags, stepMs: number, now: number): Timeline {
   if (flags.has('from') && flags.has('since')) throw new UsageError('--from and --since both set the start; give one');
   // On a multiple of the step, so that a caching query frontend does not move the points.
   const end = timeFlag(flags, 'to') ?? now - (now % stepMs);
-  const start = timeFlag(flags, 'from') ?? end - sinceOf(flags.text('since') ?? '');
+  const start = timeFlag(flags, 'from') ?? end - readSince(flags.text('since') ?? '');
   if (start >= end) throw new UsageError('--from is not before --to, which is now by default; check both');
-  return timelineOf(start, end - start, stepMs);
+  return buildTimeline(start, end - start, stepMs);
 }
 
 /** The load of each metric, from wherever the flags say. */
@@ -84,12 +84,12 @@ export async function loadHistory(
   if (stray) throw new UsageError(`--${stray.name} ${csv ? 'does not go with' : 'needs'} --csv FILE; remove it`);
   if (csv === undefined) {
     const queries = byMetric('query', flags.all('query'), keys);
-    const timeline = rangeOf(flags, stepMs, io.clock.now());
+    const timeline = readRange(flags, stepMs, io.clock.now());
     const queried = metrics.map((metric, index) => ({ ...metric, query: queries.get(index) }));
     return historyFromPrometheus({ metrics: queried, flags, timeline }, io);
   }
   const columns = byMetric('column', flags.all('column'), keys);
-  return historyFromCsv(await readText(csv, io.stdin, LARGEST_CSV_BYTES), {
+  return historyFromCsv(await readText(csv, io.stdin, MAX_CSV_BYTES), {
     metrics: keys.map((name, index) => ({ name, column: columns.get(index) })),
     stepMs,
     dateOrder: flags.choice('date-order', DATE_ORDERS),

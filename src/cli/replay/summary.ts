@@ -3,7 +3,7 @@ import { formatDuration } from '../../support/duration.ts';
 import type { Comparison, Outcome } from './comparison.ts';
 import { timeAt } from './history.ts';
 
-export function periodOf({ timeline }: Comparison): string {
+export function formatPeriod({ timeline }: Comparison): string {
   const { steps, stepMs } = timeline;
   const length = `${formatDuration(steps * stepMs)} in steps of ${formatDuration(stepMs)}`;
   return `${timeAt(timeline, 0)} to ${timeAt(timeline, steps)} (${length})`;
@@ -34,7 +34,7 @@ export function scoreTable({ outcomes, timeline }: Comparison): { header: string
 }
 
 /** What `-o json` prints. The figures of the autoscaler as it is are also at the top. */
-export function summaryOf({ title, timeline, loads, outcomes, assumptions }: Comparison): object {
+export function toSummary({ title, timeline, loads, outcomes, assumptions }: Comparison): object {
   const variants = outcomes.map(({ name, score, run }) => ({
     name,
     ...score,

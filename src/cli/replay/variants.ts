@@ -13,7 +13,7 @@ import { checkedSpec, indexOfKey, metricKeys, type Scenario } from './scenario.t
 const METRIC_SETTINGS = ['target', 'smoothing', 'multiplier', 'min', 'max', 'activation', 'perReplica', 'onEmpty'];
 const SPEC_SETTINGS = ['minReplicas', 'maxReplicas', 'behavior', 'metrics'];
 const TARGET_FIELDS = { Utilization: 'averageUtilization', Value: 'value', AverageValue: 'averageValue' };
-const DEEPEST_PATH = 8;
+const MAX_PATH_DEPTH = 8;
 
 /** A copy with the value at the path. A key is found in any letter case. */
 function withValue(node: unknown, [step, ...rest]: readonly string[], value: unknown): unknown {
@@ -39,7 +39,7 @@ function targetPath(metric: MetricSpec, index: number): string[] {
 }
 
 function setSpec(scenario: Scenario, path: readonly string[], text: string): Scenario {
-  if (path.length > DEEPEST_PATH) throw new Error('the path is deeper than any field; check it');
+  if (path.length > MAX_PATH_DEPTH) throw new Error('the path is deeper than any field; check it');
   const isWindow = /seconds$/i.test(path.at(-1) ?? '') && /[smh]$/i.test(text);
   const written: unknown = isWindow ? (parseDuration(text) ?? Number.NaN) / 1000 : parse(text, { logLevel: 'error' });
   return { ...scenario, spec: withValue(scenario.spec, path, written) as Scenario['spec'] };
@@ -81,7 +81,7 @@ function applySetting(scenario: Scenario, base: Scenario, setting: string): Scen
 }
 
 /** One `--set`: settings with commas between them. Throws for one that cannot be applied. */
-export function variantOf(base: Scenario, settings: string): Scenario {
+export function parseVariant(base: Scenario, settings: string): Scenario {
   const changed = settings
     .split(/,(?=\s*[^\s,={}]+\s*=)/)
     .reduce((scenario, setting) => applySetting(scenario, base, setting), base);

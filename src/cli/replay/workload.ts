@@ -3,7 +3,7 @@ import { METRIC_DEFINITIONS, type RawMetricDefinition } from '../../definitions/
 import { hasCode, resourcePath } from '../../kube/client.ts';
 import { HPA_KIND, type Hpa, toV2 } from '../../kube/hpa.ts';
 import type { KubeObject } from '../../kube/objects.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { isRecord } from '../../support/records.ts';
 import { autoscalerName, getAutoscaler } from '../autoscalers.ts';
@@ -25,13 +25,13 @@ export interface Workload {
 
 type Templated = { spec?: { template?: { spec?: PodSpec } } };
 
-function metadataOf({ object }: Manifest): Partial<KubeObject['metadata']> {
+function readMetadata({ object }: Manifest): Partial<KubeObject['metadata']> {
   return isRecord(object.metadata) ? object.metadata : {};
 }
 
 function chooseAutoscaler(manifests: readonly Manifest[], name: string | undefined): Manifest {
   const all = manifests.filter(({ object }) => object.kind === HPA_KIND);
-  const names = all.map((manifest) => String(metadataOf(manifest).name));
+  const names = all.map((manifest) => String(readMetadata(manifest).name));
   const [chosen, rival] = all.filter((_, index) => name === undefined || names[index] === name);
   if (chosen && !rival) return chosen;
   if (chosen) throw new UsageError(`the files hold several autoscalers (${names.join(', ')}); name one, and give -n`);
@@ -45,7 +45,7 @@ function checked(manifest: Manifest): Hpa {
     if (!hpa.metadata.name) throw new Error('the autoscaler has no name; set metadata.name');
     return { ...hpa, spec: checkedSpec(hpa.spec) };
   } catch (error) {
-    throw new Error(`${manifest.file}:${manifest.lineOf()}: ${messageOf(error)}`);
+    throw new Error(`${manifest.file}:${manifest.findLine()}: ${errorMessage(error)}`);
   }
 }
 
@@ -54,12 +54,12 @@ async function fromFiles(flags: Flags, name: string | undefined, io: Io): Promis
   const [problem] = problems;
   if (problem) throw new Error(`${problem.file}:${problem.line}: ${problem.what}; ${problem.fix}`);
   const within = (namespace: string | undefined): Manifest[] =>
-    manifests.filter((manifest) => !namespace || (metadataOf(manifest).namespace ?? namespace) === namespace);
+    manifests.filter((manifest) => !namespace || (readMetadata(manifest).namespace ?? namespace) === namespace);
   const hpa = checked(chooseAutoscaler(within(namespaceFlag(flags)), name));
   const namespace = hpa.metadata.namespace ?? namespaceFlag(flags);
   const { kind, name: targetName } = hpa.spec.scaleTargetRef;
-  const beside = within(namespace).filter((manifest) => typeof metadataOf(manifest).name === 'string');
-  const target = beside.find((manifest) => manifest.object.kind === kind && metadataOf(manifest).name === targetName);
+  const beside = within(namespace).filter((manifest) => typeof readMetadata(manifest).name === 'string');
+  const target = beside.find((manifest) => manifest.object.kind === kind && readMetadata(manifest).name === targetName);
   const definitions = beside.filter(({ object }) => object.kind === METRIC_DEFINITIONS.kind && isRecord(object.spec));
   return {
     hpa,
@@ -78,7 +78,7 @@ async function fromCluster(flags: Flags, name: string, io: Io): Promise<Workload
   const notes: string[] = [];
   const optional = <T>(path: string): Promise<T | undefined> =>
     kube.request<T>({ path }).catch((error: unknown) => {
-      if (hasCode(error, 403)) notes.push(`Left out: ${messageOf(error)}.`);
+      if (hasCode(error, 403)) notes.push(`Left out: ${errorMessage(error)}.`);
       else if (!hasCode(error, 404)) throw error;
       return undefined;
     });

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import manifest from '../../../package.json' with { type: 'json' };
 import type { MetricsProvider } from '../../api/provider.ts';
 import { startApiServer } from '../../api/server.ts';
-import { expiryOf } from '../../certificates/generation.ts';
+import { getExpiry } from '../../certificates/generation.ts';
 import { connect } from '../../kube/connect.ts';
 import { createEventRecorder } from '../../kube/events.ts';
 import { startElection } from '../../kube/lease.ts';
@@ -96,7 +96,7 @@ export async function startAdapter(options: AdapterOptions, running: AsyncDispos
     factory,
     registry: telemetry.registry,
     referencesKnown: () => sync.referencesKnown(),
-    modeOf: (request) => engine.provider.modeOf(request),
+    getMode: (request) => engine.provider.getMode(request),
   };
   let provider: MetricsProvider = engine.provider;
   for (const part of [assembled.network, ...assembled.assemblies]) {
@@ -130,7 +130,7 @@ export async function startAdapter(options: AdapterOptions, running: AsyncDispos
   single(
     'certificate_expiry_timestamp_seconds',
     'When the serving certificate expires.',
-    () => expiryOf(certificates.current()) / 1000,
+    () => getExpiry(certificates.current()) / 1000,
   );
   addBindingGauges(telemetry, catalog, values, options.perAutoscalerMetrics);
 

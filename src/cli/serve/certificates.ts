@@ -7,8 +7,8 @@ import { isDnsLabel } from '../../kube/names.ts';
 import { type Flag, type Flags, UsageError } from '../flags.ts';
 import { readServerOptions } from './server-flags.ts';
 
-const SHORTEST_LIFETIME_MS = 10_000;
-const LONGEST_LIFETIME_MS = 87_600 * 3_600_000;
+const MIN_LIFETIME_MS = 10_000;
+const MAX_LIFETIME_MS = 87_600 * 3_600_000;
 
 export const certificateFlags: readonly Flag[] = [
   {
@@ -54,7 +54,7 @@ export async function startCertificates(context: CertificateContext): Promise<Ce
     throw new UsageError(`--service-name cannot be "${name}"; write the Service's name alone, such as tidegauge`);
   }
   const lifetimeMs = flags.duration('certificate-lifetime') ?? 0;
-  if (lifetimeMs < SHORTEST_LIFETIME_MS || lifetimeMs > LONGEST_LIFETIME_MS) {
+  if (lifetimeMs < MIN_LIFETIME_MS || lifetimeMs > MAX_LIFETIME_MS) {
     throw new UsageError('--certificate-lifetime is out of range; write a duration from 10s to 87600h');
   }
   const certificates = new ManagedCertificates({ ...services, service: { name, namespace }, lifetimeMs });

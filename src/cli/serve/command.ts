@@ -5,7 +5,7 @@ import type { Command } from '../command.ts';
 import { type Adapter, startAdapter } from './adapter.ts';
 import { readProcessOptions, serveFlags } from './options.ts';
 
-const PATIENCE_MS = 600_000;
+const SYNC_TIMEOUT_MS = 600_000;
 
 /** Resolves with the exit status: at the signal, or once a cache that everything needs has had its ten minutes. */
 export async function supervise(
@@ -13,7 +13,7 @@ export async function supervise(
   { clock, signal }: { clock: Clock; signal: AbortSignal },
   logger: Logger,
 ): Promise<0 | 1> {
-  await sleep(clock, PATIENCE_MS, signal);
+  await sleep(clock, SYNC_TIMEOUT_MS, signal);
   const missing = signal.aborted ? [] : adapter.missingEssentials();
   if (missing.length > 0) {
     logger.error(
@@ -22,7 +22,7 @@ export async function supervise(
     );
     return 1;
   }
-  while (!signal.aborted) await sleep(clock, PATIENCE_MS, signal);
+  while (!signal.aborted) await sleep(clock, SYNC_TIMEOUT_MS, signal);
   return 0;
 }
 

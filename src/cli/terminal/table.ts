@@ -1,5 +1,5 @@
 import type { Paint, Style } from './colour.ts';
-import { columnsOf, harmless } from './text.ts';
+import { terminalWidth, harmless } from './text.ts';
 
 export type Cell = string | { text: string; style?: Style };
 
@@ -20,7 +20,7 @@ export function table(rows: readonly (readonly Cell[])[], paint: Paint, layout: 
   const measured = [...heading, ...rows].map((row) =>
     row.map((cell, column) => {
       const { text, style } = typeof cell === 'string' ? { text: cell, style: undefined } : cell;
-      const width = columnsOf(harmless(text));
+      const width = terminalWidth(harmless(text));
       widths[column] = Math.max(widths[column] ?? 0, width);
       return { painted: paint(text, style), width };
     }),

@@ -22,7 +22,7 @@ export function jsonText(value: unknown, indent = 2): string {
 }
 
 /** The terminal columns that unstyled text takes. */
-export function columnsOf(text: string): number {
+export function terminalWidth(text: string): number {
   return Array.from(text.replace(COMBINING, '').replace(WIDE, '..')).length;
 }
 

@@ -1,4 +1,4 @@
-import { bareHost, portOf, type Scheme } from '../../net/address.ts';
+import { bareHost, getPort, type Scheme } from '../../net/address.ts';
 import type { Backend, BackendAuth } from '../../net/backend.ts';
 import { makeBackend, parseUrl, tenantBackend } from '../../net/make-backend.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
@@ -7,7 +7,7 @@ import { own } from '../../support/records.ts';
 import type { CollectContext, PlanContext } from '../collector.ts';
 import { expandPlaceholders } from '../placeholders.ts';
 
-const MOST_ADDRESSES = 16;
+const MAX_ADDRESSES = 16;
 
 /** How one kind of server's addresses are written. */
 export interface Dialect {
@@ -41,8 +41,8 @@ export function splitAddresses(text: string, defaultScheme: string): string[] {
 
 function addressBackend(address: string, dialect: Dialect): Backend {
   const urls = splitAddresses(address, Object.keys(dialect.schemes)[0] ?? '');
-  if (urls.length > MOST_ADDRESSES) {
-    throw invalidConfiguration(`address lists ${urls.length} servers`, `list at most ${MOST_ADDRESSES}`);
+  if (urls.length > MAX_ADDRESSES) {
+    throw invalidConfiguration(`address lists ${urls.length} servers`, `list at most ${MAX_ADDRESSES}`);
   }
   if (urls.length === 0 || urls.some((url) => !URL.parse(url)?.hostname)) {
     throw invalidConfiguration('address is not a URL', `write it like ${dialect.example}`);
@@ -74,7 +74,7 @@ export function chooseBackend(address: string | undefined, context: PlanContext,
 }
 
 /** The backend's servers in failover order. `settings` reads what else a URL says. TLS settings switch TLS on. */
-export function serversOf<Settings extends object>(
+export function parseServers<Settings extends object>(
   backend: Backend | undefined,
   dialect: SocketDialect,
   settings: (url: URL, backend: Backend) => Settings,
@@ -92,7 +92,7 @@ export function serversOf<Settings extends object>(
       throw invalidConfiguration(what, didYouMean(unknown, dialect.parameters));
     }
     const tls = own(dialect.schemes, url.protocol.slice(0, -1)) === true || backend.tls !== undefined;
-    return { backend, host: bareHost(url.hostname), port: portOf(url), tls, ...settings(url, backend) };
+    return { backend, host: bareHost(url.hostname), port: getPort(url), tls, ...settings(url, backend) };
   });
 }
 

@@ -2,27 +2,27 @@ import { invalidConfiguration } from '../../support/errors.ts';
 import type { Subject } from '../collector.ts';
 import { expandPlaceholders } from '../placeholders.ts';
 
-const MOST_NAMES = 64;
+const MAX_NAMES = 64;
 
 /** A queue's or a group's name, with its placeholders expanded. */
-export function nameOf(setting: string, text: string, subject: Subject): string {
+export function readName(setting: string, text: string, subject: Subject): string {
   const name = expandPlaceholders(text.trim(), subject);
   if (name === '') throw invalidConfiguration(`${setting} is blank`, 'give it a name');
   return name;
 }
 
 /** The names in `setting`, which has commas between them, and in its plural, a list. Each counts once. */
-export function namesOf(
+export function readNames(
   setting: string,
   text: string | undefined,
   list: readonly string[] | undefined,
   subject: Subject,
 ): string[] {
   const written = [...(text?.split(',') ?? []), ...(list ?? [])].filter((name) => name.trim() !== '');
-  const names = [...new Set(written.map((name) => nameOf(setting, name, subject)))].sort();
+  const names = [...new Set(written.map((name) => readName(setting, name, subject)))].sort();
   if (names.length === 0) throw invalidConfiguration(`no ${setting} is named`, `set ${setting} or ${setting}s`);
-  if (names.length > MOST_NAMES) {
-    throw invalidConfiguration(`${names.length} ${setting}s are named`, `name at most ${MOST_NAMES}`);
+  if (names.length > MAX_NAMES) {
+    throw invalidConfiguration(`${names.length} ${setting}s are named`, `name at most ${MAX_NAMES}`);
   }
   return names;
 }

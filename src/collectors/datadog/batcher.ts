@@ -4,10 +4,10 @@ import type { Clock } from '../../support/clock.ts';
 import { MetricError } from '../../support/errors.ts';
 import { fingerprint } from '../../support/fingerprint.ts';
 import { blamesQuery, type Call, type Endpoints } from './endpoints.ts';
-import { chunkQueries, MOST_QUERIES } from './query.ts';
+import { chunkQueries, MAX_QUERIES } from './query.ts';
 import type { Outcome } from './series.ts';
 
-const RETRY = { firstMs: 60_000, longestMs: 1_800_000 };
+const RETRY = { firstMs: 60_000, maxMs: 1_800_000 };
 /** Two timeouts take a slow query from a full batch to a request of its own. */
 const SHRINK_FACTOR = 6;
 
@@ -35,12 +35,12 @@ export class Batcher {
   async run(queries: readonly string[], call: Call): Promise<Outcomes> {
     const outcomes: Outcomes = new Map();
     const due = [...new Set(queries)].filter((query) => {
-      const rejection = this.#suspects.get(keyOf(query, call))?.rejection;
+      const rejection = this.#suspects.get(queryKey(query, call))?.rejection;
       // Every call spends the whole organization's quota, so a known rejection is repeated from memory.
       if (rejection && rejection.until > this.#clock.monotonic()) outcomes.set(query, rejection.error);
       return !outcomes.has(query);
     });
-    const groups = Map.groupBy(due, (query) => this.#suspects.get(keyOf(query, call))?.company ?? MOST_QUERIES);
+    const groups = Map.groupBy(due, (query) => this.#suspects.get(queryKey(query, call))?.company ?? MAX_QUERIES);
     // The healthy go first, to have first claim on the quota.
     const chunks = [...groups].sort(([a], [b]) => b - a).flatMap(([company, group]) => chunkQueries(group, company));
     await Promise.all(chunks.map((chunk) => this.#send(chunk, call, outcomes)));
@@ -52,7 +52,7 @@ export class Batcher {
       for (const [index, outcome] of (await this.#endpoints.ask(chunk, call)).entries()) {
         const query = chunk[index] ?? '';
         outcomes.set(query, outcome);
-        this.#suspects.delete(keyOf(query, call));
+        this.#suspects.delete(queryKey(query, call));
       }
     } catch (error) {
       if (!(error instanceof MetricError)) throw error;
@@ -60,13 +60,13 @@ export class Batcher {
         const middle = Math.ceil(chunk.length / 2);
         const halves = [chunk.slice(0, middle), chunk.slice(middle)];
         // Should the quota run out part of the way, the next round goes on from here.
-        for (const query of chunk) this.#suspects.set(keyOf(query, call), { company: middle });
+        for (const query of chunk) this.#suspects.set(queryKey(query, call), { company: middle });
         await Promise.all(halves.map((half) => this.#send(half, call, outcomes)));
         return;
       }
       for (const query of chunk) {
         outcomes.set(query, error);
-        this.#remember(keyOf(query, call), error, chunk.length);
+        this.#remember(queryKey(query, call), error, chunk.length);
       }
     }
   }
@@ -82,6 +82,6 @@ export class Batcher {
   }
 }
 
-function keyOf(query: string, { backends, windowMs }: Call): string {
+function queryKey(query: string, { backends, windowMs }: Call): string {
   return fingerprint([backends[0]?.fingerprint, windowMs, query]);
 }

@@ -9,19 +9,19 @@ import { plainName } from '../plain-name.ts';
 import { plannedBackend, sourceBackend } from '../source-backend.ts';
 import { Batcher } from './batcher.ts';
 import { ATTEMPT_MS, blamesQuery, Endpoints } from './endpoints.ts';
-import { checkQuery, expandTemplates, hasTemplates, MOST_QUERIES, type TemplateVariables } from './query.ts';
+import { checkQuery, expandTemplates, hasTemplates, MAX_QUERIES, type TemplateVariables } from './query.ts';
 import type { Outcome } from './series.ts';
 
 /** A point may be this much older than its age limit when it is served, since the next collection is that far off. */
 export const REFRESH_MS = 30_000;
-const LONGEST_WINDOW_MS = 86_400_000;
+const MAX_WINDOW_MS = 86_400_000;
 
 export interface DatadogSettings {
   /** The operator's, in failover order. The first is the default backend. */
   endpoints: readonly Backend[];
   variables: TemplateVariables;
   maxAgeMs: number;
-  shortestWindowMs: number;
+  minWindowMs: number;
 }
 
 export interface DatadogRequest {
@@ -32,7 +32,7 @@ export interface DatadogRequest {
 
 export function createDatadogCollector(
   services: CollectorServices,
-  { endpoints, variables, maxAgeMs, shortestWindowMs }: DatadogSettings,
+  { endpoints, variables, maxAgeMs, minWindowMs }: DatadogSettings,
 ): Collector<DatadogConfig, DatadogRequest> {
   const batcher = new Batcher(new Endpoints(services), services.clock);
 
@@ -41,7 +41,7 @@ export function createDatadogCollector(
     const backends = backend.name === endpoints[0]?.name ? [backend, ...endpoints.slice(1)] : [backend];
     const queries = requests.map(({ query }) => expandTemplates(query, variables));
     // The window is the batch key, so the requests agree on it.
-    const windowMs = requests[0]?.windowMs ?? shortestWindowMs;
+    const windowMs = requests[0]?.windowMs ?? minWindowMs;
     const outcomes = await batcher.run(queries, { backends, windowMs, signal: context.signal });
     const results = queries.map((query) => outcomes.get(query) ?? asMetricError(undefined));
     const [first] = results;
@@ -57,7 +57,7 @@ export function createDatadogCollector(
       { type: 'External', name: 'datadog' },
       { type: 'Object', name: 'datadog' },
     ],
-    batching: { maxSize: MOST_QUERIES, provesAlone: false, alignMs: REFRESH_MS / 2 },
+    batching: { maxSize: MAX_QUERIES, provesAlone: false, alignMs: REFRESH_MS / 2 },
     plan(config, context) {
       const query = expandPlaceholders(config.query.trim(), context.subject, plainName);
       checkQuery(expandTemplates(query, variables));
@@ -68,8 +68,8 @@ export function createDatadogCollector(
           'write the values into the query',
         );
       }
-      const wantedMs = Math.max(durationOr(config.timeWindow, 0), shortestWindowMs, maxAgeMs);
-      const windowMs = Math.min(wantedMs, LONGEST_WINDOW_MS);
+      const wantedMs = Math.max(durationOr(config.timeWindow, 0), minWindowMs, maxAgeMs);
+      const windowMs = Math.min(wantedMs, MAX_WINDOW_MS);
       return {
         request: { query, windowMs },
         description: query,

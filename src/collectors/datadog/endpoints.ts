@@ -12,8 +12,8 @@ import { type Outcome, readAnswer, rejectedQuery } from './series.ts';
 
 /** Shorter than a collection's timeout, so that a hung endpoint leaves time for the next. */
 export const ATTEMPT_MS = 8000;
-const LONGEST_PACING_WAIT_MS = 2000;
-const SKIP = { firstMs: 60_000, longestMs: 1_800_000 };
+const MAX_PACING_WAIT_MS = 2000;
+const SKIP = { firstMs: 60_000, maxMs: 1_800_000 };
 
 export interface Call {
   /** In failover order, each with its own keys. */
@@ -53,12 +53,12 @@ export class Endpoints {
 
   async ask(queries: readonly string[], call: Call): Promise<Outcome[]> {
     const now = this.#services.clock.monotonic();
-    const isSkipped = (backend: Backend): number => Number(this.#healthOf(backend).skippedUntil > now);
+    const isSkipped = (backend: Backend): number => Number(this.#getHealth(backend).skippedUntil > now);
     const failures = new Map<Backend, MetricError>();
     for (const backend of call.backends.toSorted((a, b) => isSkipped(a) - isSkipped(b))) {
       try {
         const outcomes = await this.#attempt(backend, queries, call);
-        Object.assign(this.#healthOf(backend), { failures: 0, skippedUntil: 0 });
+        Object.assign(this.#getHealth(backend), { failures: 0, skippedUntil: 0 });
         return outcomes;
       } catch (error) {
         if (!(error instanceof MetricError) || blamesQuery(error) || call.signal.aborted) throw error;
@@ -69,7 +69,7 @@ export class Endpoints {
     throw asMetricError(call.backends[0] && failures.get(call.backends[0]));
   }
 
-  #healthOf({ fingerprint }: Backend): Health {
+  #getHealth({ fingerprint }: Backend): Health {
     const health = this.#health.get(fingerprint) ?? {
       quota: new Quota(this.#services.clock),
       failures: 0,
@@ -80,16 +80,16 @@ export class Endpoints {
   }
 
   #skip(backend: Backend): void {
-    const health = this.#healthOf(backend);
+    const health = this.#getHealth(backend);
     health.failures += 1;
     health.skippedUntil = this.#services.clock.monotonic() + backoffMs(health.failures, SKIP);
   }
 
   async #attempt(backend: Backend, queries: readonly string[], { windowMs, signal }: Call): Promise<Outcome[]> {
     const { clock, http } = this.#services;
-    const { quota } = this.#healthOf(backend);
+    const { quota } = this.#getHealth(backend);
     for (let waitMs = quota.take(); waitMs > 0; waitMs = quota.take()) {
-      if (waitMs > LONGEST_PACING_WAIT_MS || signal.aborted) throw rateLimited(backend, waitMs);
+      if (waitMs > MAX_PACING_WAIT_MS || signal.aborted) throw rateLimited(backend, waitMs);
       await sleep(clock, waitMs, signal);
     }
     const to = Math.floor(clock.now() / 1000);

@@ -1,8 +1,8 @@
 import { invalidConfiguration, type MetricError } from '../../support/errors.ts';
 
 /** Datadog's own agent keeps a request below this, counting each query as `escapedLength` does. */
-const LONGEST_REQUEST = 7000;
-export const MOST_QUERIES = 35;
+const MAX_REQUEST_LENGTH = 7000;
+export const MAX_QUERIES = 35;
 
 const TEMPLATE = /%%(.*?)%%/gs;
 const CLOSERS = new Map([
@@ -59,8 +59,8 @@ function checkBrackets(text: string): void {
  */
 export function checkQuery(query: string): void {
   if (query.trim() === '') throw invalidConfiguration('the Datadog query is empty', 'write a query');
-  if (escapedLength(query) >= LONGEST_REQUEST) {
-    throw invalidConfiguration(`the Datadog query is over ${LONGEST_REQUEST} characters once escaped`, 'shorten it');
+  if (escapedLength(query) >= MAX_REQUEST_LENGTH) {
+    throw invalidConfiguration(`the Datadog query is over ${MAX_REQUEST_LENGTH} characters once escaped`, 'shorten it');
   }
   const unquoted = query.replace(/'[^']*'|"[^"]*"/g, '');
   if (/['"]/.test(unquoted)) throw unparsable('an unclosed quote', 'balance its quotes');
@@ -70,13 +70,13 @@ export function checkQuery(query: string): void {
 }
 
 /** Splits queries, in order, into requests within both limits. */
-export function chunkQueries(queries: readonly string[], mostQueries = MOST_QUERIES): string[][] {
+export function chunkQueries(queries: readonly string[], maxQueries = MAX_QUERIES): string[][] {
   const chunks: string[][] = [];
   let length = 0;
   for (const query of queries) {
     const last = chunks.at(-1);
     length += escapedLength(query);
-    if (last && last.length < mostQueries && length < LONGEST_REQUEST) {
+    if (last && last.length < maxQueries && length < MAX_REQUEST_LENGTH) {
       last.push(query);
     } else {
       chunks.push([query]);

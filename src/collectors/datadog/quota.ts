@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Clock } from '../../support/clock.ts';
 import { parseNumber } from '../../support/numbers.ts';
 
-const LONGEST_PERIOD_MS = 3_600_000;
+const MAX_PERIOD_MS = 3_600_000;
 const DEFAULT_PAUSE_MS = 30_000;
 /** The share of the remaining calls that may go out back to back. */
 const BURST_SHARE = 0.25;
@@ -58,7 +58,7 @@ export class Quota {
     const now = this.#clock.monotonic();
     const isNewPeriod = now >= this.#resetAt;
     this.#remaining = remaining;
-    this.#resetAt = now + Math.min(leftMs, LONGEST_PERIOD_MS);
+    this.#resetAt = now + Math.min(leftMs, MAX_PERIOD_MS);
     if (!isNewPeriod) return;
     this.#tokens = this.#burst;
     this.#refilledAt = now;

@@ -22,14 +22,14 @@ export interface FormulaPlan<Request = unknown> extends Plan<Request> {
 type Input = Reading | MetricError | undefined;
 
 /** NaN where the input has failed, or has nothing for this pod. */
-function numberOf(input: Input, pod?: string): number {
+function toNumber(input: Input, pod?: string): number {
   if (!input || input instanceof MetricError || input.kind === 'empty') return Number.NaN;
   if (input.kind === 'value') return input.value;
   if (input.kind === 'series') return input.series.reduce((sum, { value }) => sum + value, 0);
   return input.values.get(pod ?? '') ?? Number.NaN;
 }
 
-function workOut(
+function evaluateFormula(
   { required, evaluate }: Expression,
   { variables, perPod }: FormulaRequest,
   inputs: ReadonlyMap<string, Input>,
@@ -45,7 +45,7 @@ function workOut(
       throw new MetricError('InvalidValue', `the formula's input ${variable} has failed: ${input.what}`, fix);
     }
   }
-  const valueAt = (pod?: string): number => evaluate(variables.map((variable) => numberOf(inputs.get(variable), pod)));
+  const valueAt = (pod?: string): number => evaluate(variables.map((variable) => toNumber(inputs.get(variable), pod)));
   const perPodInputs = [...inputs.values()].filter((input) => input !== undefined && 'values' in input);
   const pods = new Set(perPodInputs.flatMap(({ values }) => [...values.keys()]));
   if (pods.size === 0) return { kind: 'value', value: valueAt() };
@@ -54,7 +54,7 @@ function workOut(
   if (warm.length === 0)
     throw new MetricError('NotReady', "the formula's inputs are warming up for every pod", 'try again shortly');
   const complete = warm.filter((pod) =>
-    [...required].every((variable) => !Number.isNaN(numberOf(inputs.get(variable), pod))),
+    [...required].every((variable) => !Number.isNaN(toNumber(inputs.get(variable), pod))),
   );
   if (complete.length === 0)
     return {
@@ -96,6 +96,6 @@ export function createFormulaCollector(): Collector<FormulaConfig, FormulaReques
       }
       return { request, description: expression, inputs: inputs as Record<string, string>, external };
     },
-    collect: (request, { inputs }) => Promise.try(() => workOut(compile(request), request, inputs)),
+    collect: (request, { inputs }) => Promise.try(() => evaluateFormula(compile(request), request, inputs)),
   };
 }

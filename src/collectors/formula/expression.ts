@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { Environment } from '@marcbachmann/cel-js';
-import { invalidConfiguration, type MetricError, messageOf } from '../../support/errors.ts';
+import { invalidConfiguration, type MetricError, errorMessage } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 
 export interface Expression {
@@ -10,9 +10,9 @@ export interface Expression {
   evaluate(this: void, values: readonly number[]): number;
 }
 
-const MOST_VARIABLES = 16;
-const MOST_ARGUMENTS = 8;
-const DEEPEST_NESTING = 32;
+const MAX_VARIABLES = 16;
+const MAX_ARGUMENTS = 8;
+const MAX_NESTING_DEPTH = 32;
 const NAME = /^[A-Za-z_]\w*$/;
 // Strings, lists and member calls are no tokens, which leaves CEL without its regexes and loops.
 const TOKEN =
@@ -45,11 +45,11 @@ function tokenize(text: string): Token[] {
 
 export function createEnvironment(): Environment {
   const cel = createRequire(import.meta.url)('@marcbachmann/cel-js') as typeof import('@marcbachmann/cel-js');
-  const environment = new cel.Environment({ limits: { maxDepth: DEEPEST_NESTING } });
-  for (let index = 0; index < MOST_VARIABLES; index++) environment.registerVariable(`v${index}`, 'double');
+  const environment = new cel.Environment({ limits: { maxDepth: MAX_NESTING_DEPTH } });
+  for (let index = 0; index < MAX_VARIABLES; index++) environment.registerVariable(`v${index}`, 'double');
   for (const [name, apply] of Object.entries(UNARY))
     environment.registerFunction(`${name}(double): double`, (value: number) => apply(value));
-  for (let count = 1; count <= MOST_ARGUMENTS; count++) {
+  for (let count = 1; count <= MAX_ARGUMENTS; count++) {
     const signature = `(${Array.from({ length: count }, () => 'double').join(', ')}): double`;
     environment.registerFunction(`min${signature}`, (...values: number[]) => Math.min(...values));
     environment.registerFunction(`max${signature}`, (...values: number[]) => Math.max(...values));
@@ -99,7 +99,7 @@ export function compileExpression(environment: Environment, text: string, variab
   });
   const source = words.join(' ');
   const { valid, type, error } = environment.check(source);
-  if (!valid) throw refuse(`is not valid CEL: ${messageOf(error).split('\n')[0]}`, 'correct the expression');
+  if (!valid) throw refuse(`is not valid CEL: ${errorMessage(error).split('\n')[0]}`, 'correct the expression');
   if (type !== 'double') throw refuse('gives true or false, not a number', 'write "condition ? 1 : 0"');
   const program = environment.parse(source);
   return {

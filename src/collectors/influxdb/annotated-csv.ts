@@ -4,12 +4,12 @@ import { MetricError } from '../../support/errors.ts';
 import { parseNumber } from '../../support/numbers.ts';
 
 const VALUE_COLUMNS = ['metricvalue', '_value'];
-export const LARGEST_ANSWER = 2 * 2 ** 20;
-const MOST_LINES = 10_000;
+export const MAX_ANSWER_BYTES = 2 * 2 ** 20;
+const MAX_LINES = 10_000;
 /** The parser builds an error for each line that is not as wide as the first, so short lines are slow. */
 const BYTES_PER_TURN = 1024;
 
-async function* slicesOf(text: string): AsyncGenerator<Buffer> {
+async function* sliceBytes(text: string): AsyncGenerator<Buffer> {
   const bytes = Buffer.from(text);
   for (let start = 0; start < bytes.length; start += BYTES_PER_TURN) {
     if (start > 0) await nextTurn();
@@ -22,15 +22,15 @@ async function parseRows(text: string): Promise<string[][]> {
   const rows: string[][] = [];
   try {
     const parser = parse({ bom: true, relax_column_count: true, record_delimiter: ['\r\n', '\n'] });
-    await pipeline(slicesOf(text), parser, async (parsed: AsyncIterable<string[]>) => {
-      for await (const row of parsed) if (rows.push(row) > MOST_LINES) break;
+    await pipeline(sliceBytes(text), parser, async (parsed: AsyncIterable<string[]>) => {
+      for await (const row of parsed) if (rows.push(row) > MAX_LINES) break;
     });
   } catch {
-    if (rows.length <= MOST_LINES)
+    if (rows.length <= MAX_LINES)
       throw new MetricError('BadResponse', 'the answer from InfluxDB is not CSV', "check the backend's address");
   }
-  if (rows.length <= MOST_LINES) return rows;
-  throw new MetricError('LimitExceeded', `the Flux result has over ${MOST_LINES} lines`, 'aggregate in the query');
+  if (rows.length <= MAX_LINES) return rows;
+  throw new MetricError('LimitExceeded', `the Flux result has over ${MAX_LINES} lines`, 'aggregate in the query');
 }
 
 function valueColumn(header: readonly string[]): number {

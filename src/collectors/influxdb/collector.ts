@@ -10,7 +10,7 @@ import { expandPlaceholders } from '../placeholders.ts';
 import { plainName } from '../plain-name.ts';
 import { queryByName } from '../query-name.ts';
 import { plannedBackend, sourceBackend } from '../source-backend.ts';
-import { LARGEST_ANSWER, readFluxValues } from './annotated-csv.ts';
+import { MAX_ANSWER_BYTES, readFluxValues } from './annotated-csv.ts';
 
 export interface InfluxdbRequest {
   query: string;
@@ -31,7 +31,7 @@ function admittedDefault(context: PlanContext): Backend | undefined {
   }
 }
 
-function serverOf({ address }: InfluxdbConfig, context: PlanContext): Backend {
+function tenantServer({ address }: InfluxdbConfig, context: PlanContext): Backend {
   if (!address) return sourceBackend(context, 'influxdb', '--influxdb-address');
   if (context.backend) throw invalidConfiguration('both address and a backend are set', 'remove one of them');
   const named = tenantBackend(address, 'address');
@@ -39,8 +39,8 @@ function serverOf({ address }: InfluxdbConfig, context: PlanContext): Backend {
   return operators && operators.urls[0] === named.urls[0] ? operators : named;
 }
 
-function backendOf(config: InfluxdbConfig, context: PlanContext): Backend {
-  const server = serverOf(config, context);
+function chooseBackend(config: InfluxdbConfig, context: PlanContext): Backend {
+  const server = tenantServer(config, context);
   // InfluxDB's own scheme is "Token", which a MetricBackend's bearer token gets too.
   const token = config.token || (server.auth?.type === 'bearer' && !server.auth.scheme && server.auth.token);
   return token ? withToken(server, token) : server;
@@ -60,7 +60,7 @@ export function createInfluxdbCollector(
       return {
         request: { query, org: config.org || defaultOrg, aggregator: config.aggregator },
         description: query.trim(),
-        backend: backendOf(config, context),
+        backend: chooseBackend(config, context),
         defaults: { timeoutMs: 20_000 },
       };
     },
@@ -74,7 +74,7 @@ export function createInfluxdbCollector(
         headers: { 'content-type': 'application/json', accept: 'application/csv' },
         body: JSON.stringify({ query, type: 'flux', dialect: { header: true, annotations: ['datatype'] } }),
         signal: context.signal,
-        maxBytes: LARGEST_ANSWER,
+        maxBytes: MAX_ANSWER_BYTES,
       });
       expectOk(response, backend.name);
       const values = await readFluxValues(response.body);

@@ -9,13 +9,13 @@ import { timeLimit } from '../../support/time-limit.ts';
 import type { Aggregator } from '../aggregate.ts';
 import type { CollectContext, Collector, CollectorServices, Plan, PlanContext, Reading } from '../collector.ts';
 import { readEachPod } from '../each-pod.ts';
-import { addressOf, type Endpoint, planEndpoint } from '../endpoint.ts';
-import { LONGEST_TIMEOUT_MS } from '../timeouts.ts';
-import { extractNumber, MOST_VALUES } from './extract.ts';
+import { resolveAddress, type Endpoint, planEndpoint } from '../endpoint.ts';
+import { MAX_TIMEOUT_MS } from '../timeouts.ts';
+import { extractNumber, MAX_VALUES } from './extract.ts';
 import { compileExpression, compilePath, type Query } from './parser.ts';
 import { createTurns } from './turns.ts';
 
-export const LARGEST_DOCUMENT = 2 * 1024 * 1024;
+export const MAX_DOCUMENT_BYTES = 2 * 1024 * 1024;
 /** kube-metrics-adapter's limit for each request. */
 const DEFAULT_TIMEOUT_MS = 15_000;
 
@@ -54,15 +54,15 @@ function plan(config: JsonPathConfig, context: PlanContext): Plan<JsonRequest> {
     backend,
     description: `${config.aggregator ? `${config.aggregator} of ` : ''}${expression} from ${shown}`,
     readsPods: endpoint.kind === 'pods',
-    defaults: { timeoutMs: Math.min(Math.max(request.requestTimeoutMs, DEFAULT_TIMEOUT_MS), LONGEST_TIMEOUT_MS) },
+    defaults: { timeoutMs: Math.min(Math.max(request.requestTimeoutMs, DEFAULT_TIMEOUT_MS), MAX_TIMEOUT_MS) },
   };
 }
 
 export function createJsonPathCollector(services: CollectorServices): Collector<JsonPathConfig, JsonRequest> {
-  const turnsOf = createTurns(services.clock);
+  const getTurns = createTurns(services.clock);
 
   async function download(request: JsonRequest, { signal, backend }: CollectContext, pod?: Pod): Promise<HttpResponse> {
-    const address = addressOf(request.endpoint, backend, pod);
+    const address = resolveAddress(request.endpoint, backend, pod);
     using limit = timeLimit(services.clock, request.requestTimeoutMs || undefined, signal);
     try {
       const response = await services.http.request({
@@ -70,8 +70,8 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
         headers: { accept: 'application/json, */*;q=0.1' },
         signal: limit.signal,
         connectTimeoutMs: request.connectTimeoutMs || undefined,
-        maxBytes: LARGEST_DOCUMENT,
-        maxJsonValues: MOST_VALUES,
+        maxBytes: MAX_DOCUMENT_BYTES,
+        maxJsonValues: MAX_VALUES,
       });
       if (response.status !== 200) throw statusError(response, address.backend.name);
       return response;
@@ -84,7 +84,7 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
 
   async function collect(request: JsonRequest, context: CollectContext): Promise<Reading> {
     const query = compile(request);
-    const takeTurn = turnsOf(context.memory);
+    const takeTurn = getTurns(context.memory);
     const read = async (pod?: Pod, signal = context.signal): Promise<number | undefined> => {
       const { body, parsed } = await download(request, { ...context, signal }, pod);
       return takeTurn(() => {

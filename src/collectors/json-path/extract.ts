@@ -2,11 +2,11 @@ import { type ParsedJson, parseAtOnce } from '../../net/json-slices.ts';
 import { MetricError } from '../../support/errors.ts';
 import { type Aggregator, aggregate } from '../aggregate.ts';
 import type { Query } from './parser.ts';
-import { Evaluation, kindOf } from './values.ts';
+import { Evaluation, describeKind } from './values.ts';
 
-export const MOST_VALUES = 100_000;
+export const MAX_VALUES = 100_000;
 
-function documentOf(parsed: ParsedJson): unknown {
+function parseDocument(parsed: ParsedJson): unknown {
   if ('value' in parsed) return parsed.value;
   if (parsed.excess) throw new MetricError('LimitExceeded', `the JSON ${parsed.excess}`, 'serve a smaller document');
   throw new MetricError(
@@ -22,7 +22,7 @@ export function extractNumber(
   query: Query,
   aggregator: Aggregator | undefined,
 ): number | undefined {
-  const run = new Evaluation(documentOf(typeof json === 'string' ? parseAtOnce(json, MOST_VALUES) : json));
+  const run = new Evaluation(parseDocument(typeof json === 'string' ? parseAtOnce(json, MAX_VALUES) : json));
   const matches = query(run);
   const [first] = matches;
   if (matches.length <= 1 && (first === undefined || first === null)) return undefined;
@@ -34,7 +34,7 @@ export function extractNumber(
     if (number !== undefined) return number;
     throw new MetricError(
       'BadResponse',
-      `the JSON expression gives ${kindOf(value)} where a number is needed`,
+      `the JSON expression gives ${describeKind(value)} where a number is needed`,
       'point it at a number, or at an array of numbers',
     );
   });

@@ -18,7 +18,7 @@ function divisor<T extends number | bigint>(value: T): T {
 }
 
 /** Beyond this every bit has left a 64-bit integer. */
-const shiftOf = (bits: bigint): bigint => (bits < 64n ? bits : 64n);
+const toShiftCount = (bits: bigint): bigint => (bits < 64n ? bits : 64n);
 
 /** Two quoted numbers add up: joined, "12" and "3" would pass for 123. */
 function add(left: unknown, right: unknown, run: Evaluation): unknown {
@@ -34,8 +34,8 @@ function equal(left: unknown, right: unknown, run: Evaluation): boolean {
     return left.length === right.length && left.every((item, index) => equal(item, right[index], run));
   }
   if (!isRecord(left) || !isRecord(right)) return (run.text(left) ?? left) === right;
-  const names = run.namesOf(left);
-  return names.length === run.namesOf(right).length && names.every((key) => equal(left[key], own(right, key), run));
+  const names = run.listNames(left);
+  return names.length === run.listNames(right).length && names.every((key) => equal(left[key], own(right, key), run));
 }
 
 function ordering(holds: (left: number | string, right: number | string) => boolean): Operation {
@@ -57,8 +57,8 @@ export const OPERATORS: Readonly<Record<string, { rank: number; apply?: Operatio
   '*': { rank: 5, apply: arithmetic('*', (a, b) => a * b) },
   '/': { rank: 5, apply: arithmetic('/', (a, b) => a / divisor(b)) },
   '%': { rank: 5, apply: integral('%', (a, b) => a % divisor(b)) },
-  '<<': { rank: 5, apply: integral('<<', (a, b) => BigInt.asIntN(64, a << shiftOf(b)), 0) },
-  '>>': { rank: 5, apply: integral('>>', (a, b) => a >> shiftOf(b), 0) },
+  '<<': { rank: 5, apply: integral('<<', (a, b) => BigInt.asIntN(64, a << toShiftCount(b)), 0) },
+  '>>': { rank: 5, apply: integral('>>', (a, b) => a >> toShiftCount(b), 0) },
   '&': { rank: 5, apply: integral('&', (a, b) => a & b) },
   '&^': { rank: 5, apply: integral('&^', (a, b) => a & ~b) },
   '+': { rank: 4, apply: add },

@@ -7,8 +7,8 @@ import { OPERATORS } from './operators.ts';
 import { descendants, filter, isAbsent, member, type Selector, script, select, slice, wildcard } from './selectors.ts';
 import type { Evaluation, Expression } from './values.ts';
 
-const DEEPEST = 32;
-const MOST_REGEXES = 8;
+const MAX_DEPTH = 32;
+const MAX_REGEXES = 8;
 
 const NUMBER = /\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)/iy;
 const INDEX = /\s*([+-]?\d{1,15})(?=\s*[:,\]])/y;
@@ -82,7 +82,7 @@ class Parser extends Scanner {
   }
 
   #nested<T>(parse: () => T): T {
-    if (++this.#depth > DEEPEST) throw this.error(`nests more than ${DEEPEST} deep`, 'simplify it');
+    if (++this.#depth > MAX_DEPTH) throw this.error(`nests more than ${MAX_DEPTH} deep`, 'simplify it');
     const parsed = parse();
     this.#depth--;
     return parsed;
@@ -104,7 +104,7 @@ class Parser extends Scanner {
   #match(subject: Expression): Expression {
     const quoted = this.takeQuoted();
     if (quoted === undefined) throw this.error('lacks a quoted pattern', `write it like @.name =~ '^orders'`);
-    if (++this.#regexes > MOST_REGEXES) throw this.error(`has over ${MOST_REGEXES} patterns`, 'join them with "|"');
+    if (++this.#regexes > MAX_REGEXES) throw this.error(`has over ${MAX_REGEXES} patterns`, 'join them with "|"');
     const regex = compileRegex(quoted, 'the pattern after "=~"');
     return (current, run) => {
       const { value } = subject(current, run);

@@ -31,7 +31,7 @@ function standard(text: string): Selector {
 export function wildcard(): Selector {
   return (node, run, found) => {
     const values = run.members(node.value) ?? [];
-    const names = isRecord(node.value) ? run.namesOf(node.value) : undefined;
+    const names = isRecord(node.value) ? run.listNames(node.value) : undefined;
     values.forEach((value, index) => void found.push({ value, parent: node, key: names?.[index] ?? index }));
   };
 }

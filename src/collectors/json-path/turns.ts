@@ -8,7 +8,7 @@ const COSTLY_MS = 10;
 const REST_PARTS = 3;
 const WAS_COSTLY = 'the last document was costly';
 
-export const MOST_WAITING_CHARACTERS = 4 * 2 ** 20;
+export const MAX_WAITING_CHARACTERS = 4 * 2 ** 20;
 
 /** `characters` is the length of the document, which is held while it waits. */
 export type TakeTurn = <T>(work: () => T, characters?: number) => Promise<T>;
@@ -40,7 +40,7 @@ export function createTurns(clock: Clock): (memory: Map<string, unknown>) => Tak
       return everyone(() => timed(work));
     };
     return async (work, characters = 0) => {
-      if (memory.get(WAS_COSTLY) && waitingCharacters + characters > MOST_WAITING_CHARACTERS) {
+      if (memory.get(WAS_COSTLY) && waitingCharacters + characters > MAX_WAITING_CHARACTERS) {
         const what = 'too many documents that are costly to evaluate are waiting';
         throw new MetricError('LimitExceeded', what, 'simplify the expression, or serve a smaller document');
       }

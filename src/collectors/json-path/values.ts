@@ -11,7 +11,7 @@ export interface JsonNode {
   absent?: boolean;
 }
 
-export const MOST_STEPS = 300_000;
+export const MAX_STEPS = 300_000;
 const CHARACTERS_PER_STEP = 16;
 
 /** One run of an expression over one document. Everything that grows with either is paid for in steps. */
@@ -26,10 +26,10 @@ export class Evaluation {
 
   spend(steps: number): void {
     this.#steps += steps;
-    if (this.#steps <= MOST_STEPS) return;
+    if (this.#steps <= MAX_STEPS) return;
     throw new MetricError(
       'LimitExceeded',
-      `the expression takes more than ${MOST_STEPS} steps on this document`,
+      `the expression takes more than ${MAX_STEPS} steps on this document`,
       'use fewer "..", wildcards and nested filters, or serve a smaller document',
     );
   }
@@ -49,7 +49,7 @@ export class Evaluation {
   }
 
   /** Remembered, as listing a large object sorts its names each time. */
-  namesOf(record: Record<string, unknown>): string[] {
+  listNames(record: Record<string, unknown>): string[] {
     const names = getOrCreate(this.#names, record, () => Object.keys(record));
     this.spend(names.length);
     return names;
@@ -57,7 +57,7 @@ export class Evaluation {
 
   /** The values in an array or an object. */
   members(value: unknown): unknown[] | undefined {
-    const members = isRecord(value) ? this.namesOf(value).map((name) => value[name]) : value;
+    const members = isRecord(value) ? this.listNames(value).map((name) => value[name]) : value;
     if (!Array.isArray(members)) return undefined;
     this.spend(members.length);
     return members as unknown[];
@@ -66,7 +66,7 @@ export class Evaluation {
   /** `user` names what needs the number: `"*"`, `sqrt()`. */
   number(value: unknown, user: string): number {
     const number = this.numeric(value);
-    if (number === undefined) throw wrongValue(`${user} needs a number and got ${kindOf(value)}`);
+    if (number === undefined) throw wrongValue(`${user} needs a number and got ${describeKind(value)}`);
     return number;
   }
 
@@ -86,7 +86,7 @@ export class Evaluation {
 export type Expression = (current: JsonNode, run: Evaluation) => JsonNode;
 
 /** Describes a value without quoting it. */
-export function kindOf(value: unknown): string {
+export function describeKind(value: unknown): string {
   if (value === undefined) return 'a path that matches nothing';
   if (value === null) return 'null';
   if (typeof value === 'string') return 'text';

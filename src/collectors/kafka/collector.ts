@@ -3,8 +3,8 @@ import type { KafkaConfig } from '../../generated/kafka.ts';
 import type { Backend } from '../../net/backend.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import type { Collector } from '../collector.ts';
-import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
-import { nameOf, namesOf } from '../connections/names.ts';
+import { chooseBackend, failOver, type SocketDialect, parseServers } from '../connections/address.ts';
+import { readName, readNames } from '../connections/names.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
 import type { Broker } from './driver.ts';
 import { totalLag } from './lag.ts';
@@ -21,7 +21,7 @@ const DIALECT: SocketDialect = {
 const MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'] as const;
 
 /** The mechanism is the backend's to choose: a tenant could otherwise have the operator's password sent as PLAIN. */
-function settingsOf(url: URL, { name, auth }: Backend): Pick<Broker, 'mechanism'> {
+function readSettings(url: URL, { name, auth }: Backend): Pick<Broker, 'mechanism'> {
   const written = url.searchParams.get('sasl');
   if (written !== null && auth?.type !== 'basic') {
     throw invalidConfiguration(`${name} sets sasl without a user name and password`, 'add them, or remove sasl');
@@ -39,9 +39,9 @@ export function createKafkaCollector(pool: ConnectionPool): Collector<KafkaConfi
 
     plan({ uncommitted, limitToPartitions, ...config }, context) {
       const backend = chooseBackend(config.address, context, DIALECT);
-      serversOf(backend, DIALECT, settingsOf);
-      const group = nameOf('group', config.group, context.subject);
-      const topics = namesOf('topic', config.topic, config.topics, context.subject);
+      parseServers(backend, DIALECT, readSettings);
+      const group = readName('group', config.group, context.subject);
+      const topics = readNames('topic', config.topic, config.topics, context.subject);
       const invalid = topics.find((topic) => !/^[\w.-]{1,249}$/.test(topic));
       if (invalid !== undefined) {
         throw invalidConfiguration(`"${invalid}" is not a topic's name`, 'use letters, digits, ".", "_" and "-" only');
@@ -51,7 +51,7 @@ export function createKafkaCollector(pool: ConnectionPool): Collector<KafkaConfi
     },
 
     async collect(request, context) {
-      const partitions = await failOver(serversOf(context.backend, DIALECT, settingsOf), context, (seed) =>
+      const partitions = await failOver(parseServers(context.backend, DIALECT, readSettings), context, (seed) =>
         fetchOffsets(pool, seed, request, context.signal),
       );
       const value = totalLag(partitions, request.group, request.uncommitted);

@@ -17,7 +17,7 @@ export interface KafkaClient {
 }
 
 /** Kafka's own limit. The work runs on threads that the whole process shares, and cannot be cancelled. */
-const MOST_SCRAM_ITERATIONS = 16_384;
+const MAX_SCRAM_ITERATIONS = 16_384;
 
 const SASL_FIX = 'set ?sasl= in its address to plain, scram-sha-256 or scram-sha-512, or remove the login';
 /** By the protocol's name for an error, or the driver's code. The first that matches wins. */
@@ -29,14 +29,14 @@ const FAILURES: [id: RegExp, reason: Reason, what: string, fix: string][] = [
   [/^(?!PLT_KFK_)/, 'QueryRejected', 'cannot give every offset now', "wait, or check the cluster's health"],
 ];
 
-function idsOf(error: unknown, depth = 0): string[] {
+function listErrorIds(error: unknown, depth = 0): string[] {
   if (!isRecord(error) || depth > 5) return [];
   const inner: unknown[] = Array.isArray(error.errors) ? error.errors : [error.cause];
   const id = error.apiId ?? (String(error.code).startsWith('PLT_KFK_') ? error.code : undefined);
-  return [...inner.flatMap((cause) => idsOf(cause, depth + 1)), ...(typeof id === 'string' ? [id] : [])];
+  return [...inner.flatMap((cause) => listErrorIds(cause, depth + 1)), ...(typeof id === 'string' ? [id] : [])];
 }
 
-function saslOf({ saslScramSha }: typeof Kafka, { backend, mechanism }: Broker): Kafka.SASLOptions | undefined {
+function toSaslOptions({ saslScramSha }: typeof Kafka, { backend, mechanism }: Broker): Kafka.SASLOptions | undefined {
   const { auth } = backend;
   // A timer for renewing the session would otherwise use the connection while the pool thinks it idle.
   const lazyReauthentication = true;
@@ -47,7 +47,7 @@ function saslOf({ saslScramSha }: typeof Kafka, { backend, mechanism }: Broker):
   const { username, password } = auth;
   if (mechanism === 'PLAIN') return { mechanism, username, password, lazyReauthentication };
   const hi: typeof saslScramSha.hi = (...args) =>
-    args[3] <= MOST_SCRAM_ITERATIONS ? saslScramSha.hi(...args) : Promise.reject(new RangeError('too many iterations'));
+    args[3] <= MAX_SCRAM_ITERATIONS ? saslScramSha.hi(...args) : Promise.reject(new RangeError('too many iterations'));
   const crypto = { ...saslScramSha.defaultCrypto, hi };
   const algorithm = mechanism === 'SCRAM-SHA-256' ? 'SHA-256' : 'SHA-512';
   const authenticate: Kafka.SASLCustomAuthenticator = (...[, connection, api, , , , done]) =>
@@ -84,7 +84,7 @@ async function connect(kafka: typeof Kafka, wire: Wire, broker: Broker, address:
     connectTimeout: CONNECT_TIMEOUT_MS,
     requestTimeout: NO_TIMEOUT_MS,
     tls: broker.tls ? wire.tlsOptions() : undefined,
-    sasl: saslOf(kafka, broker),
+    sasl: toSaslOptions(kafka, broker),
   });
   readForwardOnly(kafka, connection);
   connection.on('error', (error) => wire.close(error));
@@ -104,7 +104,7 @@ export const kafkaDriver: Driver<KafkaClient, Broker> = {
     return wire.tryAddresses((attempt, address) => connect(kafka, attempt, broker, address));
   },
   explain(error, { backend }) {
-    const ids = idsOf(error);
+    const ids = listErrorIds(error);
     for (const [pattern, reason, what, fix] of FAILURES) {
       const id = ids.find((each) => pattern.test(each));
       if (id) return new MetricError(reason, `${backend.name} ${what}${id.startsWith('PLT') ? '' : ` (${id})`}`, fix);

@@ -20,8 +20,8 @@ interface Layout {
 type Metadata = Awaited<ReturnType<KafkaClient['kafka']['metadataV5']['api']['async']>>;
 type Offsets = (partition: Partition) => bigint;
 
-const MOST_PARTITIONS = 20_000;
-const MOST_LEADERS = 256;
+const MAX_PARTITIONS = 20_000;
+const MAX_LEADERS = 256;
 const [EARLIEST, LATEST] = [-2n, -1n];
 const [CONSUMER, READ_UNCOMMITTED, GROUP_KEY] = [-1, 0, 0];
 const [UNKNOWN_TOPIC, TOPIC_AUTHORIZATION_FAILED] = [3, 29];
@@ -40,7 +40,7 @@ async function fetchMetadata({ kafka, connection }: KafkaClient, topics: string[
   }
 }
 
-function partitionsOf(metadata: Metadata, topic: string): (Partition & { leaderId: number })[] {
+function listPartitions(metadata: Metadata, topic: string): (Partition & { leaderId: number })[] {
   const { errorCode, partitions = [] } = metadata.topics.find(({ name }) => name === topic) ?? {};
   if (errorCode === UNKNOWN_TOPIC)
     throw new MetricError('QueryRejected', `there is no topic "${topic}"`, 'check its name');
@@ -53,10 +53,10 @@ function partitionsOf(metadata: Metadata, topic: string): (Partition & { leaderI
 
 async function fetchLayout(client: KafkaClient, seed: Broker, group: string, topics: string[]): Promise<Layout> {
   const metadata = await fetchMetadata(client, topics);
-  const partitions = topics.flatMap((topic) => partitionsOf(metadata, topic));
+  const partitions = topics.flatMap((topic) => listPartitions(metadata, topic));
   const byLeader = Map.groupBy(partitions, ({ leaderId }) => leaderId);
-  if (partitions.length > MOST_PARTITIONS || byLeader.size > MOST_LEADERS) {
-    const what = `the topics have more than ${MOST_PARTITIONS} partitions or ${MOST_LEADERS} leaders`;
+  if (partitions.length > MAX_PARTITIONS || byLeader.size > MAX_LEADERS) {
+    const what = `the topics have more than ${MAX_PARTITIONS} partitions or ${MAX_LEADERS} leaders`;
     throw new MetricError('LimitExceeded', what, 'name fewer topics');
   }
   const leaders = new Map<Broker, Partition[]>();
@@ -79,10 +79,12 @@ function byTopic(partitions: readonly Partition[]): { name: string; partitionInd
 /** A partition that the answer leaves out is an error: a sum without it would be too low. */
 function indexOffsets<Row extends { partitionIndex: number }>(
   topics: readonly { name: string; partitions: Row[] }[],
-  offsetOf: (row: Row) => bigint | undefined,
+  readOffset: (row: Row) => bigint | undefined,
 ): Offsets {
   const offsets = new Map(
-    topics.flatMap(({ name, partitions }) => partitions.map((row) => [`${row.partitionIndex} ${name}`, offsetOf(row)])),
+    topics.flatMap(({ name, partitions }) =>
+      partitions.map((row) => [`${row.partitionIndex} ${name}`, readOffset(row)]),
+    ),
   );
   return ({ topic, partition }) => {
     const offset = offsets.get(`${partition} ${topic}`);
@@ -116,13 +118,13 @@ export async function fetchOffsets(
     pool.use(kafkaDriver, broker, signal, work);
   const { coordinator, leaders } = await at(seed, (client) => fetchLayout(client, seed, group, topics));
   // Commits are read first: read after the ends, those of a busy group would have passed them.
-  const commitOf = await at(coordinator, (client) => fetchCommitted(client, group, [...leaders.values()].flat()));
+  const getCommitted = await at(coordinator, (client) => fetchCommitted(client, group, [...leaders.values()].flat()));
   const ofLeader = async (client: KafkaClient, led: Partition[]): Promise<PartitionOffsets[]> => {
-    const startOf = await listOffsets(client, led, EARLIEST);
-    const endOf = await listOffsets(client, led, LATEST);
+    const getStart = await listOffsets(client, led, EARLIEST);
+    const getEnd = await listOffsets(client, led, LATEST);
     return led.map((each) => {
-      const committed = commitOf(each);
-      return { ...each, start: startOf(each), end: endOf(each), committed: committed < 0n ? undefined : committed };
+      const committed = getCommitted(each);
+      return { ...each, start: getStart(each), end: getEnd(each), committed: committed < 0n ? undefined : committed };
     });
   };
   return (await Promise.all([...leaders].map(([leader, led]) => at(leader, (client) => ofLeader(client, led))))).flat();

@@ -5,9 +5,9 @@ import { invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { sum } from '../../support/numbers.ts';
 import { isRecord } from '../../support/records.ts';
 import type { Collector, Subject } from '../collector.ts';
-import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
-import { countOf } from '../connections/counts.ts';
-import { nameOf } from '../connections/names.ts';
+import { chooseBackend, failOver, type SocketDialect, parseServers } from '../connections/address.ts';
+import { parseCount } from '../connections/counts.ts';
+import { readName } from '../connections/names.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
 import { NO_TIMEOUT_MS } from '../timeouts.ts';
 import { natsDriver } from './driver.ts';
@@ -30,8 +30,8 @@ const STREAM_NOT_FOUND = 10_059;
 const CONSUMER_NOT_FOUND = 10_014;
 
 /** One token of a subject. A dot, a wildcard or a space would make it another request. */
-function tokenOf(setting: string, text: string, subject: Subject): string {
-  const name = nameOf(setting, text, subject);
+function toSubjectToken(setting: string, text: string, subject: Subject): string {
+  const name = readName(setting, text, subject);
   if (!/[\s.*>/\\\p{Cc}]/u.test(name)) return name;
   throw invalidConfiguration(`${setting} is not a valid name`, 'NATS allows no white space and none of . * > / \\');
 }
@@ -47,8 +47,8 @@ function refusal({ code, err_code: detail }: Record<string, unknown>, request: N
   return new MetricError('QueryRejected', what, 'check that it is healthy, and enabled for the account');
 }
 
-function backlogOf(info: Record<string, unknown>, request: NatsRequest, source: string): number {
-  return sum(FIELDS[request.measure].map((field) => countOf(info[field], field, source)));
+function countBacklog(info: Record<string, unknown>, request: NatsRequest, source: string): number {
+  return sum(FIELDS[request.measure].map((field) => parseCount(info[field], field, source)));
 }
 
 export function createNatsCollector(pool: ConnectionPool): Collector<NatsConfig, NatsRequest> {
@@ -59,12 +59,12 @@ export function createNatsCollector(pool: ConnectionPool): Collector<NatsConfig,
 
     plan(config, context) {
       const backend = chooseBackend(config.address, context, DIALECT);
-      serversOf(backend, DIALECT, () => ({}));
+      parseServers(backend, DIALECT, () => ({}));
       const request = {
-        stream: tokenOf('stream', config.stream, context.subject),
-        consumer: tokenOf('consumer', config.consumer, context.subject),
+        stream: toSubjectToken('stream', config.stream, context.subject),
+        consumer: toSubjectToken('consumer', config.consumer, context.subject),
         measure: config.measure,
-        ...(config.domain !== undefined && { domain: tokenOf('domain', config.domain, context.subject) }),
+        ...(config.domain !== undefined && { domain: toSubjectToken('domain', config.domain, context.subject) }),
       };
       const description = `${request.measure} of consumer ${request.consumer} on stream ${request.stream}`;
       return { backend, request, description };
@@ -73,7 +73,7 @@ export function createNatsCollector(pool: ConnectionPool): Collector<NatsConfig,
     collect(request, context) {
       const { domain, stream, consumer } = request;
       const subject = `$JS.${domain === undefined ? '' : `${domain}.`}API.CONSUMER.INFO.${stream}.${consumer}`;
-      const servers = serversOf(context.backend, DIALECT, () => ({}));
+      const servers = parseServers(context.backend, DIALECT, () => ({}));
       return failOver(servers, context, async (server) => {
         const source = server.backend.name;
         const { reply, greeting } = await pool.use(natsDriver, server, context.signal, async (connection) => ({
@@ -84,7 +84,7 @@ export function createNatsCollector(pool: ConnectionPool): Collector<NatsConfig,
         const info = isRecord(answer) ? answer : {};
         if (isRecord(info.error)) throw refusal(info.error, request, source);
         requireLeader(info, request, greeting, context.memory);
-        return { kind: 'value', value: backlogOf(info, request, source) };
+        return { kind: 'value', value: countBacklog(info, request, source) };
       });
     },
   };

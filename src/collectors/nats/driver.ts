@@ -22,7 +22,7 @@ const FAILURES = new Map<string, [reason: Reason, what: string, fix: string]>([
 ]);
 
 /** A bearer token may be a plain token, the text of a .creds file or an NKey seed. */
-function loginOf(nats: typeof Nats, { auth, name }: Backend): Nats.ConnectionOptions {
+function toLoginOptions(nats: typeof Nats, { auth, name }: Backend): Nats.ConnectionOptions {
   if (auth?.type === 'basic') {
     // nats://token@host
     return auth.password === '' ? { token: auth.username } : { user: auth.username, pass: auth.password };
@@ -50,7 +50,7 @@ export const natsDriver: Driver<Nats.NatsConnection> = {
   maxMebibytes: 1,
   async open(wire, server) {
     const nats = await import('@nats-io/transport-node');
-    const login = loginOf(nats, server.backend);
+    const login = toLoginOptions(nats, server.backend);
     const link = await openLink(wire, server);
     const options = { ...login, link, name: 'tidegauge', timeout: NO_TIMEOUT_MS, reconnect: false };
     nats.setTransportFactory({ factory: createTransport });

@@ -13,7 +13,7 @@ export interface Link {
   encrypted: boolean;
 }
 
-const LONGEST_GREETING = 64 * 1024;
+const MAX_GREETING_LENGTH = 64 * 1024;
 
 function readGreeting(socket: Socket): Promise<{ greeting: Buffer; info: Record<string, unknown> }> {
   return new Promise((resolve) => {
@@ -22,7 +22,7 @@ function readGreeting(socket: Socket): Promise<{ greeting: Buffer; info: Record<
     const take = (chunk: Buffer): void => {
       received = Buffer.concat([received, chunk]);
       const end = received.indexOf('\r\n');
-      if (end < 0 && received.length < LONGEST_GREETING) return;
+      if (end < 0 && received.length < MAX_GREETING_LENGTH) return;
       const info: unknown = JSON.parse(/^INFO (.*)$/.exec(received.toString('utf8', 0, end))?.[1] ?? '');
       if (!isRecord(info)) throw new SyntaxError('not a NATS greeting');
       socket.off('data', take).pause();
@@ -42,7 +42,7 @@ export async function openLink(wire: Wire, { tls, backend }: Server): Promise<Li
   return { wire, socket: encrypted ? await wire.secure(plain) : plain, greeting, encrypted };
 }
 
-function framesOf({ wire, socket, greeting }: Link): AsyncIterableIterator<Buffer> {
+function readFrames({ wire, socket, greeting }: Link): AsyncIterableIterator<Buffer> {
   async function* frames(): AsyncGenerator<Buffer> {
     yield greeting;
     try {
@@ -78,7 +78,7 @@ export function createTransport(): Transport {
       link.socket.once('close', () => closed.resolve());
       return Promise.resolve();
     },
-    [Symbol.asyncIterator]: () => framesOf(link as Link),
+    [Symbol.asyncIterator]: () => readFrames(link as Link),
     isEncrypted: () => link?.encrypted ?? false,
     send: (frame) => void link?.socket.write(frame),
     close: () => Promise.resolve(end()),

@@ -6,9 +6,9 @@ import { durationOr } from '../../support/duration.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { parseNumber } from '../../support/numbers.ts';
 import type { Collector, Reading } from '../collector.ts';
-import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
+import { chooseBackend, failOver, type SocketDialect, parseServers } from '../connections/address.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
-import { LONGEST_TIMEOUT_MS } from '../timeouts.ts';
+import { MAX_TIMEOUT_MS } from '../timeouts.ts';
 import { type PostgresRequest, type PostgresServer, postgresDriver, readRows } from './driver.ts';
 import { expandSql } from './sql.ts';
 import { parseSslMode } from './sslmode.ts';
@@ -22,7 +22,7 @@ const DIALECT: SocketDialect = {
   logins: ['basic'],
 };
 
-function settingsOf(url: URL, backend: Backend): Pick<PostgresServer, 'database' | 'attempts'> {
+function readSettings(url: URL, backend: Backend): Pick<PostgresServer, 'database' | 'attempts'> {
   const { name, auth } = backend;
   const attempts = parseSslMode(url, backend);
   const [user, database] = [auth?.type === 'basic' ? auth.username : '', decode(url.pathname.slice(1))];
@@ -33,7 +33,7 @@ function settingsOf(url: URL, backend: Backend): Pick<PostgresServer, 'database'
   return { database, attempts };
 }
 
-function readingOf(rows: (string | null)[][]): Reading {
+function toReading(rows: (string | null)[][]): Reading {
   const fix = 'wrap it in coalesce(..., 0), or set on-empty to zero';
   const [row, second] = rows;
   if (!row) return { kind: 'empty', what: 'the query returned no row', fix };
@@ -54,25 +54,25 @@ export function createPostgresCollector(pool: ConnectionPool): Collector<Postgre
 
     plan(config, context) {
       const backend = chooseBackend(config.address, context, DIALECT);
-      serversOf(backend, DIALECT, settingsOf);
+      parseServers(backend, DIALECT, readSettings);
       const statementTimeoutMs = Math.ceil(durationOr(config.statementTimeout, 0));
-      if (statementTimeoutMs === 0 || statementTimeoutMs > LONGEST_TIMEOUT_MS) {
+      if (statementTimeoutMs === 0 || statementTimeoutMs > MAX_TIMEOUT_MS) {
         throw invalidConfiguration('statementTimeout is out of range', 'write a duration from 1ms to 2m');
       }
       const query = expandSql(config.query.trim(), context.subject);
       if (query === '' || query.includes('\0')) {
         throw invalidConfiguration('query is blank or has a NUL', 'write a SELECT that returns one number');
       }
-      const timeoutMs = Math.min(Math.max(statementTimeoutMs, MARGIN_MS) + MARGIN_MS, LONGEST_TIMEOUT_MS);
+      const timeoutMs = Math.min(Math.max(statementTimeoutMs, MARGIN_MS) + MARGIN_MS, MAX_TIMEOUT_MS);
       const request = { query, statementTimeoutMs, rowSecurity: config.rowSecurity };
       return { backend, request, description: query, defaults: { timeoutMs } };
     },
 
     async collect(request, context) {
-      const rows = await failOver(serversOf(context.backend, DIALECT, settingsOf), context, (server) =>
+      const rows = await failOver(parseServers(context.backend, DIALECT, readSettings), context, (server) =>
         pool.use(postgresDriver, server, context.signal, (client) => readRows(client, request)),
       );
-      return readingOf(rows);
+      return toReading(rows);
     },
   };
 }

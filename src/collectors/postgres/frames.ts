@@ -4,7 +4,7 @@ import { Duplex } from 'node:stream';
 /** A type byte, then a length that counts itself. */
 const HEADER_BYTES = 5;
 /** As many as SCRAM has. Each can set off a key derivation on threads that the whole process shares. */
-const MOST_LOGIN_MESSAGES = 4;
+const MAX_LOGIN_MESSAGES = 4;
 
 /** Fields of a code and a NUL-terminated text, then a NUL. */
 function isNotice(frame: Buffer): boolean {
@@ -56,7 +56,7 @@ export function framedStream(socket: Socket): Duplex {
       const frame = rest.subarray(0, wanted);
       const type = frame.toString('latin1', 0, 1);
       if (type === 'R') loginMessages++;
-      if (!isSound(type, frame) || loginMessages > MOST_LOGIN_MESSAGES)
+      if (!isSound(type, frame) || loginMessages > MAX_LOGIN_MESSAGES)
         throw new SyntaxError('not a PostgreSQL message');
       // Not `push`, which may deliver later, where the wire cannot catch what pg throws.
       stream.emit('data', frame);

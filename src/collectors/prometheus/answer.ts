@@ -24,7 +24,7 @@ function malformed(source: string): MetricError {
 }
 
 /** The `data` of a whole and successful answer. */
-export function dataOf(response: HttpResponse, backend: Backend, query: string): unknown {
+export function readData(response: HttpResponse, backend: Backend, query: string): unknown {
   const source = backend.name;
   if (response.status !== 200) throw refusalError(response, source, query);
   const answer = jsonIn(response, source);
@@ -34,42 +34,42 @@ export function dataOf(response: HttpResponse, backend: Backend, query: string):
   return answer.data;
 }
 
-export function listOf(list: unknown, source: string): unknown[] {
+export function readList(list: unknown, source: string): unknown[] {
   if (!Array.isArray(list)) throw malformed(source);
   return list;
 }
 
-export function labelsOf(metric: unknown, source: string): Labels {
+export function readLabels(metric: unknown, source: string): Labels {
   if (!isRecord(metric) || Object.values(metric).some((value) => typeof value !== 'string')) throw malformed(source);
   return metric as Labels;
 }
 
-function pointOf(pair: unknown, source: string): Point {
-  const [time, text] = listOf(pair, source);
+function readPoint(pair: unknown, source: string): Point {
+  const [time, text] = readList(pair, source);
   const value = typeof text === 'string' ? parseNumber(text) : undefined;
   if (typeof time !== 'number' || value === undefined) throw malformed(source);
   return { time: Math.round(time * 1000), value };
 }
 
-function seriesOf(item: unknown, source: string): Record<string, unknown> {
+function readSeries(item: unknown, source: string): Record<string, unknown> {
   if (!isRecord(item)) throw malformed(source);
   if (item.histogram === undefined && item.histograms === undefined) return item;
   const fix = 'wrap it in histogram_count, histogram_sum or histogram_quantile';
   throw new MetricError('BadResponse', 'the query returned a native histogram, not a number', fix);
 }
 
-export function samplesOf(data: unknown, source: string): Sample[] {
+export function parseSamples(data: unknown, source: string): Sample[] {
   const { resultType, result } = isRecord(data) ? data : {};
-  if (resultType === 'scalar') return [{ labels: {}, ...pointOf(result, source) }];
+  if (resultType === 'scalar') return [{ labels: {}, ...readPoint(result, source) }];
   if (resultType === 'matrix' || resultType === 'string') {
     const found = resultType === 'matrix' ? 'a range vector' : 'a string';
     const fix = 'make it an instant vector or a scalar, as with rate() or avg_over_time()';
     throw new MetricError('BadResponse', `the query returned ${found}`, fix);
   }
   if (resultType !== 'vector') throw malformed(source);
-  return listOf(result, source).map((item) => {
-    const { metric, value } = seriesOf(item, source);
-    return { labels: labelsOf(metric, source), ...pointOf(value, source) };
+  return readList(result, source).map((item) => {
+    const { metric, value } = readSeries(item, source);
+    return { labels: readLabels(metric, source), ...readPoint(value, source) };
   });
 }
 
@@ -78,10 +78,13 @@ export interface RangeSeries {
   points: Point[];
 }
 
-export function rangesOf(data: unknown, source: string): RangeSeries[] {
+export function parseRanges(data: unknown, source: string): RangeSeries[] {
   if (!isRecord(data) || data.resultType !== 'matrix') throw malformed(source);
-  return listOf(data.result, source).map((item) => {
-    const { metric, values } = seriesOf(item, source);
-    return { labels: labelsOf(metric, source), points: listOf(values, source).map((pair) => pointOf(pair, source)) };
+  return readList(data.result, source).map((item) => {
+    const { metric, values } = readSeries(item, source);
+    return {
+      labels: readLabels(metric, source),
+      points: readList(values, source).map((pair) => readPoint(pair, source)),
+    };
   });
 }

@@ -7,7 +7,7 @@ import { isScalar, tokenize } from './lexer.ts';
 import { OmittedNotes } from './partial.ts';
 
 /** Below the 16 KiB that VictoriaMetrics and many gateways allow a query. */
-const LONGEST_BATCH_BYTES = 16_000;
+const MAX_BATCH_BYTES = 16_000;
 const JOINT_BYTES = '( or )'.length;
 
 /** A balanced tree, since each `or` copies both of its sides. */
@@ -23,7 +23,7 @@ function chunked(parts: readonly string[]): string[][] {
     const size = Buffer.byteLength(part) + JOINT_BYTES;
     if (size > room) {
       chunks.push([]);
-      room = LONGEST_BATCH_BYTES;
+      room = MAX_BATCH_BYTES;
     }
     chunks.at(-1)?.push(part);
     room -= size;

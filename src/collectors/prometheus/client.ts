@@ -2,7 +2,7 @@ import type { Backend } from '../../net/backend.ts';
 import type { HttpResponse } from '../../net/http.ts';
 import { MetricError } from '../../support/errors.ts';
 import type { CollectorServices } from '../collector.ts';
-import { dataOf, type RangeSeries, rangesOf, type Sample, samplesOf } from './answer.ts';
+import { readData, type RangeSeries, parseRanges, type Sample, parseSamples } from './answer.ts';
 import { createStrictSender } from './partial.ts';
 
 export interface Call {
@@ -25,14 +25,14 @@ export interface PrometheusClient {
   range(query: string, range: Range, call: Call): Promise<RangeSeries[]>;
 }
 
-const LARGEST_SKEW_MS = 60_000;
+const MAX_SKEW_MS = 60_000;
 
 const seconds = (ms: number): string => (ms / 1000).toFixed(3);
 
 /** A query's time comes from this clock. If that is off, an old answer would pass for a fresh one, or none for idleness. */
 function checkClock({ headers }: HttpResponse, source: string, now: number): void {
   const skewMs = Math.abs(now - Date.parse(headers.date ?? ''));
-  if (!(skewMs > LARGEST_SKEW_MS)) return;
+  if (!(skewMs > MAX_SKEW_MS)) return;
   const what = `the clocks of the adapter and ${source} are over a minute apart, so queryOffset would read the wrong time`;
   throw new MetricError('BadResponse', what, 'synchronise them');
 }
@@ -57,18 +57,18 @@ export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 
       send(endpoint, new URLSearchParams({ ...fields, ...parameters }), call),
     );
     if ('time' in fields) checkClock(response, call.backend.name, clock.now());
-    return dataOf(response, call.backend, fields.query);
+    return readData(response, call.backend, fields.query);
   }
 
   return {
     async instant(query, call) {
       const offsetMs = call.backend.prometheus?.queryOffsetMs;
       const fields = { query, ...(offsetMs && { time: seconds(clock.now() - offsetMs) }) };
-      return samplesOf(await ask('query', fields, call), call.backend.name);
+      return parseSamples(await ask('query', fields, call), call.backend.name);
     },
     async range(query, { start, end, stepMs }, call) {
       const fields = { query, start: seconds(start), end: seconds(end), step: seconds(stepMs) };
-      return rangesOf(await ask('query_range', fields, call), call.backend.name);
+      return parseRanges(await ask('query_range', fields, call), call.backend.name);
     },
   };
 }

@@ -8,7 +8,7 @@ import { queryByName } from '../query-name.ts';
 import { planQuery, prometheusBackend, type QueryRequest, type Shape } from './plan.ts';
 import { createQueryRunner } from './runner.ts';
 
-function backendOf(config: PrometheusConfig, context: PlanContext): Backend {
+function chooseBackend(config: PrometheusConfig, context: PlanContext): Backend {
   const [server, alias] = [config.prometheusServer?.trim(), config.prometheusServerAlias?.trim()];
   if (context.backend && (server || alias)) {
     const key = server ? 'prometheus-server' : 'prometheus-server-alias';
@@ -39,7 +39,7 @@ export function createPrometheusCollector(services: CollectorServices): Collecto
         subject.type === 'Pods'
           ? { kind: 'pods', label: podLabel.trim(), namespace: subject.namespace, aggregator, onNan }
           : { kind: 'value', aggregator, onNan };
-      return planQuery(query, { backend: backendOf(config, context), subject, shape, freshnessQuery });
+      return planQuery(query, { backend: chooseBackend(config, context), subject, shape, freshnessQuery });
     },
     ...createQueryRunner(services),
   };

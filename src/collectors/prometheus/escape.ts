@@ -18,7 +18,7 @@ export function escapeRegex(value: string): string {
 }
 
 /** A string literal for `=~` that matches exactly these values. */
-export function quoteAnyOf(values: readonly string[]): string {
+export function quoteAlternatives(values: readonly string[]): string {
   return quoteString(values.map(escapeRegex).join('|'));
 }
 
@@ -41,7 +41,7 @@ export function expandQuery(query: string, subject: Subject): string {
     const [token, previous] = [tokens[index], tokens[index - 1]?.text];
     const isRegex = previous === '=~' || previous === '!~';
     if (token?.kind === 'string') return escapeInString(value, token, isRegex, offset);
-    if (isRegex) return quoteAnyOf([value]);
+    if (isRegex) return quoteAlternatives([value]);
     if (previous === '=' && !/[=<>]/.test(tokens[index - 2]?.text ?? '')) return quoteString(value);
     if (/^[\w:]+$/.test(value)) return value;
     // Unquoted, "my-app" would be a subtraction.

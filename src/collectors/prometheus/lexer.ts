@@ -17,7 +17,7 @@ const CLOSERS = new Map([
   ['[', ']'],
   ['{', '}'],
 ]);
-const DEEPEST_NESTING = 100;
+const MAX_NESTING_DEPTH = 100;
 
 export function tokenize(query: string): Token[] {
   return Array.from(query.matchAll(TOKEN), ({ 0: text, index: from, groups }) => ({
@@ -58,8 +58,8 @@ export function checkBalance(query: string, tokens: readonly Token[]): void {
     const { kind, text, from } = token;
     if (kind === 'unclosed') throw parseError(query, from, 'the string is never closed');
     if (kind !== 'symbol') continue;
-    if (CLOSERS.has(text) && open.push(token) > DEEPEST_NESTING) {
-      throw parseError(query, from, `brackets nest deeper than the limit of ${DEEPEST_NESTING}`);
+    if (CLOSERS.has(text) && open.push(token) > MAX_NESTING_DEPTH) {
+      throw parseError(query, from, `brackets nest deeper than the limit of ${MAX_NESTING_DEPTH}`);
     }
     if (!')]}'.includes(text)) continue;
     const opener = open.pop();

@@ -1,7 +1,7 @@
 import type { Requirement, Selector } from '../../kube/selector.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { isPlainLabelName } from '../../support/prometheus-names.ts';
-import { quoteAnyOf, quoteString } from './escape.ts';
+import { quoteAlternatives, quoteString } from './escape.ts';
 
 export const UTF8_NAMES_FIX = 'set utf8Names on the backend (--prometheus-utf8-names) if it keeps such names';
 
@@ -38,9 +38,9 @@ function comparison({ key, operator, values }: Requirement): string {
     case '!=':
       return `${operator}${quoteString(values[0] ?? '')}`;
     case 'in':
-      return `=~${quoteAnyOf(values)}`;
+      return `=~${quoteAlternatives(values)}`;
     case 'notin':
-      return `!~${quoteAnyOf(values)}`;
+      return `!~${quoteAlternatives(values)}`;
     case 'exists':
       return '!=""';
     case '!exists':

@@ -30,8 +30,8 @@ export interface QueryOptions {
   freshnessQuery?: string;
 }
 
-const LONGEST_QUERY = 16_384;
-const LONGEST_BATCHED_QUERY = 2048;
+const MAX_QUERY_LENGTH = 16_384;
+const MAX_BATCHED_QUERY_LENGTH = 2048;
 
 /** The backend that the definition names, else the namespace's default Prometheus. */
 export function prometheusBackend(context: PlanContext): Backend {
@@ -43,16 +43,20 @@ export function prometheusBackend(context: PlanContext): Backend {
 
 function prepare(text: string, subject: Subject, label: string | undefined): { query: string; batchable: boolean } {
   const tooLong = (): MetricError =>
-    new MetricError('LimitExceeded', `the query is over the length limit of ${LONGEST_QUERY}`, 'use a recording rule');
-  if (text.length > LONGEST_QUERY) throw tooLong();
+    new MetricError(
+      'LimitExceeded',
+      `the query is over the length limit of ${MAX_QUERY_LENGTH}`,
+      'use a recording rule',
+    );
+  if (text.length > MAX_QUERY_LENGTH) throw tooLong();
   // Another dialect's text goes to its server untouched, and alone.
   const isStandard = !ambiguousToken(tokenize(text.trim()));
   const query = expandQuery(isStandard ? blankComments(text) : text, subject).trim();
-  if (query.length > LONGEST_QUERY) throw tooLong();
+  if (query.length > MAX_QUERY_LENGTH) throw tooLong();
   if (query === '') throw invalidConfiguration('the query is empty', 'write a PromQL expression');
   const tokens = tokenize(query);
   if (isStandard) checkBalance(query, tokens);
-  const batchable = isStandard && !ambiguousToken(tokens) && query.length <= LONGEST_BATCHED_QUERY;
+  const batchable = isStandard && !ambiguousToken(tokens) && query.length <= MAX_BATCHED_QUERY_LENGTH;
   return { query: label ? enforceLabel(query, label, subject.namespace) : query, batchable };
 }
 

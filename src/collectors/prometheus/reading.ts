@@ -6,7 +6,7 @@ import type { Reading } from '../collector.ts';
 import type { Sample } from './answer.ts';
 import type { Shape } from './plan.ts';
 
-export const MOST_SERIES = 10_000;
+export const MAX_SERIES = 10_000;
 const TOLERATED_SKEW_MS = 60_000;
 
 /** Sorted, because a floating-point sum depends on the order and the server promises none. */
@@ -56,10 +56,10 @@ function byPod(samples: readonly Sample[], { label, namespace, aggregator }: Sha
 
 const nanToZero = (sample: Sample): Sample => (Number.isNaN(sample.value) ? { ...sample, value: 0 } : sample);
 
-export function readingOf(answer: readonly Sample[], shape: Shape): Reading {
+export function toReading(answer: readonly Sample[], shape: Shape): Reading {
   const samples = shape.onNan === 'zero' ? answer.map(nanToZero) : answer;
-  if (samples.length > MOST_SERIES) {
-    const what = `the query returned ${samples.length} series, over the limit of ${MOST_SERIES}`;
+  if (samples.length > MAX_SERIES) {
+    const what = `the query returned ${samples.length} series, over the limit of ${MAX_SERIES}`;
     throw new MetricError('LimitExceeded', what, 'aggregate in the query');
   }
   if (samples.length === 0) {
@@ -73,7 +73,7 @@ export function readingOf(answer: readonly Sample[], shape: Shape): Reading {
 }
 
 /** How long before its evaluation the oldest time of a freshness query lies. Both are by the server's clock. */
-export function ageOf(samples: readonly Sample[]): number {
+export function measureAge(samples: readonly Sample[]): number {
   const fix = 'it must give a Unix time in seconds, like max(timestamp(up))';
   if (samples.length === 0) {
     throw new MetricError('Stale', 'the freshness query found no recent sample', 'check that samples still arrive');

@@ -6,7 +6,7 @@ import type { Sample } from './answer.ts';
 import { instantMany } from './batch.ts';
 import { type Call, createPrometheusClient } from './client.ts';
 import type { QueryRequest } from './plan.ts';
-import { ageOf, readingOf } from './reading.ts';
+import { measureAge, toReading } from './reading.ts';
 
 /** The collecting half of any collector whose plans come from `planQuery`. */
 export interface QueryRunner {
@@ -15,12 +15,12 @@ export interface QueryRunner {
   collectMany(this: void, requests: readonly QueryRequest[], context: BatchContext): Promise<(Reading | MetricError)[]>;
 }
 
-function callOf({ backend, signal }: BatchContext): Call {
+function toCall({ backend, signal }: BatchContext): Call {
   if (!backend) throw invalidConfiguration('the query has no Prometheus to run on', 'name a backend');
   return { backend, signal };
 }
 
-function queriesOf({ query, freshnessQuery }: QueryRequest): string[] {
+function listQueries({ query, freshnessQuery }: QueryRequest): string[] {
   return freshnessQuery === undefined ? [query] : [query, freshnessQuery];
 }
 
@@ -28,9 +28,9 @@ export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'cl
   const client = createPrometheusClient(services);
 
   function read({ shape }: QueryRequest, [samples = [], times]: (Sample[] | undefined)[], backend: Backend): Reading {
-    const reading = readingOf(samples, shape);
+    const reading = toReading(samples, shape);
     if (!times) return reading;
-    const ageMs = ageOf(times) + (backend.prometheus?.queryOffsetMs ?? 0);
+    const ageMs = measureAge(times) + (backend.prometheus?.queryOffsetMs ?? 0);
     // An empty reading is dated too, so that `on-empty: zero` does not take stalled ingestion for an idle workload.
     return { ...reading, sampledAt: services.clock.now() - ageMs };
   }
@@ -58,13 +58,13 @@ export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'cl
   return {
     batching: { maxSize: 50, provesAlone: true },
     async collect(request, context) {
-      const call = callOf(context);
-      const answers = await Promise.all(queriesOf(request).map((query) => client.instant(query, call)));
+      const call = toCall(context);
+      const answers = await Promise.all(listQueries(request).map((query) => client.instant(query, call)));
       return read(request, answers, call.backend);
     },
     async collectMany(requests, context) {
-      const call = callOf(context);
-      const answers = await instantMany(client, new Set(requests.flatMap(queriesOf)), call).catch(
+      const call = toCall(context);
+      const answers = await instantMany(client, new Set(requests.flatMap(listQueries)), call).catch(
         async (error: unknown) => {
           throw await diagnose(error, requests, call);
         },
@@ -72,7 +72,7 @@ export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'cl
       for (const request of requests) interrupted.delete(request);
       return requests.map((request) => {
         try {
-          const own = queriesOf(request).map((query) => answers.get(query));
+          const own = listQueries(request).map((query) => answers.get(query));
           return read(request, own, call.backend);
         } catch (error) {
           return asMetricError(error);

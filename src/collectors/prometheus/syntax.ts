@@ -20,12 +20,12 @@ export function parsePromql(query: string): Tree {
   } catch (error) {
     throw parseError(query, Number(/\d+$/.exec(String(error))?.[0] ?? 0));
   }
-  const [broken] = nodesOf(tree, (node) => node.type.isError);
+  const [broken] = listNodes(tree, (node) => node.type.isError);
   if (broken) throw parseError(query, broken.from);
   return tree;
 }
 
-function nodesOf(tree: Tree, isWanted: (node: SyntaxNode) => boolean): SyntaxNode[] {
+function listNodes(tree: Tree, isWanted: (node: SyntaxNode) => boolean): SyntaxNode[] {
   const nodes: SyntaxNode[] = [];
   for (const cursor = tree.cursor(); cursor.next(); ) if (isWanted(cursor.node)) nodes.push(cursor.node);
   return nodes;
@@ -45,7 +45,7 @@ export function enforceLabel(text: string, label: string, value: string): string
   const matcher = `${quoteLabel(label)}=${quoteString(value)}`;
   let enforced = '';
   let position = 0;
-  for (const node of nodesOf(parsePromql(query), ({ name }) => name === 'VectorSelector' || name === 'Info')) {
+  for (const node of listNodes(parsePromql(query), ({ name }) => name === 'VectorSelector' || name === 'Info')) {
     if (node.name === 'Info') {
       const what = 'info() reads series that no selector names, so it cannot be confined to a namespace';
       throw invalidConfiguration(what, 'join with target_info by group_left');

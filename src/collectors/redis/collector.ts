@@ -5,8 +5,8 @@ import type { Backend } from '../../net/backend.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { sum } from '../../support/numbers.ts';
 import type { Collector } from '../collector.ts';
-import { chooseBackend, failOver, type SocketDialect, serversOf } from '../connections/address.ts';
-import { nameOf, namesOf } from '../connections/names.ts';
+import { chooseBackend, failOver, type SocketDialect, parseServers } from '../connections/address.ts';
+import { readName, readNames } from '../connections/names.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
 import type { RedisServer } from './driver.ts';
 import { type Backlog, measureKey } from './measure.ts';
@@ -25,7 +25,7 @@ const DIALECT: SocketDialect = {
   logins: ['basic', 'bearer'],
 };
 
-function settingsOf(url: URL, { name }: Backend): Pick<RedisServer, 'database' | 'sentinel'> {
+function readSettings(url: URL, { name }: Backend): Pick<RedisServer, 'database' | 'sentinel'> {
   const path = url.pathname.replace(/^\/|\/$/g, '');
   if (!/^\d{0,9}$/.test(path)) {
     throw invalidConfiguration(`the path of ${name} is not a database number`, `write it like ${DIALECT.example}`);
@@ -42,21 +42,21 @@ export function createRedisCollector(pool: ConnectionPool): Collector<RedisConfi
 
     plan(config, context) {
       const backend = chooseBackend(config.address, context, DIALECT);
-      serversOf(backend, DIALECT, settingsOf);
-      const keys = namesOf('key', config.key, config.keys, context.subject);
+      parseServers(backend, DIALECT, readSettings);
+      const keys = readNames('key', config.key, config.keys, context.subject);
       if (config.group === undefined) {
         if (config.measure)
           throw invalidConfiguration('measure is set without a group', 'set group, or remove measure');
         return { backend, request: { keys }, description: `length of ${keys.join(', ')}` };
       }
-      const backlog = { group: nameOf('group', config.group, context.subject), measure: config.measure ?? 'total' };
+      const backlog = { group: readName('group', config.group, context.subject), measure: config.measure ?? 'total' };
       const description = `${backlog.measure} of group ${backlog.group} on ${keys.join(', ')}`;
       return { backend, request: { keys, backlog }, description };
     },
 
     collect({ keys, backlog }, context) {
       const session = { pool, signal: context.signal };
-      return failOver(serversOf(context.backend, DIALECT, settingsOf), context, async (server) => {
+      return failOver(parseServers(context.backend, DIALECT, readSettings), context, async (server) => {
         const master = await locateMaster(session, server);
         const limit = pLimit(KEYS_AT_ONCE);
         const measure = (key: string): Promise<number> =>

@@ -53,7 +53,7 @@ function pipeline(socket: Socket): Send {
     });
 }
 
-function loginOf({ auth }: Backend): string[] | undefined {
+function toLoginCommand({ auth }: Backend): string[] | undefined {
   if (auth?.type === 'bearer') return [readMaterial(auth.token)];
   if (auth?.type !== 'basic') return undefined;
   // Servers without ACLs know only the form with one argument.
@@ -66,7 +66,7 @@ export const redisDriver: Driver<Send, RedisServer> = {
   async open(wire, { backend, tls, database, sentinel }) {
     const plain = await wire.dial();
     const send = pipeline(tls ? await wire.secure(plain) : plain);
-    const login = loginOf(backend);
+    const login = toLoginCommand(backend);
     // Sentinels often take no login although the servers that they watch do.
     const open = sentinel !== undefined && (await send('PING')) === 'PONG';
     if (login && !open) expectReply(await send('AUTH', ...login));
@@ -82,7 +82,7 @@ export const redisDriver: Driver<Send, RedisServer> = {
 };
 
 /** The value that follows a name in a flat list of names and values. */
-export function fieldOf(reply: Reply, name: string): Reply | undefined {
+export function getField(reply: Reply, name: string): Reply | undefined {
   if (!Array.isArray(reply)) return undefined;
   const index = reply.findIndex((item, position) => position % 2 === 0 && item === name);
   return index < 0 ? undefined : reply[index + 1];

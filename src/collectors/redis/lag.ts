@@ -1,5 +1,5 @@
 import { MetricError } from '../../support/errors.ts';
-import { expectList, fieldOf, type Send } from './driver.ts';
+import { expectList, getField, type Send } from './driver.ts';
 import { ErrorReply, type Reply } from './resp.ts';
 import type { AtOwner } from './topology.ts';
 
@@ -57,7 +57,7 @@ class RangeCounter {
  * of the group's position until the shorter side ends, and the reported lag serves only where they cannot be.
  */
 export async function measureLag(atOwner: AtOwner, key: string, { info, length }: GroupState): Promise<number> {
-  const [position, lag] = [fieldOf(info, 'last-delivered-id'), fieldOf(info, 'lag')];
+  const [position, lag] = [getField(info, 'last-delivered-id'), getField(info, 'lag')];
   if (typeof position !== 'string') {
     throw new MetricError('BadResponse', 'Redis gave no position for the group', 'check that it is Redis or Valkey');
   }

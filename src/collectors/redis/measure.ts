@@ -1,6 +1,6 @@
 import { MetricError } from '../../support/errors.ts';
-import { countOf } from '../connections/counts.ts';
-import { expectList, expectReply, fieldOf, type Send } from './driver.ts';
+import { parseCount } from '../connections/counts.ts';
+import { expectList, expectReply, getField, type Send } from './driver.ts';
 import { type GroupState, measureLag } from './lag.ts';
 import type { AtOwner } from './topology.ts';
 
@@ -17,12 +17,12 @@ const LENGTH_COMMANDS = new Map<unknown, string>([
 ]);
 
 async function count(send: Send, command: string, key: string): Promise<number> {
-  return countOf(expectReply(await send(command, key)), command, 'Redis');
+  return parseCount(expectReply(await send(command, key)), command, 'Redis');
 }
 
 async function readGroup(send: Send, key: string, group: string): Promise<GroupState> {
   const [groups, length] = await Promise.all([send('XINFO', 'GROUPS', key), count(send, 'XLEN', key)]);
-  const info = expectList(groups).find((each) => fieldOf(each, 'name') === group);
+  const info = expectList(groups).find((each) => getField(each, 'name') === group);
   if (info !== undefined) return { info, length };
   const what = `stream "${key}" has no consumer group "${group}"`;
   throw new MetricError('QueryRejected', what, 'check the name, or create it with XGROUP CREATE');
@@ -45,6 +45,6 @@ async function readKey(send: Send, key: string, group: string | undefined): Prom
 export async function measureKey(atOwner: AtOwner, key: string, backlog: Backlog | undefined): Promise<number> {
   const state = await atOwner((send) => readKey(send, key, backlog?.group));
   if (typeof state === 'number') return state;
-  const pending = backlog?.measure === 'lag' ? 0 : countOf(fieldOf(state.info, 'pending'), 'pending', 'Redis');
+  const pending = backlog?.measure === 'lag' ? 0 : parseCount(getField(state.info, 'pending'), 'pending', 'Redis');
   return backlog?.measure === 'pending' ? pending : pending + (await measureLag(atOwner, key, state));
 }

@@ -5,10 +5,10 @@ export class ErrorReply extends Error {}
 
 export type Reply = string | number | null | ErrorReply | Reply[];
 
-const DEEPEST = 8;
+const MAX_DEPTH = 8;
 /** An item can take three bytes to send and fifty to hold. */
-const MOST_ITEMS = 500_000;
-const LONGEST_LINE = 64 * 1024;
+const MAX_ITEMS = 500_000;
+const MAX_LINE_LENGTH = 64 * 1024;
 const INTEGER = /^-?\d{1,19}$/;
 
 export function encodeCommand(words: readonly string[]): string {
@@ -60,7 +60,7 @@ export class ReplyDecoder {
       return end + 2;
     }
     const end = data.indexOf('\r\n', start);
-    if (end < 0 && data.length - start > LONGEST_LINE) throw new SyntaxError('a RESP line is too long');
+    if (end < 0 && data.length - start > MAX_LINE_LENGTH) throw new SyntaxError('a RESP line is too long');
     if (end < 0) return undefined;
     this.#takeLine(data.toString('latin1', start, start + 1), data.toString('utf8', start + 1, end));
     return end + 2;
@@ -76,15 +76,15 @@ export class ReplyDecoder {
     if (length < 0) return this.#complete(null);
     if (type === '$') this.#bulkLength = length;
     else if (length === 0) this.#complete([]);
-    else if (this.#open.push({ items: [], length }) > DEEPEST) throw new SyntaxError('a RESP reply is too deep');
+    else if (this.#open.push({ items: [], length }) > MAX_DEPTH) throw new SyntaxError('a RESP reply is too deep');
   }
 
   #complete(reply: Reply): void {
     const parent = this.#open.at(-1);
     this.#items = parent ? this.#items + 1 : 0;
     if (!parent) return this.#onReply(reply);
-    if (this.#items > MOST_ITEMS)
-      throw new MetricError('LimitExceeded', `a reply of Redis has over ${MOST_ITEMS} items`, 'trim the stream');
+    if (this.#items > MAX_ITEMS)
+      throw new MetricError('LimitExceeded', `a reply of Redis has over ${MAX_ITEMS} items`, 'trim the stream');
     if (parent.items.push(reply) < parent.length) return;
     this.#open.pop();
     this.#complete(parent.items);

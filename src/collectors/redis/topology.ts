@@ -1,7 +1,7 @@
 import { MetricError } from '../../support/errors.ts';
 import { advertised } from '../connections/address.ts';
 import type { ConnectionPool } from '../connections/pool.ts';
-import { expectReply, fieldOf, type RedisServer, redisDriver, type Send } from './driver.ts';
+import { expectReply, getField, type RedisServer, redisDriver, type Send } from './driver.ts';
 import { ErrorReply } from './resp.ts';
 
 export interface Session {
@@ -12,7 +12,7 @@ export interface Session {
 /** `atOwner` for one session and seed. */
 export type AtOwner = <Result>(work: (send: Send) => Promise<Result>) => Promise<Result>;
 
-const MOST_REDIRECTS = 5;
+const MAX_REDIRECTS = 5;
 const REDIRECT = /^(MOVED|ASK) \d+ (.*):(\d+)$/;
 
 /** The server that holds the data. A sentinel is asked each time, so that a failover counts at once. */
@@ -29,7 +29,7 @@ export async function locateMaster({ pool, signal }: Session, server: RedisServe
   const master = { ...advertised(server, address[0], address[1]), sentinel: undefined };
   // HELLO tells the role as ROLE does, and needs no permission.
   const hello = await pool.use(redisDriver, master, signal, async (send) => expectReply(await send('HELLO', '2')));
-  if (fieldOf(hello, 'role') === 'master') return master;
+  if (getField(hello, 'role') === 'master') return master;
   const what = `the server that the sentinels of ${backend.name} name is not a master`;
   throw new MetricError('SourceUnreachable', what, 'wait for the failover to end');
 }
@@ -46,7 +46,7 @@ export async function atOwner<Result>(
   work: (send: Send) => Promise<Result>,
 ): Promise<Result> {
   let [server, migrating] = [seed, false];
-  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const outcome = await pool.use(redisDriver, server, signal, async (send) => {
       try {
         return { result: await work(migrating ? asking(send) : send) };
@@ -61,6 +61,6 @@ export async function atOwner<Result>(
     // An empty host means the one that answered.
     [server, migrating] = [advertised(server, host || server.host, port), kind === 'ASK'];
   }
-  const what = `${seed.backend.name} redirected more than ${MOST_REDIRECTS} times`;
+  const what = `${seed.backend.name} redirected more than ${MAX_REDIRECTS} times`;
   throw new MetricError('BadResponse', what, "check the cluster's health");
 }

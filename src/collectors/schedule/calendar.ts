@@ -25,12 +25,12 @@ function attempt<T>(read: () => T): T | undefined {
 }
 
 /** Sunday is 0. */
-export function weekdayOf(date: number): number {
+export function getWeekday(date: number): number {
   return (((date + FIRST_WEEKDAY_OF_1970) % 7) + 7) % 7;
 }
 
 /** When the zone's clocks show this time: a skipped time comes that much later, and a repeated one is its first. */
-export function instantOf(date: number, minute: number, timeZone: string): number {
+export function toInstant(date: number, minute: number, timeZone: string): number {
   const shown = new Date(date * DAY_MS + minute * MINUTE_MS).toISOString().slice(0, -1);
   return temporal().PlainDateTime.from(shown).toZonedDateTime(timeZone).epochMilliseconds;
 }

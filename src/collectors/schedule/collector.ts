@@ -6,14 +6,14 @@ import { invalidConfiguration } from '../../support/errors.ts';
 import type { Collector, Plan, Reading } from '../collector.ts';
 import {
   DAY_MINUTES,
-  instantOf,
+  toInstant,
   parseDate,
   parseInstant,
   parseTimeOfDay,
   parseTimeZone,
   parseWeekdays,
 } from './calendar.ts';
-import { type Entry, evaluate, type Timetable } from './timetable.ts';
+import { type ScheduleEntry, evaluate, type Timetable } from './timetable.ts';
 
 type Window = NonNullable<ScheduleConfig['windows']>[number];
 type OneOff = NonNullable<ScheduleConfig['dates']>[number];
@@ -21,7 +21,7 @@ type OneOff = NonNullable<ScheduleConfig['dates']>[number];
 export const SCHEDULE = 'schedule';
 const BARE_DATE = /^\d{4}-\d\d-\d\d$/;
 
-function weekly(window: Window, setting: string, shared: { timeZone: string; except: number[] }): Entry {
+function weekly(window: Window, setting: string, shared: { timeZone: string; except: number[] }): ScheduleEntry {
   const startMinute = parseTimeOfDay(window.start, `${setting}.start`);
   const end = parseTimeOfDay(window.end, `${setting}.end`);
   if (end % DAY_MINUTES === startMinute % DAY_MINUTES && end <= startMinute) {
@@ -29,11 +29,11 @@ function weekly(window: Window, setting: string, shared: { timeZone: string; exc
   }
   const weekdays = (window.days ?? ['Sun-Sat']).flatMap((text) => parseWeekdays(text, `${setting}.days`));
   const endMinute = end < startMinute ? end + DAY_MINUTES : end;
-  return { ...shared, value: window.value, weekdays: [...new Set(weekdays)], startMinute, endMinute, leastMs: 0 };
+  return { ...shared, value: window.value, weekdays: [...new Set(weekdays)], startMinute, endMinute, minMs: 0 };
 }
 
 /** A bare date stands for the whole of that day. */
-function oneOff({ start, end, value }: OneOff, setting: string, timeZone: string): Entry {
+function oneOff({ start, end, value }: OneOff, setting: string, timeZone: string): ScheduleEntry {
   if (end === undefined && !BARE_DATE.test(start)) {
     throw invalidConfiguration(`${setting} has a time of day and no end`, 'add end');
   }
@@ -41,7 +41,7 @@ function oneOff({ start, end, value }: OneOff, setting: string, timeZone: string
   const span = {
     start: parseInstant(start, timeZone, `${setting}.start`),
     end: BARE_DATE.test(last)
-      ? instantOf(parseDate(last, `${setting}.end`), DAY_MINUTES, timeZone)
+      ? toInstant(parseDate(last, `${setting}.end`), DAY_MINUTES, timeZone)
       : parseInstant(last, timeZone, `${setting}.end`),
   };
   if (span.end <= span.start) throw invalidConfiguration(`${setting} does not end after it starts`, 'move its end');

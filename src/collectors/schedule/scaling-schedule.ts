@@ -1,4 +1,4 @@
-import { titleOf } from '../../kube/names.ts';
+import { formatTitle } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { notListedYet, type Watch, type WatchedResource } from '../../kube/watch.ts';
 import type { Clock } from '../../support/clock.ts';
@@ -8,11 +8,11 @@ import { didYouMean } from '../../support/nearest.ts';
 import type { Collector, Plan, Subject } from '../collector.ts';
 import { DAY_MINUTES, parseInstant, parseTimeOfDay, parseTimeZone, parseWeekdays } from './calendar.ts';
 import { readTimetable } from './collector.ts';
-import type { Entry, Timetable, WeeklyEntry } from './timetable.ts';
+import type { ScheduleEntry, Timetable, WeeklyEntry } from './timetable.ts';
 
 export const SCALING_SCHEDULE = 'scaling-schedule';
-const MOST_ENTRIES = 500;
-const MOST_REPEATING = 64;
+const MAX_ENTRIES = 500;
+const MAX_REPEATING = 64;
 
 const ZALANDO = { group: 'zalando.org', versions: ['v1'] };
 export const SCHEDULE_RESOURCES: readonly WatchedResource[] = [
@@ -66,7 +66,7 @@ function repeating(
   { period }: RawEntry,
   setting: string,
   defaults: ScheduleDefaults,
-): Omit<WeeklyEntry, 'value' | 'leastMs'> {
+): Omit<WeeklyEntry, 'value' | 'minMs'> {
   if (!period) throw invalidConfiguration(`${setting} is Repeating and has no period`, 'add one');
   const startMinute = parseTimeOfDay(period.startTime ?? '', `${setting}.period.startTime`);
   const end = period.endTime ? parseTimeOfDay(period.endTime, `${setting}.period.endTime`) : startMinute;
@@ -81,27 +81,27 @@ function repeating(
   };
 }
 
-function entryOf(raw: RawEntry, setting: string, defaults: ScheduleDefaults): Entry {
+function parseEntry(raw: RawEntry, setting: string, defaults: ScheduleDefaults): ScheduleEntry {
   const value = Number(raw.value ?? Number.NaN);
   if (!Number.isFinite(value)) throw invalidConfiguration(`${setting} has no value`, 'add a whole number');
-  const leastMs = minutes(raw.durationMinutes, `${setting}.durationMinutes`);
-  if (raw.type === 'Repeating') return { ...repeating(raw, setting, defaults), value, leastMs };
+  const minMs = minutes(raw.durationMinutes, `${setting}.durationMinutes`);
+  if (raw.type === 'Repeating') return { ...repeating(raw, setting, defaults), value, minMs };
   if (raw.type !== 'OneTime')
     throw invalidConfiguration(`${setting} has an unknown type`, 'write OneTime or Repeating');
   if (!raw.date) throw invalidConfiguration(`${setting} is OneTime and has no date`, 'add one');
   const start = parseInstant(raw.date, defaults.timeZone, `${setting}.date`);
   const end = raw.endDate ? parseInstant(raw.endDate, defaults.timeZone, `${setting}.endDate`) : start;
-  return { start, end: Math.max(end, start + leastMs), value };
+  return { start, end: Math.max(end, start + minMs), value };
 }
 
-function timetableOf({ spec }: RawScalingSchedule, defaults: ScheduleDefaults): Timetable {
+function toTimetable({ spec }: RawScalingSchedule, defaults: ScheduleDefaults): Timetable {
   const { schedules = [], scalingWindowDurationMinutes: ramp } = spec ?? {};
-  if (schedules.length > MOST_ENTRIES || schedules.filter(({ type }) => type === 'Repeating').length > MOST_REPEATING) {
-    const what = `it has over ${MOST_ENTRIES} schedules, or over ${MOST_REPEATING} Repeating ones`;
+  if (schedules.length > MAX_ENTRIES || schedules.filter(({ type }) => type === 'Repeating').length > MAX_REPEATING) {
+    const what = `it has over ${MAX_ENTRIES} schedules, or over ${MAX_REPEATING} Repeating ones`;
     throw new MetricError('LimitExceeded', what, 'remove past ones, or split it');
   }
   return {
-    entries: schedules.map((raw, index) => entryOf(raw, `schedules[${index}]`, defaults)),
+    entries: schedules.map((raw, index) => parseEntry(raw, `schedules[${index}]`, defaults)),
     rampMs: ramp === undefined ? defaults.rampMs : minutes(ramp, 'scalingWindowDurationMinutes'),
     rampSteps: defaults.rampSteps,
     wholeSteps: true,
@@ -112,7 +112,7 @@ export function trimScalingSchedule(raw: RawScalingSchedule, defaults: ScheduleD
   const { namespace = '', name, uid } = raw.metadata;
   const identity = { namespace, name, uid, active: raw.status?.active };
   try {
-    return { ...identity, timetable: timetableOf(raw, defaults) };
+    return { ...identity, timetable: toTimetable(raw, defaults) };
   } catch (error) {
     return { ...identity, timetable: asMetricError(error) };
   }
@@ -131,7 +131,7 @@ function plan({ resource, watch }: WatchedSchedules, subject: Subject): Plan<Tim
   }
   if (timetable instanceof MetricError)
     throw new MetricError(timetable.reason, `${kind} ${name}: ${timetable.what}`, timetable.fix);
-  return { request: timetable, description: titleOf({ kind, namespace, name }) };
+  return { request: timetable, description: formatTitle({ kind, namespace, name }) };
 }
 
 /** The timetable is part of the plan, so that an edit or a deletion takes effect at once. */

@@ -1,5 +1,5 @@
 import { DAY_MS, MINUTE_MS } from '../../support/duration.ts';
-import { instantOf, weekdayOf } from './calendar.ts';
+import { toInstant, getWeekday } from './calendar.ts';
 
 /** Epoch milliseconds. The end is not part of it. */
 interface Span {
@@ -15,16 +15,16 @@ export interface WeeklyEntry {
   /** Counts from the same midnight as `startMinute`, so it may reach into the next day. */
   endMinute: number;
   /** It lasts at least this long. */
-  leastMs: number;
+  minMs: number;
   /** Dates on which it does not start. */
   except: number[];
 }
 
-export type Entry = WeeklyEntry | (Span & { value: number });
+export type ScheduleEntry = WeeklyEntry | (Span & { value: number });
 
 /** What a `schedule` block and a ScalingSchedule both come to. Plain JSON. */
 export interface Timetable {
-  entries: Entry[];
+  entries: ScheduleEntry[];
   /** How long before its start an entry begins to rise, and how long after its end it takes to fall. */
   rampMs: number;
   rampSteps: number;
@@ -33,12 +33,12 @@ export interface Timetable {
 }
 
 function occurrence(entry: WeeklyEntry, date: number): Span {
-  const { startMinute, endMinute, timeZone, leastMs } = entry;
-  const start = instantOf(date, startMinute, timeZone);
-  const written = instantOf(date, endMinute, timeZone);
+  const { startMinute, endMinute, timeZone, minMs } = entry;
+  const start = toInstant(date, startMinute, timeZone);
+  const written = toInstant(date, endMinute, timeZone);
   // When the clocks go forward, a start can move past its end. The window then keeps its usual length.
   const end = written > start ? written : start + (endMinute - startMinute) * MINUTE_MS;
-  return { start, end: Math.max(end, start + leastMs) };
+  return { start, end: Math.max(end, start + minMs) };
 }
 
 // Time zone arithmetic is slow, and its result holds until the next start.
@@ -52,7 +52,7 @@ function nearestOccurrences(entry: WeeklyEntry, now: number): Span[] {
   const except = new Set(entry.except);
   const search = (from: number, direction: 1 | -1, fits: (span: Span) => boolean): Span => {
     for (let date = from; ; date += direction) {
-      const span = entry.weekdays.includes(weekdayOf(date)) && !except.has(date) && occurrence(entry, date);
+      const span = entry.weekdays.includes(getWeekday(date)) && !except.has(date) && occurrence(entry, date);
       if (span && fits(span)) return span;
     }
   };

@@ -10,16 +10,16 @@ import { Round, type ScrapeRequest } from './round.ts';
 import { compileMatcher, parseSeriesSelector, type SeriesSelector } from './series-selector.ts';
 import { SharedPages } from './shared-pages.ts';
 
-const [SHORTEST_WINDOW_MS, QUANTILE_WINDOW_MS, LONGEST_WINDOW_MS] = [2000, 60_000, 3_600_000];
+const [MIN_WINDOW_MS, QUANTILE_WINDOW_MS, MAX_WINDOW_MS] = [2000, 60_000, 3_600_000];
 
-function windowOf({ rate, quantile }: ScrapeConfig): number | undefined {
+function readWindow({ rate, quantile }: ScrapeConfig): number | undefined {
   if (rate === undefined && quantile === undefined) return undefined;
   const windowMs = durationOr(rate, QUANTILE_WINDOW_MS);
-  if (windowMs >= SHORTEST_WINDOW_MS && windowMs <= LONGEST_WINDOW_MS) return windowMs;
+  if (windowMs >= MIN_WINDOW_MS && windowMs <= MAX_WINDOW_MS) return windowMs;
   throw invalidConfiguration(`rate cannot be ${formatDuration(windowMs)}`, 'write a window from 2s to 1h');
 }
 
-function selectorOf({ series, quantile, aggregator }: ScrapeConfig, { subject }: PlanContext): SeriesSelector {
+function readSelector({ series, quantile, aggregator }: ScrapeConfig, { subject }: PlanContext): SeriesSelector {
   const { name, matchers } = parseSeriesSelector(series);
   const expanded = matchers.map((matcher) => {
     const escapeValue = (value: string): string =>
@@ -52,9 +52,9 @@ function describe({ selector, windowMs, quantile, aggregator }: ScrapeRequest): 
 function plan(config: ScrapeConfig, context: PlanContext): Plan<ScrapeRequest> {
   const { endpoint, backend, shown } = planEndpoint(config, context, '/metrics');
   const { quantile, aggregator } = config;
-  const windowMs = windowOf(config);
+  const windowMs = readWindow(config);
   const { namespace } = context.subject;
-  const request = { namespace, endpoint, selector: selectorOf(config, context), windowMs, quantile, aggregator };
+  const request = { namespace, endpoint, selector: readSelector(config, context), windowMs, quantile, aggregator };
   return {
     request,
     backend,

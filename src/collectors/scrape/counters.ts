@@ -4,7 +4,7 @@ import type { Point } from './selection.ts';
 /** Scrapes closer together than this part of the window are merged, which bounds memory at any pace. */
 const FRAMES_PER_WINDOW = 16;
 /** One hung pod stretches each round to the timeout, and that must not cost the others a short window. */
-const LEAST_GAP_ALLOWED_MS = 30_000;
+const MIN_ALLOWED_GAP_MS = 30_000;
 
 interface Counter {
   last: number;
@@ -41,7 +41,7 @@ export class CounterWindow {
 
   /** After a gap this long, an increase cannot be said to belong to the window. */
   isStale(now: number): boolean {
-    return now - (this.#times.at(-1) ?? now) > this.#windowMs + Math.max(this.#windowMs, LEAST_GAP_ALLOWED_MS);
+    return now - (this.#times.at(-1) ?? now) > this.#windowMs + Math.max(this.#windowMs, MIN_ALLOWED_GAP_MS);
   }
 
   /** Undefined until there are two scrapes. */
@@ -56,7 +56,7 @@ export class CounterWindow {
     if (spanMs === 0) return undefined;
     const rates = [...this.#counters.values()].map((counter) => ({
       bound: counter.bound,
-      value: Number.isFinite(counter.last) ? (increaseOf(counter) * 1000) / spanMs : Number.NaN,
+      value: Number.isFinite(counter.last) ? (getIncrease(counter) * 1000) / spanMs : Number.NaN,
     }));
     return { points: rates, covered: spanMs >= this.#windowMs && this.#coverage.covers(this.#times[0] ?? 0) };
   }
@@ -87,7 +87,7 @@ export class CounterWindow {
     if (step < this.#windowMs / FRAMES_PER_WINDOW) this.#dropFrame(-2);
     while (now - (times[1] ?? now) >= this.#windowMs) this.#dropFrame(0);
     for (const [identity, counter] of this.#counters) {
-      if (!counter.present && increaseOf(counter) === 0) this.#counters.delete(identity);
+      if (!counter.present && getIncrease(counter) === 0) this.#counters.delete(identity);
     }
   }
 
@@ -109,11 +109,11 @@ function validateCounts(points: ReadonlyMap<string, Point>): ReadonlyMap<string,
 
 /** Whatever a counter counted between the last scrape and its reset, or its leaving, is lost. */
 function hidesLoad(counter: Counter, point: Point | undefined): boolean {
-  if (!point) return counter.present && increaseOf(counter) > 0;
+  if (!point) return counter.present && getIncrease(counter) > 0;
   const growth = point.value - counter.last;
   return growth < 0 || !Number.isFinite(growth);
 }
 
-function increaseOf({ totals }: Counter): number {
+function getIncrease({ totals }: Counter): number {
   return (totals.at(-1) ?? 0) - (totals[0] ?? 0);
 }

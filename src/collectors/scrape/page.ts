@@ -3,10 +3,10 @@ import { setImmediate } from 'node:timers/promises';
 import { MetricError } from '../../support/errors.ts';
 import { type Format, parseSample, type Sample } from './line.ts';
 
-export const LONGEST_LINE = 65_536;
+export const MAX_LINE_LENGTH = 65_536;
 const BYTES_PER_TURN = 16_384;
 
-export function formatOf(contentType: string | undefined): Format {
+export function detectFormat(contentType: string | undefined): Format {
   return contentType?.trim().toLowerCase().startsWith('application/openmetrics-text') ? 'openmetrics' : 'text';
 }
 
@@ -40,8 +40,8 @@ class PageParser {
   }
 
   #checkLength(line: string): void {
-    if (line.length <= LONGEST_LINE) return;
-    const what = `line ${this.#lineNumber + 1} of the page is over ${LONGEST_LINE} characters long`;
+    if (line.length <= MAX_LINE_LENGTH) return;
+    const what = `line ${this.#lineNumber + 1} of the page is over ${MAX_LINE_LENGTH} characters long`;
     throw new MetricError('LimitExceeded', what, 'check the port and the path, or shorten its labels');
   }
 

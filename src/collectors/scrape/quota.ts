@@ -1,6 +1,6 @@
 import { getOrCreate } from '../../support/records.ts';
 
-export const MOST_COUNTERS_PER_NAMESPACE = 200_000;
+export const MAX_COUNTERS_PER_NAMESPACE = 200_000;
 const IDLE_MS = 120_000;
 
 /** The rate windows of one collection. */
@@ -34,7 +34,7 @@ export class CounterQuota {
         share.counters = 0;
         shares.delete(share);
       }
-      return shares.values().reduce((total, share) => total + share.counters, 0) <= MOST_COUNTERS_PER_NAMESPACE;
+      return shares.values().reduce((total, share) => total + share.counters, 0) <= MAX_COUNTERS_PER_NAMESPACE;
     };
     if (evict((share) => !share.windows.deref()) || evict(({ at }) => now - at > IDLE_MS)) return true;
     evict((share) => share === own);

@@ -6,15 +6,15 @@ import { getOrCreate } from '../../support/records.ts';
 import { type Aggregator, aggregate } from '../aggregate.ts';
 import type { CollectContext, CollectorServices, Reading } from '../collector.ts';
 import { readEachPod } from '../each-pod.ts';
-import { addressOf, type Endpoint } from '../endpoint.ts';
+import { resolveAddress, type Endpoint } from '../endpoint.ts';
 import { CounterWindow } from './counters.ts';
 import { histogramQuantile } from './quantile.ts';
-import { type CounterQuota, MOST_COUNTERS_PER_NAMESPACE } from './quota.ts';
+import { type CounterQuota, MAX_COUNTERS_PER_NAMESPACE } from './quota.ts';
 import type { Point, Query } from './selection.ts';
 import { compileMatcher, type SeriesSelector } from './series-selector.ts';
-import { LONGEST_REUSE_MS, type SharedPages } from './shared-pages.ts';
+import { MAX_REUSE_MS, type SharedPages } from './shared-pages.ts';
 
-const MOST_SERIES_PER_METRIC = 100_000;
+const MAX_SERIES_PER_METRIC = 100_000;
 /** How old another metric's scrape may be, to be served as the present value. */
 const REUSE_MS = 2000;
 
@@ -81,7 +81,7 @@ export class Round {
     const { windows } = this.#state;
     const counters = windows.values().reduce((total, { size }) => total + size, 0);
     if (this.#quota.admit(namespace, windows, counters, this.#services.clock.monotonic())) return;
-    const what = `the rates of namespace ${namespace} follow over ${MOST_COUNTERS_PER_NAMESPACE} series in all`;
+    const what = `the rates of namespace ${namespace} follow over ${MAX_COUNTERS_PER_NAMESPACE} series in all`;
     throw new MetricError('LimitExceeded', what, 'add label matchers to series');
   }
 
@@ -102,11 +102,11 @@ export class Round {
   }
 
   #checkSize(): void {
-    if (this.#seen.series <= MOST_SERIES_PER_METRIC) return;
+    if (this.#seen.series <= MAX_SERIES_PER_METRIC) return;
     this.#state.windows.clear();
     throw new MetricError(
       'LimitExceeded',
-      `over ${MOST_SERIES_PER_METRIC} series match in all`,
+      `over ${MAX_SERIES_PER_METRIC} series match in all`,
       'add label matchers to series',
     );
   }
@@ -115,9 +115,9 @@ export class Round {
     const { endpoint, windowMs, quantile, aggregator } = this.#request;
     const { backend } = this.#context;
     this.#checkSize();
-    const reuseMs = windowMs === undefined ? REUSE_MS : Math.min(windowMs / 4, LONGEST_REUSE_MS);
+    const reuseMs = windowMs === undefined ? REUSE_MS : Math.min(windowMs / 4, MAX_REUSE_MS);
     const since = this.#services.clock.monotonic() - reuseMs;
-    const address = addressOf(endpoint, backend, pod);
+    const address = resolveAddress(endpoint, backend, pod);
     const request = { source: this.#source, pod: pod?.uid ?? '', address, query: this.#state.query, since, signal };
     const { selection, at } = await this.#pages.read(request, this.#state).catch((error: unknown) => {
       this.#state.windows.get(request.pod)?.miss();

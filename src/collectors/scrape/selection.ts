@@ -5,8 +5,8 @@ import { compareText } from '../../support/records.ts';
 import type { Sample } from './line.ts';
 import type { LabelTest } from './series-selector.ts';
 
-const MOST_SERIES_PER_PAGE = 10_000;
-const MOST_STEPS_PER_SAMPLE = 500_000;
+const MAX_SERIES_PER_PAGE = 10_000;
+const MAX_STEPS_PER_SAMPLE = 500_000;
 const STEPS_PER_TURN = 100_000;
 const STEPS_TO_KEEP = 100;
 
@@ -45,7 +45,7 @@ export class Selection {
     this.named++;
     const { tests, name } = this.query;
     const steps = tests.reduce((sum, { label, cost }) => sum + cost * (1 + (labels.get(label)?.length ?? 0)), 1);
-    if (steps > MOST_STEPS_PER_SAMPLE)
+    if (steps > MAX_STEPS_PER_SAMPLE)
       return this.#refuse(`a label of ${name} is too long for its pattern`, 'simplify the pattern');
     if (!tests.every((test) => test.passes(labels.get(test.label) ?? ''))) return steps;
     const identity = hash('sha256', JSON.stringify([...labels].sort(([a], [b]) => compareText(a, b))), 'base64');
@@ -54,9 +54,9 @@ export class Selection {
       this.points.set(identity, { value, bound: parseNumber(labels.get('le') ?? '') });
       if (at !== undefined) this.sampledAt = Math.min(at, this.sampledAt ?? at);
     }
-    if (this.points.size <= MOST_SERIES_PER_PAGE) return steps + STEPS_TO_KEEP;
+    if (this.points.size <= MAX_SERIES_PER_PAGE) return steps + STEPS_TO_KEEP;
     return this.#refuse(
-      `over ${MOST_SERIES_PER_PAGE} series of ${name} match on one page`,
+      `over ${MAX_SERIES_PER_PAGE} series of ${name} match on one page`,
       'add label matchers to series',
     );
   }

@@ -20,7 +20,7 @@ export interface LabelTest {
   passes(value: string): boolean;
 }
 
-const MOST_MATCHERS = 16;
+const MAX_MATCHERS = 16;
 const EXAMPLE = 'write it like hits_total{code="200"}; functions belong in rate, quantile and aggregator';
 /** Exporters write one bound as "1" or as "1.0", and Prometheus 3 shows it as the latter. */
 const NUMERIC_LABELS = new Set(['le', 'quantile']);
@@ -48,7 +48,7 @@ export function parseSeriesSelector(text: string): SeriesSelector {
   if (scanner.skip('{')) {
     for (let more = true; !scanner.skip('}'); more = scanner.skip(',')) {
       if (!more) throw scanner.error('lacks a "," or a "}"', EXAMPLE);
-      if (all.push(takeMatcher(scanner)) > MOST_MATCHERS)
+      if (all.push(takeMatcher(scanner)) > MAX_MATCHERS)
         throw scanner.error('has too many matchers', 'use fewer than 16');
     }
   }
@@ -58,7 +58,7 @@ export function parseSeriesSelector(text: string): SeriesSelector {
   return { name: name.value, matchers: all.filter((matcher) => matcher !== name) };
 }
 
-function regexOf({ label, value }: Matcher): Regex {
+function compilePattern({ label, value }: Matcher): Regex {
   // As in Prometheus, "." also matches a line break.
   return compileRegex(`(?s)${value}`, `the pattern for "${label}" in series`);
 }
@@ -68,7 +68,7 @@ export function compileMatcher(matcher: Matcher): LabelTest {
   const { label, operator, value: wanted } = matcher;
   const negated = operator.startsWith('!');
   if (operator.endsWith('~')) {
-    const regex = regexOf(matcher);
+    const regex = compilePattern(matcher);
     return { label, cost: regex.programSize(), passes: (value) => regex.testExact(value) !== negated };
   }
   const number = NUMERIC_LABELS.has(label) ? parseNumber(wanted) : undefined;

@@ -6,15 +6,15 @@ import type { Cancel } from '../../support/clock.ts';
 import { untilAborted } from '../../support/time-limit.ts';
 import type { CollectorServices } from '../collector.ts';
 import type { PageAddress } from '../endpoint.ts';
-import { formatOf, readSamples } from './page.ts';
+import { detectFormat, readSamples } from './page.ts';
 import { type Query, type Selection, selectAll } from './selection.ts';
 
-const LARGEST_PAGE = 32 * 2 ** 20;
+const MAX_PAGE_BYTES = 32 * 2 ** 20;
 /** The longest that a page is kept for other metrics. */
-export const LONGEST_REUSE_MS = 15_000;
+export const MAX_REUSE_MS = 15_000;
 const QUERY_LIFETIME_MS = 600_000;
-const MOST_QUERIES_PER_SOURCE = 32;
-const MOST_SOURCES = 4096;
+const MAX_QUERIES_PER_SOURCE = 32;
+const MAX_SOURCES = 4096;
 /** Text comes first, so that names are those that curl shows: OpenMetrics may add "_total". */
 const ACCEPT = 'text/plain;version=0.0.4, application/openmetrics-text;version=1.0.0;q=0.5, */*;q=0.1';
 
@@ -49,7 +49,7 @@ interface Scrape {
 /** Lets one scrape serve every metric of a pod. Pages are not kept, only what those metrics select from them. */
 export class SharedPages {
   readonly #services: Pick<CollectorServices, 'clock' | 'http'>;
-  readonly #wanted = new LRUCache<string, Map<string, { query: Query; until: number }>>({ max: MOST_SOURCES });
+  readonly #wanted = new LRUCache<string, Map<string, { query: Query; until: number }>>({ max: MAX_SOURCES });
   readonly #scrapes = new Map<string, Scrape>();
   /** One page for each turn of the event loop, or a turn would grow with the number of pages being read. */
   readonly #turns = pLimit(1);
@@ -62,7 +62,7 @@ export class SharedPages {
   announce(source: string, query: Query): void {
     const now = this.#services.clock.monotonic();
     const others = [...(this.#wanted.get(source) ?? [])].filter(([key, { until }]) => key !== query.key && until > now);
-    const wanted = new Map(others.slice(1 - MOST_QUERIES_PER_SOURCE));
+    const wanted = new Map(others.slice(1 - MAX_QUERIES_PER_SOURCE));
     this.#wanted.set(source, wanted.set(query.key, { query, until: now + QUERY_LIFETIME_MS }));
   }
 
@@ -101,7 +101,7 @@ export class SharedPages {
       readers: new Set(),
       waiting: 0,
       abandon,
-      cancelExpiry: clock.after(LONGEST_REUSE_MS, () => this.#scrapes.delete(key)),
+      cancelExpiry: clock.after(MAX_REUSE_MS, () => this.#scrapes.delete(key)),
     };
     this.#scrapes.set(key, scrape);
     return scrape;
@@ -111,14 +111,14 @@ export class SharedPages {
     const { clock, http } = this.#services;
     try {
       const headers = { accept: ACCEPT };
-      const response = await http.stream({ ...address, headers, signal: abandon.signal, maxBytes: LARGEST_PAGE });
+      const response = await http.stream({ ...address, headers, signal: abandon.signal, maxBytes: MAX_PAGE_BYTES });
       const at = clock.monotonic();
       if (response.status !== 200) throw statusError(response, address.backend.name);
       const nextTurn = async (): Promise<void> => {
         await this.#turns(() => setImmediate());
         abandon.signal.throwIfAborted();
       };
-      const samples = readSamples(response.body, formatOf(response.headers['content-type']), nextTurn);
+      const samples = readSamples(response.body, detectFormat(response.headers['content-type']), nextTurn);
       return { selections: await selectAll(samples, queries, nextTurn), at };
     } catch (error) {
       // Drops the connection, and keeps the failure from being served to a later reader.

@@ -52,7 +52,7 @@ export function createSkipperCollector(
 ): Collector<SkipperConfig, SkipperRequest> {
   const runner = createQueryRunner(services);
 
-  function shareOf(object: Ingress & RouteGroup, { kind, backend, weight }: SkipperRequest): number {
+  function readShare(object: Ingress & RouteGroup, { kind, backend, weight }: SkipperRequest): number {
     if (weight !== undefined) return weight / 100;
     return kind === 'Ingress' ? ingressShare(object, backend, weightAnnotations) : routeGroupShare(object, backend);
   }
@@ -85,7 +85,7 @@ export function createSkipperCollector(
       const hosts =
         (kind === 'Ingress' ? object.spec?.rules?.flatMap(({ host }) => host || []) : object.spec?.hosts) ?? [];
       if (hosts.length === 0) throw invalidConfiguration(`${kind} ${namespace}/${name} has no hosts`, 'give it one');
-      const share = shareOf(object, request);
+      const share = readShare(object, request);
       if (share === 0) return { kind: 'value', value: 0 };
       const subject: Subject = { namespace, type: 'Object', name: METRIC, selector: [] };
       const plan = planQuery(rateQuery(SKIPPER_COUNTER, hosts, share), { backend: plannedBackend(context), subject });

@@ -26,7 +26,7 @@ const RATE_SUFFIX = /(?<=.)_per_second$/;
 /** Words that not every PromQL parser reads as a metric's name. */
 const RESERVED =
   /^(?:anchored|and|atan2|bool|by|end|fill(?:_left|_right)?|group_left|group_right|ignoring|inf|nan|offset|on|or|smoothed|start|unless|without)$/i;
-const LONGEST_STEM = 38;
+const MAX_STEM_LENGTH = 38;
 
 function subjectMatchers({ type, object }: Subject): string[] {
   if (type === 'Pods') return ['pod!=""'];
@@ -71,7 +71,7 @@ export function prometheusAutogenerator(conventions: QueryConventions): Autogene
     const words =
       subject.name
         .toLowerCase()
-        .slice(0, LONGEST_STEM)
+        .slice(0, MAX_STEM_LENGTH)
         .match(/[a-z0-9]+/g) ?? [];
     const name = ['autogen', ...words, fingerprint(query).slice(0, 16)].join('-');
     return { origin: { kind: 'generated', name }, collector: 'prometheus', config: { query }, common: {} };

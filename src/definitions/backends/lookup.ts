@@ -10,7 +10,7 @@ import { didYouMean } from '../../support/nearest.ts';
 import type { BackendLookup } from '../definition.ts';
 import { expandHeaders, hasTemplates } from './header-templates.ts';
 import { BackendError, type BackendObject } from './objects.ts';
-import { urlsOf } from './spec.ts';
+import { readUrls } from './spec.ts';
 import type { BackendStore } from './store.ts';
 
 export interface BackendsOptions {
@@ -85,7 +85,7 @@ export class Backends implements BackendLookup {
     const flagged = [...this.#fromFlags.values()].filter(
       ({ prometheus }) => flagSelector.length > 0 || prometheus?.enforceNamespaceLabel,
     );
-    return [...objects.map(({ title, spec }) => ({ name: title, urls: urlsOf(spec) })), ...flagged].flatMap(
+    return [...objects.map(({ title, spec }) => ({ name: title, urls: readUrls(spec) })), ...flagged].flatMap(
       ({ name, urls }) =>
         urls
           .flatMap((text) => URL.parse(text) ?? [])
@@ -120,7 +120,7 @@ export class Backends implements BackendLookup {
     return invalidConfiguration(what, didYouMean(name, names, 'create it'));
   }
 
-  #labelsOf(namespace: string): Labels {
+  #getNamespaceLabels(namespace: string): Labels {
     const { namespaces } = this.#options;
     const found = namespaces.get('', namespace);
     if (found) return found.labels;
@@ -129,15 +129,15 @@ export class Backends implements BackendLookup {
   }
 
   #admits(selector: Selector, namespace: string): boolean {
-    return selector.length === 0 || matchesSelector(selector, this.#labelsOf(namespace));
+    return selector.length === 0 || matchesSelector(selector, this.#getNamespaceLabels(namespace));
   }
 
   #backendFor(object: BackendObject, namespace: string): Backend {
-    const backend = this.#options.store.outcomeOf(object);
+    const backend = this.#options.store.resolveBackend(object);
     if (backend instanceof MetricError) throw backend;
     if (!hasTemplates(object.spec.headers)) return backend;
     try {
-      const expanded = expandHeaders(object.spec.headers ?? {}, namespace, () => this.#labelsOf(namespace));
+      const expanded = expandHeaders(object.spec.headers ?? {}, namespace, () => this.#getNamespaceLabels(namespace));
       return makeBackend({ ...backend, headers: { ...expanded, ...backend.headers } });
     } catch (error) {
       throw new BackendError(object.title, error);

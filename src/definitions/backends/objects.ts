@@ -3,7 +3,7 @@ import clusterBackendSchema from '../../../schemas/cluster-backend.json' with { 
 import type { Validator } from '../../collectors/validator.ts';
 import type { ClusterBackendSpec } from '../../generated/cluster-backend.ts';
 import type { Condition } from '../../kube/conditions.ts';
-import { titleOf } from '../../kube/names.ts';
+import { formatTitle } from '../../kube/names.ts';
 import type { KubeObject, Labels } from '../../kube/objects.ts';
 import { fromLabelSelector, type Selector } from '../../kube/selector.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
@@ -71,7 +71,7 @@ function roughSelector(matchLabels: Labels | undefined): Selector {
 export function trimBackend(raw: RawBackend, resource: WatchedResource, validator: Validator): BackendObject {
   const { name, uid, generation } = raw.metadata;
   const namespace = resource.namespaced ? (raw.metadata.namespace ?? '') : '';
-  const title = titleOf({ kind: resource.kind, namespace, name });
+  const title = formatTitle({ kind: resource.kind, namespace, name });
   const written = raw.spec ?? {};
   const selector = roughSelector(written.namespaceSelector?.matchLabels);
   const object: BackendObject = {

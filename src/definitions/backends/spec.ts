@@ -14,12 +14,12 @@ type Auth = NonNullable<Spec['auth']>;
 type Source = NonNullable<NonNullable<Spec['tls']>['ca']>;
 type Read = (reference: Reference) => string;
 
-function textOf({ value, secretKeyRef, configMapKeyRef }: Source, read: Read): string {
+function readText({ value, secretKeyRef, configMapKeyRef }: Source, read: Read): string {
   if (secretKeyRef) return read({ kind: 'Secret', ...secretKeyRef });
   return configMapKeyRef ? read({ kind: 'ConfigMap', ...configMapKeyRef }) : (value ?? '');
 }
 
-export function urlsOf({ url, failoverUrls }: Spec): string[] {
+export function readUrls({ url, failoverUrls }: Spec): string[] {
   return [url ?? [], failoverUrls ?? []].flat();
 }
 
@@ -58,7 +58,7 @@ export function checkSpec(spec: Spec, title: string, isTenants: boolean): void {
   if (spec.url === undefined && spec.failoverUrls?.length) {
     throw invalidConfiguration('it has failoverUrls but no url', 'move the first of them to url');
   }
-  for (const url of urlsOf(spec)) parseUrl(url, url === spec.url ? 'url' : 'an entry of failoverUrls');
+  for (const url of readUrls(spec)) parseUrl(url, url === spec.url ? 'url' : 'an entry of failoverUrls');
   const secretNames = (spec.secretHeaders ?? []).map(({ name }): [string, string] => [name, '']);
   checkedHeaders({ ...spec.headers, ...Object.fromEntries(secretNames) }, title);
   checkTemplates(spec.headers ?? {});
@@ -67,8 +67,8 @@ export function checkSpec(spec: Spec, title: string, isTenants: boolean): void {
   checkAuth(spec.auth ?? {}, isTenants);
 }
 
-function authOf({ bearerToken, basic, oauth2, sigv4, gcp }: Auth, read: Read): BackendAuth | undefined {
-  const text = (source: Source | undefined): string => textOf(source ?? {}, read);
+function readAuth({ bearerToken, basic, oauth2, sigv4, gcp }: Auth, read: Read): BackendAuth | undefined {
+  const text = (source: Source | undefined): string => readText(source ?? {}, read);
   if (bearerToken) return { type: 'bearer', token: text(bearerToken).trim() };
   if (basic) return { type: 'basic', username: text(basic.username), password: text(basic.password) };
   if (oauth2)
@@ -90,8 +90,8 @@ function parsePem<T>(path: string, expected: string, parse: () => T): T {
   }
 }
 
-function tlsOf(tls: NonNullable<Spec['tls']>, read: Read): BackendTls {
-  const [ca, cert, key] = [tls.ca, tls.cert, tls.key].map((source) => source && textOf(source, read));
+function readTls(tls: NonNullable<Spec['tls']>, read: Read): BackendTls {
+  const [ca, cert, key] = [tls.ca, tls.cert, tls.key].map((source) => source && readText(source, read));
   if (ca !== undefined) parsePem('tls.ca', 'a certificate', () => new X509Certificate(ca));
   if (cert !== undefined && key !== undefined) {
     const certificate = parsePem('tls.cert', 'a certificate', () => new X509Certificate(cert));
@@ -109,14 +109,14 @@ export function resolveSpec(spec: Spec, title: string, read: Read): Omit<Backend
   const queryOffsetMs = durationOr(spec.queryOffset, 0);
   const headers = (spec.secretHeaders ?? []).map(({ name, secretKeyRef }): [string, string] => [
     name,
-    textOf({ secretKeyRef }, read),
+    readText({ secretKeyRef }, read),
   ]);
   return {
     name: title,
-    urls: urlsOf(spec),
+    urls: readUrls(spec),
     headers: checkedHeaders(Object.fromEntries(headers), title),
-    tls: spec.tls && tlsOf(spec.tls, read),
-    auth: authOf(spec.auth ?? {}, read),
+    tls: spec.tls && readTls(spec.tls, read),
+    auth: readAuth(spec.auth ?? {}, read),
     requestsPerMinute: spec.requestsPerMinute,
     prometheus: {
       enforceNamespaceLabel,

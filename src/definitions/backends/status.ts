@@ -3,7 +3,7 @@ import type { Leadership, StatusWriter } from '../../kube/writers.ts';
 import type { Cancel, Clock } from '../../support/clock.ts';
 import { MetricError } from '../../support/errors.ts';
 import { getOrCreate } from '../../support/records.ts';
-import { outcomesOf } from '../binding-index.ts';
+import { walkOutcomes } from '../binding-index.ts';
 import type { Catalog } from '../catalog.ts';
 import type { Binding } from '../definition.ts';
 import {
@@ -28,7 +28,7 @@ function definitionsIn(bindings: Iterable<Binding>): Map<string, Set<string>> {
   const used = new Map<string, Set<string>>();
   for (const binding of bindings) {
     const { namespace, type, name, object } = binding.subject;
-    for (const { definition, problem, origin } of outcomesOf(binding)) {
+    for (const { definition, problem, origin } of walkOutcomes(binding)) {
       const backend = problem instanceof BackendError ? problem.backend : definition?.plan.backend?.name;
       if (backend === undefined) continue;
       const isObject = origin?.kind === 'MetricDefinition' || origin?.kind === 'DatadogMetric';
@@ -58,7 +58,7 @@ export function reportBackends(store: BackendStore, clock: Clock, services: Stat
     const { status: current, problem, generation, title } = object;
     const verdicts = [
       verdict('Valid', 'Accepted', problem),
-      verdict('Ready', 'ReferencesResolved', store.outcomeOf(object)),
+      verdict('Ready', 'ReferencesResolved', store.resolveBackend(object)),
     ];
     const conditions = mergeConditions(current.conditions, verdicts, generation, clock.now());
     const definitions = used.get(title)?.size ?? 0;

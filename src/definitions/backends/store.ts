@@ -26,7 +26,7 @@ export interface BackendStoreOptions {
   onChange(namespace: string | undefined): void;
 }
 
-const versionOf = (outcome: Backend | MetricError): string =>
+const changeKey = (outcome: Backend | MetricError): string =>
   outcome instanceof MetricError ? outcome.message : outcome.fingerprint;
 
 /** The watched backends, each with its references resolved and kept up to date. */
@@ -51,8 +51,8 @@ export class BackendStore {
       resource,
       trim: (raw) => trimBackend(raw, resource, this.#validator),
       onChange: (next, previous) => {
-        if (next) this.outcomeOf(next);
-        else this.#credentials.keepOnly(new Set(this.all().map((object) => this.#homeOf(object))));
+        if (next) this.resolveBackend(next);
+        else this.#credentials.keepOnly(new Set(this.all().map((object) => this.#credentialsNamespace(object))));
         if (fingerprint(next?.spec) === fingerprint(previous?.spec)) this.#listeners.notify();
         else this.#changed((next ?? previous)?.namespace);
       },
@@ -60,7 +60,7 @@ export class BackendStore {
     });
   }
 
-  #homeOf(object: BackendObject): string {
+  #credentialsNamespace(object: BackendObject): string {
     return object.namespace || this.#options.namespace;
   }
 
@@ -69,7 +69,7 @@ export class BackendStore {
     for (const object of [...this.namespaced.inNamespace(namespace), ...shared]) {
       const before = this.#outcomes.get(object);
       this.#outcomes.delete(object);
-      if (!before || versionOf(before) !== versionOf(this.outcomeOf(object))) this.#changed(object.namespace);
+      if (!before || changeKey(before) !== changeKey(this.resolveBackend(object))) this.#changed(object.namespace);
     }
   }
 
@@ -88,7 +88,7 @@ export class BackendStore {
   }
 
   /** Headers that are templates are left out, for the lookup to add. */
-  outcomeOf(object: BackendObject): Backend | MetricError {
+  resolveBackend(object: BackendObject): Backend | MetricError {
     const outcome = object.problem ?? this.#outcomes.get(object) ?? this.#resolve(object);
     this.#outcomes.set(object, outcome);
     return outcome;
@@ -97,7 +97,9 @@ export class BackendStore {
   #resolve(object: BackendObject): Backend | MetricError {
     const { spec, title, namespace } = object;
     try {
-      const fields = resolveSpec(spec, title, (reference) => this.#credentials.read(this.#homeOf(object), reference));
+      const fields = resolveSpec(spec, title, (reference) =>
+        this.#credentials.read(this.#credentialsNamespace(object), reference),
+      );
       const headers = { ...(!hasTemplates(spec.headers) && spec.headers), ...fields.headers };
       return makeBackend({ ...fields, headers, owner: namespace === '' ? 'operator' : 'tenant' });
     } catch (error) {

@@ -2,7 +2,7 @@ import type { Watch } from '../../kube/watch.ts';
 import type { Leadership, StatusWriter } from '../../kube/writers.ts';
 import { type Cancel, type Clock, every } from '../../support/clock.ts';
 import type { Catalog } from '../catalog.ts';
-import { type Binding, type Mode, referenceOf } from '../definition.ts';
+import { type Binding, type Mode, formatReference } from '../definition.ts';
 import type { ValueView } from '../value-view.ts';
 import { DATADOG_METRICS, type DatadogMetric } from './datadog-metric.ts';
 import { statusPatch } from './status.ts';
@@ -36,10 +36,10 @@ export function startReporter(options: ReporterOptions): Cancel {
     const bindings = referencesTo(metric).flatMap((reference) => catalog.index.named(namespace, reference));
     const own = bindings.filter(({ origin, mode = usualMode }) => origin?.kind === 'DatadogMetric' && mode === 'serve');
     if (own.length === 0 && (bindings.length > 0 || metric.generated || usualMode !== 'serve')) return undefined;
-    const state = own[0] && values.stateOf(own[0]);
+    const state = own[0] && values.getState(own[0]);
     // A new leader leaves the last report standing until it has collected for itself.
     if (state?.phase === 'pending') return undefined;
-    const references = own.flatMap(({ autoscaler }) => (autoscaler ? [referenceOf(autoscaler)] : []));
+    const references = own.flatMap(({ autoscaler }) => (autoscaler ? [formatReference(autoscaler)] : []));
     const patch = statusPatch(metric.status, { state, references }, clock.now());
     return patch && { status: patch };
   }

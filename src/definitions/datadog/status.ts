@@ -15,7 +15,7 @@ type Verdict = Pick<DatadogCondition, 'type' | 'reason' | 'message' | 'lastUpdat
 /** Dashboards and alerts match on the agent's wording. */
 const ERROR_REASON = 'Unable to fetch data from Datadog';
 
-function verdictsOf(state: MetricState | undefined, current: DatadogStatus): Verdict[] {
+function listVerdicts(state: MetricState | undefined, current: DatadogStatus): Verdict[] {
   const error = state?.error ?? state?.refreshError;
   const pointTime =
     state?.timestamp === undefined ? conditionIn(current, 'Updated')?.lastUpdateTime : timestamp(state.timestamp);
@@ -36,7 +36,7 @@ export function statusPatch(
   const currentValue = state?.number === undefined ? (current.currentValue ?? '0') : String(state.number);
   const autoscalerReferences = [...new Set(references)].sort(compareText).join(', ');
   let differs = currentValue !== current.currentValue || autoscalerReferences !== (current.autoscalerReferences ?? '');
-  const conditions = verdictsOf(state, current).map(({ holds, type, reason, message, lastUpdateTime }) => {
+  const conditions = listVerdicts(state, current).map(({ holds, type, reason, message, lastUpdateTime }) => {
     const status = holds ? 'True' : 'False';
     const old = conditionIn(current, type);
     const isSteady = old?.status === status;

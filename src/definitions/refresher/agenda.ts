@@ -8,7 +8,7 @@ const ALARM_RESOLUTION_MS = 1000;
 
 export type Trigger = 'autoscaler' | 'definition' | 'collection' | 'leadership' | 'timer' | 'periodic';
 
-export interface AgendaOptions {
+export interface WorkQueueOptions {
   clock: Clock;
   /** Work waits until this is true. */
   ready(): boolean;
@@ -16,14 +16,14 @@ export interface AgendaOptions {
 }
 
 /** Keys to look at: soon, or at a set time. A key waits at most once in each way. */
-export class Agenda {
-  readonly #options: AgendaOptions;
+export class WorkQueue {
+  readonly #options: WorkQueueOptions;
   readonly #waiting = new Map<string, Trigger>();
   readonly #alarms = new Map<string, number>();
   readonly #stopTicking: Cancel;
   #cancelRun: Cancel | undefined;
 
-  constructor(options: AgendaOptions) {
+  constructor(options: WorkQueueOptions) {
     this.#options = options;
     this.#stopTicking = every(options.clock, ALARM_RESOLUTION_MS, () => {
       const now = options.clock.monotonic();

@@ -1,32 +1,32 @@
 import type { EventRecorder, KubeEvent } from '../../kube/writers.ts';
 import type { Clock } from '../../support/clock.ts';
-import type { Finding, Trouble } from './findings.ts';
+import type { Finding, WarningReason } from './findings.ts';
 
 /** The API server forgets an Event after an hour, so a lasting trouble is said again. */
 const REPEAT_MS = 600_000;
 
-const ACTIONS: Record<Trouble, string> = {
+const ACTIONS: Record<WarningReason, string> = {
   InvalidConfiguration: 'Configure',
   SourceFailing: 'Collect',
   FallbackInForce: 'Serve',
   Held: 'Serve',
 };
 
-interface Announced {
+interface ReportedEvent {
   cause: string;
   event: KubeEvent;
   at: number;
 }
 
-function keyOf({ topic, regarding, health }: Finding): string {
+function findingKey({ topic, regarding, health }: Finding): string {
   return `${regarding.uid ?? regarding.name} ${topic || (typeof health === 'object' && health.cause)}`;
 }
 
 /** Turns changes of health into Events. It remembers only what is in trouble. */
-export class Announcer {
+export class EventReporter {
   readonly #events: EventRecorder;
   readonly #clock: Clock;
-  readonly #troubles = new Map<string, Map<string, Announced>>();
+  readonly #reported = new Map<string, Map<string, ReportedEvent>>();
 
   constructor(events: EventRecorder, clock: Clock) {
     this.#events = events;
@@ -35,21 +35,24 @@ export class Announcer {
 
   /** `findings` are all that the owner has now, so none forgets it. */
   update(owner: string, findings: readonly Finding[]): void {
-    const before = this.#troubles.get(owner);
-    const after = new Map<string, Announced>();
-    for (const [key, finding] of new Map(findings.map((each) => [keyOf(each), each]))) {
-      const announced = this.#announce(finding, before?.get(key));
-      if (announced) after.set(key, announced);
+    const before = this.#reported.get(owner);
+    const after = new Map<string, ReportedEvent>();
+    for (const [key, finding] of new Map(findings.map((each) => [findingKey(each), each]))) {
+      const reported = this.#report(finding, before?.get(key));
+      if (reported) after.set(key, reported);
     }
-    if (after.size > 0) this.#troubles.set(owner, after);
-    else this.#troubles.delete(owner);
+    if (after.size > 0) this.#reported.set(owner, after);
+    else this.#reported.delete(owner);
   }
 
   clear(): void {
-    this.#troubles.clear();
+    this.#reported.clear();
   }
 
-  #announce({ topic, regarding, related, health }: Finding, earlier: Announced | undefined): Announced | undefined {
+  #report(
+    { topic, regarding, related, health }: Finding,
+    earlier: ReportedEvent | undefined,
+  ): ReportedEvent | undefined {
     if (health === 'unknown') return earlier;
     if (health === 'well') {
       if (!earlier) return undefined;

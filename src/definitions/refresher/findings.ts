@@ -1,19 +1,19 @@
-import { apiVersionOf } from '../../kube/client.ts';
+import { toApiVersion } from '../../kube/client.ts';
 import { conditionIn } from '../../kube/conditions.ts';
 import type { EventSubject } from '../../kube/writers.ts';
 import type { MetricError } from '../../support/errors.ts';
 import { HPAS, WPAS } from '../autoscalers.ts';
-import { outcomesOf } from '../binding-index.ts';
-import { isClaimed, ownerOf } from '../conflicts.ts';
+import { walkOutcomes } from '../binding-index.ts';
+import { isClaimed, describeOwner } from '../conflicts.ts';
 import type { Autoscaler, Binding } from '../definition.ts';
 import { METRIC_DEFINITIONS, type MetricDefinition } from '../metric-definitions.ts';
 import type { Status } from './status.ts';
-import { shelfLifeMs, type World } from './world.ts';
+import { recheckAfterMs, type Caches } from './world.ts';
 
-export type Trouble = 'InvalidConfiguration' | 'SourceFailing' | 'FallbackInForce' | 'Held';
+export type WarningReason = 'InvalidConfiguration' | 'SourceFailing' | 'FallbackInForce' | 'Held';
 
 /** `cause` is equal for as long as the trouble is the same one, though its wording may move. */
-export type Health = { trouble: Trouble; cause: string; detail: string } | 'well' | 'unknown';
+export type Health = { trouble: WarningReason; cause: string; detail: string } | 'well' | 'unknown';
 
 /** How one thing about one object stands. */
 export interface Finding {
@@ -24,13 +24,13 @@ export interface Finding {
   health: Health;
 }
 
-export interface Survey {
+export interface HealthReport {
   findings: Finding[];
   goodForMs: number;
 }
 
 const KINDS = { hpa: HPAS.kind, wpa: WPAS.kind };
-const DEFINITION_TYPE = { apiVersion: apiVersionOf(METRIC_DEFINITIONS), kind: METRIC_DEFINITIONS.kind };
+const DEFINITION_TYPE = { apiVersion: toApiVersion(METRIC_DEFINITIONS), kind: METRIC_DEFINITIONS.kind };
 
 function autoscalerSubject({ apiVersion, kind, namespace, name, uid }: Autoscaler): EventSubject {
   return { apiVersion, kind: KINDS[kind], namespace, name, uid };
@@ -42,7 +42,7 @@ function definitionSubject({ namespace, name, uid }: MetricDefinition): EventSub
 
 /** The object that defines a binding: as others refer to it, and, once it exists, as Events are filed under it. */
 function definingObject(
-  world: World,
+  caches: Caches,
   { origin, subject: { namespace } }: Binding,
 ): { link?: EventSubject; own?: EventSubject } {
   if (origin?.kind === 'DatadogMetric') {
@@ -56,7 +56,7 @@ function definingObject(
     return { link, own: link };
   }
   if (origin?.kind !== 'MetricDefinition' && origin?.kind !== 'generated') return {};
-  const { watch } = world.definitions;
+  const { watch } = caches.definitions;
   const object = watch.get(namespace, origin.name);
   const own = object?.generated === (origin.kind === 'generated') ? definitionSubject(object) : undefined;
   const expected = !object && watch.state === 'synced';
@@ -68,15 +68,15 @@ function misconfigured(problem: MetricError): Health {
   return { trouble: 'InvalidConfiguration', cause: problem.message, detail: problem.message };
 }
 
-function examine(world: World, binding: Binding): { health: Health; goodForMs?: number } {
+function examine(caches: Caches, binding: Binding): { health: Health; goodForMs?: number } {
   const { hold, definition } = binding;
   if (hold !== undefined) {
     return { health: { trouble: 'Held', cause: hold, detail: `held (${hold}); remove tidegauge.dev/hold to resume` } };
   }
-  const problem = world.catalog.problemOf(binding);
+  const problem = caches.catalog.getProblem(binding);
   if (problem || !definition) return { health: problem ? misconfigured(problem) : 'unknown' };
-  const state = world.values.stateOf(binding);
-  const goodForMs = shelfLifeMs(binding, state);
+  const state = caches.values.getState(binding);
+  const goodForMs = recheckAfterMs(binding, state);
   const error = state.refreshError ?? state.error;
   if (!error) return { health: state.phase === 'valid' ? 'well' : 'unknown', goodForMs };
   if (!state.fallback && error.reason === 'NotReady') return { health: 'unknown', goodForMs };
@@ -86,32 +86,32 @@ function examine(world: World, binding: Binding): { health: Health; goodForMs?: 
   return { health: { trouble: 'FallbackInForce', cause: '', detail }, goodForMs };
 }
 
-function topicOf({ subject: { type, name, object }, selectorText, mode }: Binding): string {
+function describeMetric({ subject: { type, name, object }, selectorText, mode }: Binding): string {
   const described = object ? ` of ${object.kind} ${object.name}` : '';
   const selector = selectorText ? ` {${selectorText.slice(0, 200)}}` : '';
   return `${type} metric "${name.slice(0, 200)}"${selector}${described}${mode === 'shadow' ? ' (in shadow mode)' : ''}`;
 }
 
 /** For an autoscaler and the definitions that it uses. Metrics that nothing here claims are another adapter's. */
-export function surveyAutoscaler(world: World, autoscaler: Autoscaler): Survey {
-  const { bindings, warnings } = world.catalog.resolutionOf(autoscaler);
+export function assessAutoscaler(caches: Caches, autoscaler: Autoscaler): HealthReport {
+  const { bindings, warnings } = caches.catalog.getResolution(autoscaler);
   const regarding = autoscalerSubject(autoscaler);
   const findings: Finding[] = warnings.map(({ problem }) => ({ topic: '', regarding, health: misconfigured(problem) }));
   let soonest = Infinity;
   for (const binding of bindings.filter(isClaimed)) {
-    const { health, goodForMs = Infinity } = examine(world, binding);
-    const { link, own } = definingObject(world, binding);
-    findings.push({ topic: topicOf(binding), regarding, related: link, health });
-    for (const { key, problem } of [...outcomesOf(binding)].flatMap((outcome) => outcome.warnings ?? []))
+    const { health, goodForMs = Infinity } = examine(caches, binding);
+    const { link, own } = definingObject(caches, binding);
+    findings.push({ topic: describeMetric(binding), regarding, related: link, health });
+    for (const { key, problem } of [...walkOutcomes(binding)].flatMap((outcome) => outcome.warnings ?? []))
       findings.push({
-        topic: `${key} of ${topicOf(binding)}`,
+        topic: `${key} of ${describeMetric(binding)}`,
         regarding,
         related: link,
         health: misconfigured(problem),
       });
     if (own)
       findings.push({
-        topic: `${topicOf(binding)} for ${ownerOf(binding)}`,
+        topic: `${describeMetric(binding)} for ${describeOwner(binding)}`,
         regarding: own,
         related: regarding,
         health,
@@ -122,7 +122,7 @@ export function surveyAutoscaler(world: World, autoscaler: Autoscaler): Survey {
 }
 
 /** For a definition that no autoscaler uses, by the conditions that it is being given. */
-export function surveyDefinition(object: MetricDefinition, status: Status): Finding[] {
+export function assessDefinitionHealth(object: MetricDefinition, status: Status): Finding[] {
   if (object.generated || status.references) return [];
   const [reconciled, valid] = [conditionIn(status, 'Reconciled'), conditionIn(status, 'Valid')];
   const finding = (health: Health): Finding[] => [

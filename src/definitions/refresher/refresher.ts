@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { EventRecorder, StatusWriter } from '../../kube/writers.ts';
 import { type Cancel, every } from '../../support/clock.ts';
-import { outcomesOf, peerKey } from '../binding-index.ts';
+import { walkOutcomes, peerKey } from '../binding-index.ts';
 import type { CatalogChange } from '../catalog.ts';
-import { type Autoscaler, type Binding, referenceOf } from '../definition.ts';
+import { type Autoscaler, type Binding, formatReference } from '../definition.ts';
 import { hasSameSpec, METRIC_DEFINITIONS, type MetricDefinition } from '../metric-definitions.ts';
-import { Agenda, type Trigger } from './agenda.ts';
-import { Announcer } from './announcer.ts';
-import { surveyAutoscaler, surveyDefinition } from './findings.ts';
+import { WorkQueue, type Trigger } from './agenda.ts';
+import { EventReporter } from './announcer.ts';
+import { assessAutoscaler, assessDefinitionHealth } from './findings.ts';
 import { GeneratedObjects, type GeneratedObjectsOptions, type Operation } from './generated-objects.ts';
 import { assess, changeBetween, type Status, statusPatch } from './status.ts';
-import { usagesOf, type World } from './world.ts';
+import { findDefinitionUsages, type Caches } from './world.ts';
 
 const VALUE_PERIOD_MS = 60_000;
 const EXPIRY_RETRY_MS = 1000;
@@ -33,10 +33,10 @@ function definitionKey(namespace: string, name: string): string {
  * collected values. Serving depends on none of it.
  */
 export class Refresher {
-  readonly #world: World;
+  readonly #state: Caches;
   readonly #options: RefresherOptions;
-  readonly #agenda: Agenda;
-  readonly #announcer: Announcer;
+  readonly #queue: WorkQueue;
+  readonly #eventReporter: EventReporter;
   readonly #generated: GeneratedObjects;
   readonly #autoscalers = new Map<string, Autoscaler>();
   readonly #writtenAt = new Map<string, number>();
@@ -47,13 +47,13 @@ export class Refresher {
   readonly #cancels: Cancel[];
   #leading = false;
 
-  constructor(world: World, options: RefresherOptions) {
-    const { clock, catalog, definitions, values } = world;
-    this.#world = world;
+  constructor(caches: Caches, options: RefresherOptions) {
+    const { clock, catalog, definitions, values } = caches;
+    this.#state = caches;
     this.#options = options;
-    this.#announcer = new Announcer(options.events, clock);
-    this.#generated = new GeneratedObjects(world, { ...options, onWrite: options.onSync });
-    this.#agenda = new Agenda({
+    this.#eventReporter = new EventReporter(options.events, clock);
+    this.#generated = new GeneratedObjects(caches, { ...options, onWrite: options.onSync });
+    this.#queue = new WorkQueue({
       clock,
       ready: () => catalog.settled,
       handle: (key, trigger) => this.#reconcile(key, trigger),
@@ -79,45 +79,45 @@ export class Refresher {
   stop(): void {
     this.#lead(false);
     for (const cancel of this.#cancels) cancel();
-    this.#agenda.stop();
+    this.#queue.stop();
     this.#generated.stop();
   }
 
   #lead(leading: boolean): void {
     if (leading === this.#leading) return;
     this.#leading = leading;
-    for (const part of [this.#agenda, this.#announcer, this.#autoscalers, this.#writtenAt, this.#unwritten])
+    for (const part of [this.#queue, this.#eventReporter, this.#autoscalers, this.#writtenAt, this.#unwritten])
       part.clear();
     for (const part of [this.#changedPeers, this.#conflicts]) part.clear();
     if (!leading) return;
-    for (const binding of this.#world.catalog.bindings()) this.#noteConflict(binding);
-    for (const { autoscaler } of this.#world.catalog.autoscalers())
-      this.#autoscalers.set(referenceOf(autoscaler), autoscaler);
+    for (const binding of this.#state.catalog.bindings()) this.#noteConflict(binding);
+    for (const { autoscaler } of this.#state.catalog.autoscalers())
+      this.#autoscalers.set(formatReference(autoscaler), autoscaler);
     this.#passOverAll('leadership');
   }
 
   #passOverAll(trigger: Trigger): void {
     if (!this.#leading) return;
-    for (const { namespace, name } of this.#world.definitions.watch.all())
-      this.#agenda.add(definitionKey(namespace, name), trigger);
-    for (const binding of this.#world.catalog.bindings()) this.#touch(binding, trigger);
-    for (const key of this.#autoscalers.keys()) this.#agenda.add(key, trigger);
+    for (const { namespace, name } of this.#state.definitions.watch.all())
+      this.#queue.add(definitionKey(namespace, name), trigger);
+    for (const binding of this.#state.catalog.bindings()) this.#touch(binding, trigger);
+    for (const key of this.#autoscalers.keys()) this.#queue.add(key, trigger);
   }
 
   *#definitionKeys(binding: Binding): Iterable<string> {
     const { namespace } = binding.subject;
-    for (const { origin, problem } of outcomesOf(binding)) {
+    for (const { origin, problem } of walkOutcomes(binding)) {
       if (origin?.kind === 'MetricDefinition' || origin?.kind === 'generated')
         yield definitionKey(namespace, origin.name);
       if (problem?.reason !== 'Conflict') continue;
-      for (const rival of this.#world.definitions.claiming(namespace, binding.subject.name))
+      for (const rival of this.#state.definitions.claiming(namespace, binding.subject.name))
         yield definitionKey(namespace, rival.name);
     }
   }
 
   #touch(binding: Binding, trigger: Trigger): void {
-    for (const key of this.#definitionKeys(binding)) this.#agenda.add(key, trigger);
-    if (binding.autoscaler) this.#agenda.add(referenceOf(binding.autoscaler), trigger);
+    for (const key of this.#definitionKeys(binding)) this.#queue.add(key, trigger);
+    if (binding.autoscaler) this.#queue.add(formatReference(binding.autoscaler), trigger);
   }
 
   #catalogChanged({ autoscaler, added, removed }: CatalogChange): void {
@@ -127,14 +127,14 @@ export class Refresher {
       if (binding.autoscaler) this.#changedPeers.set(peerKey(binding), binding);
     }
     if (!autoscaler) return;
-    this.#autoscalers.set(referenceOf(autoscaler), autoscaler);
-    this.#agenda.add(referenceOf(autoscaler), trigger);
+    this.#autoscalers.set(formatReference(autoscaler), autoscaler);
+    this.#queue.add(formatReference(autoscaler), trigger);
   }
 
   /** Says whether the conflict among a binding's peers differs from the one last noted. */
   #noteConflict(binding: Binding): boolean {
     if (!binding.autoscaler) return false;
-    const [key, conflict] = [peerKey(binding), this.#world.catalog.index.conflictOf(binding)?.message];
+    const [key, conflict] = [peerKey(binding), this.#state.catalog.index.findConflict(binding)?.message];
     if (this.#conflicts.get(key) === conflict) return false;
     if (conflict === undefined) this.#conflicts.delete(key);
     else this.#conflicts.set(key, conflict);
@@ -146,7 +146,7 @@ export class Refresher {
     for (const [key, binding] of this.#changedPeers) {
       this.#changedPeers.delete(key);
       if (!this.#noteConflict(binding)) continue;
-      for (const peer of this.#world.catalog.index.peersOf(binding)) this.#touch(peer, 'autoscaler');
+      for (const peer of this.#state.catalog.index.findPeers(binding)) this.#touch(peer, 'autoscaler');
     }
   }
 
@@ -154,14 +154,15 @@ export class Refresher {
     if (next && previous && hasSameSpec(next, previous)) {
       const key = definitionKey(next.namespace, next.name);
       // The minute between values counts from a write that has landed, so a failed one is free to go again.
-      if (!isDeepStrictEqual(next.status, previous.status)) this.#writtenAt.set(key, this.#world.clock.monotonic());
-      return this.#agenda.add(key, 'definition');
+      if (!isDeepStrictEqual(next.status, previous.status)) this.#writtenAt.set(key, this.#state.clock.monotonic());
+      return this.#queue.add(key, 'definition');
     }
     for (const { namespace, name, metricName } of [next ?? [], previous ?? []].flat()) {
-      const rivals = this.#world.definitions.claiming(namespace, metricName);
-      for (const each of [{ name }, ...rivals]) this.#agenda.add(definitionKey(namespace, each.name), 'definition');
+      const rivals = this.#state.definitions.claiming(namespace, metricName);
+      for (const each of [{ name }, ...rivals]) this.#queue.add(definitionKey(namespace, each.name), 'definition');
     }
-    if (next && !previous) for (const { binding } of usagesOf(this.#world, next)) this.#touch(binding, 'definition');
+    if (next && !previous)
+      for (const { binding } of findDefinitionUsages(this.#state, next)) this.#touch(binding, 'definition');
   }
 
   #reconcile(key: string, trigger: Trigger): void {
@@ -180,30 +181,30 @@ export class Refresher {
 
   #reconcileAutoscaler(key: string): void {
     const autoscaler = this.#autoscalers.get(key);
-    const survey = autoscaler && surveyAutoscaler(this.#world, autoscaler);
-    this.#announcer.update(key, survey?.findings ?? []);
-    if (survey?.findings.length) this.#agenda.addWithin(key, survey.goodForMs);
+    const survey = autoscaler && assessAutoscaler(this.#state, autoscaler);
+    this.#eventReporter.update(key, survey?.findings ?? []);
+    if (survey?.findings.length) this.#queue.addWithin(key, survey.goodForMs);
     else this.#autoscalers.delete(key);
   }
 
   #reconcileDefinition(key: string): void {
     const [namespace = '', name = ''] = key.split('/');
     // A namespace that is not served may be another instance's to report on.
-    const isServed = this.#world.catalog.admits(namespace);
-    const object = isServed ? this.#world.definitions.watch.get(namespace, name) : undefined;
+    const isServed = this.#state.catalog.admits(namespace);
+    const object = isServed ? this.#state.definitions.watch.get(namespace, name) : undefined;
     if (isServed) this.#generated.sync(namespace, name);
     if (!object) {
       this.#writtenAt.delete(key);
       this.#unwritten.delete(key);
-      this.#announcer.update(key, []);
+      this.#eventReporter.update(key, []);
       return;
     }
-    const { status, unreferenced, goodForMs } = assess(this.#world, object, this.#unwritten.get(key));
-    this.#announcer.update(key, surveyDefinition(object, status));
-    this.#agenda.addWithin(key, goodForMs);
+    const { status, unreferenced, goodForMs } = assess(this.#state, object, this.#unwritten.get(key));
+    this.#eventReporter.update(key, assessDefinitionHealth(object, status));
+    this.#queue.addWithin(key, goodForMs);
     const timeLeft = this.#generated.timeLeft(object);
     // An overdue object is looked at again, since its deletion is dropped if the catalog is busy when its turn comes.
-    if (unreferenced) this.#agenda.addWithin(key, Math.max(timeLeft, EXPIRY_RETRY_MS));
+    if (unreferenced) this.#queue.addWithin(key, Math.max(timeLeft, EXPIRY_RETRY_MS));
     const change = this.#dueChange(key, object, status);
     if (change === 'state') this.#unwritten.set(key, status);
     else this.#unwritten.delete(key);
@@ -216,18 +217,18 @@ export class Refresher {
   /** A value that has to wait sets an alarm instead. */
   #dueChange(key: string, object: MetricDefinition, status: Status): 'state' | 'value' | undefined {
     const change = changeBetween(object.status, status);
-    const waitMs = (this.#writtenAt.get(key) ?? -Infinity) + VALUE_PERIOD_MS - this.#world.clock.monotonic();
+    const waitMs = (this.#writtenAt.get(key) ?? -Infinity) + VALUE_PERIOD_MS - this.#state.clock.monotonic();
     if (change !== 'value' || waitMs <= 0) return change;
-    this.#agenda.addWithin(key, waitMs);
+    this.#queue.addWithin(key, waitMs);
     return undefined;
   }
 
   #render(key: string, { namespace, name }: MetricDefinition): object | undefined {
-    const { catalog, definitions } = this.#world;
+    const { catalog, definitions } = this.#state;
     const object = definitions.watch.get(namespace, name);
-    if (!catalog.settled) this.#agenda.add(key, 'definition');
+    if (!catalog.settled) this.#queue.add(key, 'definition');
     if (!object || !catalog.settled) return undefined;
-    const { status } = assess(this.#world, object, this.#unwritten.get(key));
+    const { status } = assess(this.#state, object, this.#unwritten.get(key));
     return this.#dueChange(key, object, status) && statusPatch(object, status);
   }
 }

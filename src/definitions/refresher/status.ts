@@ -4,12 +4,12 @@ import type { MetricError } from '../../support/errors.ts';
 import { compareText, getOrCreate } from '../../support/records.ts';
 import type { Usage } from '../binding-index.ts';
 import { describedKey } from '../conflicts.ts';
-import { type Binding, referenceOf } from '../definition.ts';
+import { type Binding, formatReference } from '../definition.ts';
 import type { MetricDefinition } from '../metric-definitions.ts';
 import type { MetricState } from '../value-view.ts';
-import { knowsAllReferences, shelfLifeMs, usagesOf, type World } from './world.ts';
+import { knowsAllReferences, recheckAfterMs, findDefinitionUsages, type Caches } from './world.ts';
 
-const MOST_REFERENCES = 500;
+const MAX_REFERENCES = 500;
 const DOUBT_POLL_MS = 2000;
 /** A new value is not announced. */
 const VALUE_POLL_MS = 15_000;
@@ -47,23 +47,23 @@ function verdict(type: string, status: Verdict['status'], reason: string, messag
   return { type, status, reason, message };
 }
 
-function read(world: World, usages: Usage[]): Reading[] {
+function read(caches: Caches, usages: Usage[]): Reading[] {
   // Finding a conflict visits every peer, so it is done once for each identity.
   const conflicts = new Map<string, { problem: MetricError | undefined }>();
   return usages.map(({ binding, outcome }) => {
     const identity = `${binding.subject.type}/${binding.selectorText}/${describedKey(binding)}/${!binding.autoscaler}`;
-    const conflict = (): { problem: MetricError | undefined } => ({ problem: world.catalog.problemOf(binding) });
+    const conflict = (): { problem: MetricError | undefined } => ({ problem: caches.catalog.getProblem(binding) });
     const problem =
       outcome.problem ?? (outcome === binding ? getOrCreate(conflicts, identity, conflict).problem : undefined);
-    const state = world.values.stateOf(problem ? { problem } : outcome);
-    return { binding, state, goodForMs: shelfLifeMs(outcome, state) };
+    const state = caches.values.getState(problem ? { problem } : outcome);
+    return { binding, state, goodForMs: recheckAfterMs(outcome, state) };
   });
 }
 
-function rejection(world: World, object: MetricDefinition, usages: Usage[]): MetricError | undefined {
+function rejection(caches: Caches, object: MetricDefinition, usages: Usage[]): MetricError | undefined {
   if (usages.some(({ outcome }) => outcome.definition)) return undefined;
   if (object.generated) return usages[0]?.outcome.problem;
-  return world.definer.judge(world.definitions.claimOf(object), object.namespace);
+  return caches.definer.validateClaim(caches.definitions.toClaim(object), object.namespace);
 }
 
 function reconciled(object: MetricDefinition, problem: MetricError | undefined): Verdict {
@@ -97,7 +97,7 @@ function valueText(readings: Reading[]): string | undefined {
 
 function failure(readings: Reading[]): Verdict | undefined {
   const failures = readings.flatMap(({ binding: { autoscaler }, state: { error } }) =>
-    error ? [{ who: autoscaler ? referenceOf(autoscaler) : '', error }] : [],
+    error ? [{ who: autoscaler ? formatReference(autoscaler) : '', error }] : [],
   );
   const [first] = failures.sort((a, b) => compareText(a.who, b.who));
   if (!first) return undefined;
@@ -132,8 +132,8 @@ function inactiveValidity(current: Status, problem: MetricError | undefined): Ve
   return verdict('Valid', judged ? 'False' : 'Unknown', 'Inactive', 'only active definitions are collected');
 }
 
-function referencesOf(usages: Usage[], kept: string[] = []): string[] {
-  const found = usages.flatMap(({ binding: { autoscaler } }) => (autoscaler ? [referenceOf(autoscaler)] : []));
+function listReferences(usages: Usage[], kept: string[] = []): string[] {
+  const found = usages.flatMap(({ binding: { autoscaler } }) => (autoscaler ? [formatReference(autoscaler)] : []));
   return [...new Set([...found, ...kept])].sort(compareText);
 }
 
@@ -155,12 +155,12 @@ function backdated(conditions: readonly Condition[], current: Status, unwritten:
 }
 
 /** The status that a MetricDefinition should have now. `unwritten` is an earlier one that has yet to land. */
-export function assess(world: World, object: MetricDefinition, unwritten: Status = {}): Assessment {
+export function assess(caches: Caches, object: MetricDefinition, unwritten: Status = {}): Assessment {
   const current = object.status as Status;
-  const now = world.clock.now();
-  const usages = usagesOf(world, object);
-  const certain = knowsAllReferences(world, object);
-  const problem = rejection(world, object, usages);
+  const now = caches.clock.now();
+  const usages = findDefinitionUsages(caches, object);
+  const certain = knowsAllReferences(caches, object);
+  const problem = rejection(caches, object, usages);
   const conditions = (...verdicts: Verdict[]): readonly Condition[] =>
     backdated(
       mergeConditions(current.conditions, [reconciled(object, problem), ...verdicts], object.generation, now),
@@ -180,13 +180,13 @@ export function assess(world: World, object: MetricDefinition, unwritten: Status
     return { status, unreferenced: true, goodForMs: problem ? REJECTED_POLL_MS : Infinity };
   }
 
-  const readings = read(world, usages);
-  const references = referencesOf(usages, certain ? [] : current.references);
+  const readings = read(caches, usages);
+  const references = listReferences(usages, certain ? [] : current.references);
   const validity = activeValidity(object, readings);
   const fallback = readings.some(({ state }) => state.fallback);
   const status = {
     value: validity.value,
-    references: references.length > 0 ? references.slice(0, MOST_REFERENCES) : undefined,
+    references: references.length > 0 ? references.slice(0, MAX_REFERENCES) : undefined,
     fallback: fallback || undefined,
     conditions: conditions(activity(object, references.length), validity.verdict),
   };
@@ -196,7 +196,7 @@ export function assess(world: World, object: MetricDefinition, unwritten: Status
 }
 
 /** All but the value and the conditions' messages, which can change with every collection. */
-function stateOf({ value, references, unreferencedSince, fallback, conditions = [] }: Status): string {
+function statusKey({ value, references, unreferencedSince, fallback, conditions = [] }: Status): string {
   const verdicts = conditions.map(({ type, status, reason, observedGeneration }) => [
     type,
     status,
@@ -207,7 +207,7 @@ function stateOf({ value, references, unreferencedSince, fallback, conditions = 
 }
 
 export function changeBetween(current: Status, next: Status): 'state' | 'value' | undefined {
-  if (stateOf(current) !== stateOf(next)) return 'state';
+  if (statusKey(current) !== statusKey(next)) return 'state';
   return current.value !== next.value || current.conditions !== next.conditions ? 'value' : undefined;
 }
 

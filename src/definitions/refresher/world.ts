@@ -7,12 +7,12 @@ import type { MetricDefinition, MetricDefinitions } from '../metric-definitions.
 import type { MetricState, ValueView } from '../value-view.ts';
 
 /** All that the refresher reads. */
-export interface World {
+export interface Caches {
   clock: Clock;
   catalog: Catalog;
   definitions: MetricDefinitions;
   values: ValueView;
-  definer: Pick<Definer, 'judge'>;
+  definer: Pick<Definer, 'validateClaim'>;
   /** Whether every watch of autoscalers has synced and still works. */
   referencesKnown(): boolean;
 }
@@ -20,7 +20,7 @@ export interface World {
 const AGEING_POLL_MS = 2000;
 
 /** How long a state can be relied on. What comes of time passing, such as staleness, is not announced. */
-export function shelfLifeMs({ definition }: Outcome, { ageMs, error, fallback }: MetricState): number {
+export function recheckAfterMs({ definition }: Outcome, { ageMs, error, fallback }: MetricState): number {
   if (!definition) return Infinity;
   if (ageMs !== undefined) return definition.options.maxAgeMs - ageMs;
   const awaitsFallback = definition.options.fallbackReplicas !== undefined && !fallback;
@@ -28,11 +28,11 @@ export function shelfLifeMs({ definition }: Outcome, { ageMs, error, fallback }:
 }
 
 /** Definitions that claim one metric name share its readers, although none of them serves. */
-export function usagesOf({ catalog, definitions }: World, object: MetricDefinition): Usage[] {
+export function findDefinitionUsages({ catalog, definitions }: Caches, object: MetricDefinition): Usage[] {
   const { namespace, name, metricName, generated } = object;
-  if (generated) return catalog.index.usagesOf(namespace, { kind: 'generated', name });
+  if (generated) return catalog.index.findUsages(namespace, { kind: 'generated', name });
   const usagesNamed = (other: string): Usage[] =>
-    catalog.index.usagesOf(namespace, { kind: 'MetricDefinition', name: other });
+    catalog.index.findUsages(namespace, { kind: 'MetricDefinition', name: other });
   const throughRivals = definitions
     .claiming(namespace, metricName)
     .filter((rival) => rival.name !== name)
@@ -47,9 +47,9 @@ export function usagesOf({ catalog, definitions }: World, object: MetricDefiniti
 }
 
 /** Whether the lack of a reference to this definition can be believed. */
-export function knowsAllReferences(world: World, { namespace, metricName }: MetricDefinition): boolean {
-  const { state, problem } = world.definitions.watch;
-  if (state !== 'synced' || problem || !world.referencesKnown()) return false;
+export function knowsAllReferences(caches: Caches, { namespace, metricName }: MetricDefinition): boolean {
+  const { state, problem } = caches.definitions.watch;
+  if (state !== 'synced' || problem || !caches.referencesKnown()) return false;
   // A step that is waiting for its own list hides whatever the later steps would claim.
-  return !world.catalog.index.isAwaited(namespace, metricName);
+  return !caches.catalog.index.isAwaited(namespace, metricName);
 }

@@ -4,7 +4,7 @@ import { createQueryRunner } from '../../collectors/prometheus/runner.ts';
 import type { Backend } from '../../net/backend.ts';
 import { asMetricError, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import type { Step } from '../definition.ts';
-import { isSeparable, type QueryShape, renderQuery, shapeOf, valuesByObject } from './query.ts';
+import { isSeparable, type QueryShape, renderQuery, toQueryShape, valuesByObject } from './query.ts';
 import type { RuleIndex } from './rule-index.ts';
 
 export const RULE_COLLECTOR = 'prometheus-adapter-rule';
@@ -64,7 +64,7 @@ export function createRuleCollector(
       const { namespace, type, selector } = subject;
       const offer = index().findFor(subject);
       if (!offer) throw invalidConfiguration('no rule has discovered this metric', 'choose another collector');
-      const shape = shapeOf(offer, namespace, selector, backend);
+      const shape = toQueryShape(offer, namespace, selector, backend);
       const object = subject.object?.name;
       const text = renderQuery(shape, object === undefined ? undefined : [object]);
       const plan = planRuleQuery(text, backend, namespace, onNan);

@@ -3,10 +3,10 @@ import type { Backend } from '../../net/backend.ts';
 import type { HttpClient } from '../../net/http.ts';
 import { backoffMs } from '../../support/backoff.ts';
 import { type Clock, sleep } from '../../support/clock.ts';
-import { MetricError, messageOf } from '../../support/errors.ts';
+import { MetricError, errorMessage } from '../../support/errors.ts';
 import type { Logger } from '../../support/logger.ts';
 import { timeLimit } from '../../support/time-limit.ts';
-import { offersOf } from './offers.ts';
+import { discoverOffers } from './offers.ts';
 import type { Rule } from './rule.ts';
 import { type Discovered, RuleIndex } from './rule-index.ts';
 import { listSeriesNames, type SeriesNames } from './series.ts';
@@ -24,7 +24,7 @@ export interface DiscoveryOptions {
 }
 
 const LIST_TIMEOUT_MS = 120_000;
-const RETRY = { firstMs: 1000, longestMs: 8000 };
+const RETRY = { firstMs: 1000, maxMs: 8000 };
 
 function asProblem(error: unknown): MetricError {
   if (error instanceof MetricError) return error;
@@ -105,9 +105,9 @@ export class RuleDiscovery {
     let { offers } = entry;
     let problem = listProblem;
     try {
-      if (series && !(problem && offers)) offers = await offersOf(rule, series, this.#options.mapper);
+      if (series && !(problem && offers)) offers = await discoverOffers(rule, series, this.#options.mapper);
     } catch (error) {
-      this.#options.logger.debug({ rule: rule.name, error: messageOf(error) }, 'cannot map labels to resources');
+      this.#options.logger.debug({ rule: rule.name, error: errorMessage(error) }, 'cannot map labels to resources');
       problem ??= asProblem(error);
     }
     if (problem && problem.message !== entry.problem?.message && !signal.aborted) {

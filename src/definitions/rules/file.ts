@@ -1,6 +1,6 @@
 import type { RE2JS } from 're2js';
 import { isUtf8LabelName } from '../../collectors/prometheus/names.ts';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { compilePattern, createNaming, type Naming } from './naming.ts';
 import { LABEL_FIELDS, QUERY_FIELDS, type ResourceName, type Rule } from './rule.ts';
 import { countUses, type Fields, parseTemplate, type Template, TemplateError } from './template.ts';
@@ -16,13 +16,13 @@ export interface RulesFile {
 }
 
 /** As large as a ConfigMap. */
-const LARGEST_RULES_FILE = 2 ** 20;
+const MAX_RULES_FILE_BYTES = 2 ** 20;
 
 function patternIn(field: Field): RE2JS | undefined {
   try {
     return compilePattern(field.text() || '.*');
   } catch (error) {
-    return field.report(`is invalid (${messageOf(error)}); write it in RE2's syntax`);
+    return field.report(`is invalid (${errorMessage(error)}); write it in RE2's syntax`);
   }
 }
 
@@ -117,7 +117,7 @@ function ruleIn(field: Field, api: Rule['api']): Rule[] {
 
 /** Reads and validates a prometheus-adapter configuration. Pure, and never throws for what the text holds. */
 export function parseRulesFile(text: string): RulesFile {
-  if (text.length > LARGEST_RULES_FILE) {
+  if (text.length > MAX_RULES_FILE_BYTES) {
     return {
       rules: [],
       findings: [{ line: 1, severity: 'error', message: 'the file is over 1 MiB; use fewer rules' }],
@@ -126,12 +126,12 @@ export function parseRulesFile(text: string): RulesFile {
   const findings: RulesFinding[] = [];
   const root = Field.root(text, findings);
   root.keys(['rules', 'externalRules', 'resourceRules']);
-  const rulesOf = (key: string, api: Rule['api']): Rule[] =>
+  const readRules = (key: string, api: Rule['api']): Rule[] =>
     root
       .get(key)
       .items()
       .flatMap((item) => ruleIn(item, api));
-  const rules = [...rulesOf('rules', 'custom'), ...rulesOf('externalRules', 'external')];
+  const rules = [...readRules('rules', 'custom'), ...readRules('externalRules', 'external')];
   if (root.get('resourceRules').isSet) {
     const fix = 'install metrics-server for CPU and memory, or keep prometheus-adapter for that API';
     root.get('resourceRules').report(`is ignored, as Tidegauge does not serve metrics.k8s.io; ${fix}`, 'warning');

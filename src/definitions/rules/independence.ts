@@ -33,10 +33,10 @@ interface Question {
   matcher: string;
 }
 
-const textOf = (node: SyntaxNode, { query }: Question): string => query.slice(node.from, node.to);
+const nodeText = (node: SyntaxNode, { query }: Question): string => query.slice(node.from, node.to);
 
 const choosesObjects = (node: SyntaxNode, question: Question): boolean =>
-  textOf(node, question).includes(question.matcher);
+  nodeText(node, question).includes(question.matcher);
 
 const operands = (node: SyntaxNode): SyntaxNode[] => (node.getChild('FunctionCallBody') ?? node).getChildren('Expr');
 
@@ -53,7 +53,7 @@ function keepsLabel(aggregation: SyntaxNode, question: Question): boolean {
   const list = modifier?.getChild('GroupingLabels');
   if (!modifier || !list) return false;
   const names = [...list.getChildren('LabelName'), ...list.getChildren('QuotedLabelName')].map((name) =>
-    textOf(name, question).replace(/^["'`]|["'`]$/g, ''),
+    nodeText(name, question).replace(/^["'`]|["'`]$/g, ''),
   );
   if (modifier.getChild('By')) return names.includes(question.label);
   // An escape could spell the label in another way.
@@ -63,7 +63,7 @@ function keepsLabel(aggregation: SyntaxNode, question: Question): boolean {
 /** Series of several names can collide once a function drops the name, and one object's would fail them all. */
 function selectsOneName(selector: SyntaxNode, question: Question): boolean {
   const matchers = selector.getChild('LabelMatchers')?.getChildren('UnquotedLabelMatcher') ?? [];
-  const namesIt = (matcher: SyntaxNode): boolean => /^__name__\s*=\s*["'`]/.test(textOf(matcher, question));
+  const namesIt = (matcher: SyntaxNode): boolean => /^__name__\s*=\s*["'`]/.test(nodeText(matcher, question));
   return selector.getChild('Identifier') !== null || matchers.some(namesIt);
 }
 

@@ -26,7 +26,7 @@ export function isRootScoped({ group, plural }: RestMapping): boolean {
   return group === '' && ROOT_SCOPED.includes(plural);
 }
 
-function namespaceLabelOf({ overrides, labelTemplate }: Rule): string | undefined {
+function findNamespaceLabel({ overrides, labelTemplate }: Rule): string | undefined {
   const override = [...overrides].findLast(([, { resource, group }]) => !group && /^namespaces?$/.test(resource));
   return (
     override?.[0] ?? (labelTemplate && render(labelTemplate, (field) => (field === 'Resource' ? 'namespace' : '')))
@@ -65,17 +65,17 @@ async function resourceLabels(rule: Rule, labels: Set<string>, mapper: RestMappe
 }
 
 /** What a rule makes of the series that its query found. Where two give one name, the later in the alphabet wins. */
-export async function offersOf(rule: Rule, found: SeriesNames, mapper: RestMapper): Promise<Offers> {
+export async function discoverOffers(rule: Rule, found: SeriesNames, mapper: RestMapper): Promise<Offers> {
   const named = [...found.keys()].sort().flatMap((series) => {
     const metric = rule.admits(series) && rule.naming.rename(series);
-    return metric ? [{ rule, metric, series, namespaceLabel: namespaceLabelOf(rule) }] : [];
+    return metric ? [{ rule, metric, series, namespaceLabel: findNamespaceLabel(rule) }] : [];
   });
   if (rule.api === 'external') return new Map(named.map((offer) => [offer.metric.toLowerCase(), [offer]]));
-  const labelsOf = (series: string): string[] => [...(found.get(series) ?? [])].sort();
-  const resources = await resourceLabels(rule, new Set(named.flatMap(({ series }) => labelsOf(series))), mapper);
+  const listLabels = (series: string): string[] => [...(found.get(series) ?? [])].sort();
+  const resources = await resourceLabels(rule, new Set(named.flatMap(({ series }) => listLabels(series))), mapper);
   const offers = new Map<string, Offer[]>();
   for (const offer of named) {
-    for (const label of labelsOf(offer.series)) {
+    for (const label of listLabels(offer.series)) {
       const mapping = resources.get(label);
       if (mapping) getOrCreate(offers, offer.metric, () => []).unshift({ ...offer, described: { mapping, label } });
     }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Reading } from '../../collectors/collector.ts';
-import { escapeRegex, quoteAnyOf, quoteString } from '../../collectors/prometheus/escape.ts';
+import { escapeRegex, quoteAlternatives, quoteString } from '../../collectors/prometheus/escape.ts';
 import { checkLabel, labelName, quoteLabel, selectorMatchers } from '../../collectors/prometheus/names.ts';
 import type { Selector } from '../../kube/selector.ts';
 import type { Backend } from '../../net/backend.ts';
@@ -24,13 +24,18 @@ export interface QueryShape {
 }
 
 /** A longer list of names is shortened, or replaced by "any" where that cannot change the answer. */
-const LONGEST_NAME_LIST = 4096;
+const MAX_NAME_LIST_LENGTH = 4096;
 
 /** `.LabelValuesByName` is put into a query as it is, so a name must have no meaning there. */
 const PLAIN_OBJECT_NAME = /^[\w.:@-]+$/;
 
 /** Throws a MetricError. */
-export function shapeOf(offer: Offer, namespace: string | undefined, selector: Selector, backend: Backend): QueryShape {
+export function toQueryShape(
+  offer: Offer,
+  namespace: string | undefined,
+  selector: Selector,
+  backend: Backend,
+): QueryShape {
   const { rule, series, namespaceLabel, described } = offer;
   const utf8Names = backend.prometheus?.utf8Names === true;
   if (described) checkLabel(described.label, utf8Names);
@@ -104,7 +109,7 @@ function chooseByName(shape: QueryShape, names: readonly string[]): Choice {
   if (names.length === 0)
     throw new MetricError('EmptyResult', 'there are no pods to ask about', 'wait for a ready one');
   if (names.length === 1) return { comparison: `=${quoteString(text)}`, text };
-  if (text.length <= LONGEST_NAME_LIST) return { comparison: `=~${quoteAnyOf(names)}`, text };
+  if (text.length <= MAX_NAME_LIST_LENGTH) return { comparison: `=~${quoteAlternatives(names)}`, text };
   if (isSeparable(shape)) return ANY;
   return { comparison: `=~${quoteString(factorNames(names, escapeRegex))}`, text: factorNames(names, String) };
 }

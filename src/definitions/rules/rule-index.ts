@@ -1,6 +1,6 @@
 import type { Subject } from '../../collectors/collector.ts';
 import type { RestMapping } from '../../kube/client.ts';
-import { groupOf } from '../../kube/objects.ts';
+import { parseGroup } from '../../kube/objects.ts';
 import { MetricError } from '../../support/errors.ts';
 import { isRootScoped, type Offer, type Offers } from './offers.ts';
 import type { Rule } from './rule.ts';
@@ -44,7 +44,7 @@ export class RuleIndex {
     const { apiVersion, kind } = object ?? { apiVersion: 'v1', kind: 'Pod' };
     const describes = (mapping: RestMapping): boolean =>
       mapping.kind === kind &&
-      mapping.group === groupOf(apiVersion) &&
+      mapping.group === parseGroup(apiVersion) &&
       (kind === 'Namespace' || !isRootScoped(mapping));
     return this.find('custom', name, describes);
   }

@@ -1,4 +1,4 @@
-import { dataOf, labelsOf, listOf } from '../../collectors/prometheus/answer.ts';
+import { readData, readLabels, readList } from '../../collectors/prometheus/answer.ts';
 import { isUtf8MetricName } from '../../collectors/prometheus/names.ts';
 import { createStrictSender } from '../../collectors/prometheus/partial.ts';
 import type { Backend } from '../../net/backend.ts';
@@ -11,10 +11,10 @@ import { getOrCreate } from '../../support/records.ts';
 /** For each series name, every label that any series of that name has. */
 export type SeriesNames = ReadonlyMap<string, ReadonlySet<string>>;
 
-const LARGEST_SERIES_LIST = 512 * 2 ** 20;
-const MOST_SERIES_NAMES = 50_000;
+const MAX_SERIES_LIST_BYTES = 512 * 2 ** 20;
+const MAX_SERIES_NAMES = 50_000;
 
-const LARGEST_PIECE = 2 ** 20;
+const MAX_PIECE_SIZE = 2 ** 20;
 
 const [QUOTE, BACKSLASH, OPEN, CLOSE] = Buffer.from('"\\{}');
 
@@ -83,7 +83,7 @@ export interface SeriesQuery {
 
 async function readErrorBody(body: AsyncIterable<Buffer>): Promise<string> {
   let head = Buffer.alloc(0);
-  for await (const chunk of body) if (head.length < LARGEST_PIECE) head = Buffer.concat([head, chunk]);
+  for await (const chunk of body) if (head.length < MAX_PIECE_SIZE) head = Buffer.concat([head, chunk]);
   return head.toString();
 }
 
@@ -95,15 +95,15 @@ async function readSeries(
 ): Promise<string> {
   const isUsable = prometheus?.utf8Names ? isUtf8MetricName : isPlainMetricName;
   const splitter = new ObjectSplitter((json) => {
-    const { __name__: name = '', ...labels } = labelsOf(parseJson(json, source), source);
+    const { __name__: name = '', ...labels } = readLabels(parseJson(json, source), source);
     if (!isUsable(name)) return;
     const known = getOrCreate(names, name, () => new Set<string>());
     for (const label of Object.keys(labels)) known.add(label);
   });
   for await (const chunk of body) {
     splitter.write(chunk);
-    if (splitter.held > LARGEST_PIECE || names.size > MOST_SERIES_NAMES) {
-      const what = `the series from ${source} have over ${MOST_SERIES_NAMES} names, or one is over 1 MiB`;
+    if (splitter.held > MAX_PIECE_SIZE || names.size > MAX_SERIES_NAMES) {
+      const what = `the series from ${source} have over ${MAX_SERIES_NAMES} names, or one is over 1 MiB`;
       throw new MetricError('LimitExceeded', what, 'narrow seriesQuery');
     }
   }
@@ -120,7 +120,7 @@ export async function listSeriesNames(http: HttpClient, query: SeriesQuery): Pro
       path: '/api/v1/series',
       query: new URLSearchParams({ 'match[]': query.match, start: (query.start / 1000).toFixed(3), ...parameters }),
       signal: query.signal,
-      maxBytes: LARGEST_SERIES_LIST,
+      maxBytes: MAX_SERIES_LIST_BYTES,
     });
     return {
       status,
@@ -128,6 +128,6 @@ export async function listSeriesNames(http: HttpClient, query: SeriesQuery): Pro
       body: await (status === 200 ? readSeries(body, query.backend, names) : readErrorBody(body)),
     };
   });
-  listOf(dataOf(response, query.backend, query.match) ?? [], backend.name);
+  readList(readData(response, query.backend, query.match) ?? [], backend.name);
   return names;
 }

@@ -20,7 +20,7 @@ export class TemplateError extends Error {
 
 const FIELD = /^\.(\w+)(?:\.(\w+))?$/;
 const INDEX = /^index\s+\.(\w+)\s+(?:"([^"\\]*)"|`([^`]*)`|(\d+))$/;
-const LONGEST_QUOTED = 80;
+const MAX_QUOTED_LENGTH = 80;
 
 function referenceIn(body: string, fields: Fields): Part | undefined {
   const [, field = '', name, rawName, position] = FIELD.exec(body) ?? INDEX.exec(body) ?? [];
@@ -53,7 +53,7 @@ export function parseTemplate(text: string, fields: Fields): Template {
     const body = inside.replace(/^-\s|\s-$/g, '').trim();
     const part = /^\/\*.*\*\/$/s.test(body) ? '' : referenceIn(body, fields);
     if (part === undefined) {
-      const action = text.slice(start, end + 2).slice(0, LONGEST_QUOTED);
+      const action = text.slice(start, end + 2).slice(0, MAX_QUOTED_LENGTH);
       throw new TemplateError(start, action, `has ${action}, which is not supported; ${supported(fields)}`);
     }
     parts.push(/^-\s/.test(inside) ? literal.trimEnd() : literal, part);
@@ -62,8 +62,8 @@ export function parseTemplate(text: string, fields: Fields): Template {
   }
 }
 
-export function render(template: Template, valueOf: (field: string, key?: string) => string): string {
-  return template.map((part) => (typeof part === 'string' ? part : valueOf(part.field, part.key))).join('');
+export function render(template: Template, lookUp: (field: string, key?: string) => string): string {
+  return template.map((part) => (typeof part === 'string' ? part : lookUp(part.field, part.key))).join('');
 }
 
 export function countUses(template: Template, field: string): number {

@@ -1,5 +1,5 @@
 import { type Document, isAlias, isMap, isNode, isSeq, LineCounter, type Node, parseDocument } from 'yaml';
-import { messageOf } from '../../support/errors.ts';
+import { errorMessage } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { parseBoolean } from '../../support/numbers.ts';
 import { isRecord, own } from '../../support/records.ts';
@@ -43,7 +43,7 @@ export class Field {
       if (error) refuse(error.pos[0], error.message);
       else value = document.toJS();
     } catch (error) {
-      refuse(0, messageOf(error));
+      refuse(0, errorMessage(error));
     }
     return new Field({ text, document, lines, findings }, '', value, { node: document.contents, offset: 0 });
   }

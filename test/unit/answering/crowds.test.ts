@@ -35,7 +35,7 @@ t.test('a read looks at a few of the autoscalers that use its name', async (t) =
   const shared = await crowd(dial('load'), () => load);
   t.ok((await visits(shared, () => shared.external('load'))) < 5, 'External');
   const [first] = shared.catalog.bindings();
-  t.ok((await visits(shared, () => shared.catalog.problemOf(first!))) < 5, 'the search for a conflict');
+  t.ok((await visits(shared, () => shared.catalog.getProblem(first!))) < 5, 'the search for a conflict');
   const objects = await crowd(dial('hits'), (name) => [
     objectMetric('hits', { apiVersion: 'v1', kind: 'Service', name }, { value: 1 }),
   ]);

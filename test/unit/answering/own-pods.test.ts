@@ -15,7 +15,7 @@ async function start(...definitions: object[]) {
   e.apply(pod('web', 'a'), pod('web', 'b'), pod('api', 'x'), ...definitions);
   for (const name of ['web', 'api']) e.apply(hpa('shop', name, { metrics: [podsMetric('rps', 10)] }));
   const state = (name: string) =>
-    e.values.stateOf([...e.catalog.bindings()].find(({ autoscaler }) => autoscaler?.name === name)!);
+    e.values.getState([...e.catalog.bindings()].find(({ autoscaler }) => autoscaler?.name === name)!);
   return { ...e, state };
 }
 

@@ -32,7 +32,7 @@ t.test('waking from zero is no outage of a Pods metric', async (t) => {
   e.apply(dial('rps', 'rps', { fallbackReplicas: 6 }), hpa('shop', 'web', { metrics: rps, minReplicas: 0 }));
   await e.clock.advance(600_000);
   t.match(await e.pods('rps', 'web'), /no pod of .* is ready/);
-  t.notOk(e.values.stateOf([...e.catalog.bindings()][0]!).fallback);
+  t.notOk(e.values.getState([...e.catalog.bindings()][0]!).fallback);
   e.replicas.set('web', 1);
   e.apply(pod('web', 'a', false));
   await e.clock.advance(15_000);
@@ -173,7 +173,7 @@ for (const [fault, behaviour] of Object.entries({ hung: 'hang', failing: failing
     await e.clock.advance(3000);
     t.match(await e.external('load'), /would compound/);
     await e.clock.advance(10_000);
-    t.ok(e.values.stateOf([...e.catalog.bindings()][0]!).refreshError, "the input's failure shows on the formula");
+    t.ok(e.values.getState([...e.catalog.bindings()][0]!).refreshError, "the input's failure shows on the formula");
     await e.clock.advance(60_000);
     t.equal(await e.external('load'), '10');
   });

@@ -73,7 +73,7 @@ t.test('one failed sample that is soon retried leaves a long window covered', as
   await e.clock.advance(615_000);
   e.dials.set('load', failing('SourceUnreachable'));
   await e.clock.advance(6000);
-  t.equal(e.values.stateOf([...e.catalog.bindings()][0]!).refreshError?.reason, 'SourceUnreachable');
+  t.equal(e.values.getState([...e.catalog.bindings()][0]!).refreshError?.reason, 'SourceUnreachable');
   e.dials.set('load', 20);
   await e.clock.advance(10_000);
   t.equal(await e.external('load'), '20');

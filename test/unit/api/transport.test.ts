@@ -6,7 +6,12 @@ import { type ConnectionOptions, connect as connectTls } from 'node:tls';
 import t from 'tap';
 import { fileCertificates } from '../../../src/api/certificate-files.ts';
 import type { Answer } from '../../../src/api/provider.ts';
-import { MOST_HELD_BYTES, MOST_STRANGERS, REQUEST_BYTES, STRANGER_LIFETIME_MS } from '../../../src/api/guests.ts';
+import {
+  MAX_HELD_BYTES,
+  MAX_ANONYMOUS_CONNECTIONS,
+  REQUEST_BYTES,
+  ANONYMOUS_TIMEOUT_MS,
+} from '../../../src/api/guests.ts';
 import { Flags } from '../../../src/cli/flags.ts';
 import { readServerOptions, serverFlags } from '../../../src/cli/serve/server-flags.ts';
 import { FILE_POLL_MS } from '../../../src/support/follow-files.ts';
@@ -110,7 +115,7 @@ t.test('slow clients are few and short-lived, and cannot lock a real one out', a
       .resume()
       .on('error', () => {})
       .on('close', () => closed++);
-  for (let count = 0; count < MOST_STRANGERS + 40; count++) {
+  for (let count = 0; count < MAX_ANONYMOUS_CONNECTIONS + 40; count++) {
     await once(watch(connectTcp(server.port, '127.0.0.1')), 'connect');
   }
   await eventually('the oldest to be displaced', () => closed === 40);
@@ -120,8 +125,8 @@ t.test('slow clients are few and short-lived, and cannot lock a real one out', a
   const newcomer = server.open(pki.proxy);
   t.equal((await get(newcomer, METRIC, HTTP1.headers)).status, 200);
 
-  await server.clock.advance(STRANGER_LIFETIME_MS);
-  await eventually('all of them to be dropped', () => closed === MOST_STRANGERS + 41);
+  await server.clock.advance(ANONYMOUS_TIMEOUT_MS);
+  await eventually('all of them to be dropped', () => closed === MAX_ANONYMOUS_CONNECTIONS + 41);
   t.equal((await server.read(METRIC)).status, 200);
   t.equal((await get(newcomer, METRIC, HTTP1.headers)).status, 200);
 });
@@ -134,7 +139,7 @@ t.test('a flood of streams costs only its own connection', async (t) => {
     for (let sent = 0; sent < count; sent++) get(session, path).catch(() => {});
     return session;
   };
-  const strangers = Array.from({ length: MOST_HELD_BYTES / REQUEST_BYTES / 512 + 1 }, () =>
+  const strangers = Array.from({ length: MAX_HELD_BYTES / REQUEST_BYTES / 512 + 1 }, () =>
     neverReading({}, '/healthz', 512),
   );
   await eventually('a stranger to be dropped', () => strangers.some(({ destroyed }) => destroyed));

@@ -1,8 +1,8 @@
 import { X509Certificate } from 'node:crypto';
 import t from 'tap';
-import { expiryOf, isSignedBy } from '../../../src/certificates/generation.ts';
+import { getExpiry, isSignedBy } from '../../../src/certificates/generation.ts';
 import { issue } from '../../../src/certificates/issue.ts';
-import { FORMAT_ANNOTATION, secretDataOf } from '../../../src/certificates/keyring.ts';
+import { FORMAT_ANNOTATION, toSecretData } from '../../../src/certificates/keyring.ts';
 import { Flags } from '../../../src/cli/flags.ts';
 import { certificateFlags, startCertificates } from '../../../src/cli/serve/certificates.ts';
 import { serverFlags } from '../../../src/cli/serve/server-flags.ts';
@@ -106,7 +106,7 @@ t.test('while caBundle cannot be patched, the trusted certificate stays until it
   state.refuse = () => 0;
   await pass(20 * MINUTE);
   t.ok(trusted(source));
-  t.ok(expiryOf(source.current() as any) > clock.now() + 364 * DAY);
+  t.ok(getExpiry(source.current() as any) > clock.now() + 364 * DAY);
 });
 
 t.test('a certificate that expired while the cluster was off is replaced at once', async (t) => {
@@ -116,12 +116,12 @@ t.test('a certificate that expired while the cluster was off is replaced at once
   const source = await start();
   await pass(10_000);
   t.ok(trusted(source));
-  t.ok(expiryOf(source.current() as any) > clock.now());
+  t.ok(getExpiry(source.current() as any) > clock.now());
 });
 
 t.test("a damaged Secret is rewritten, as is one for another namespace's Service", async (t) => {
   const elsewhere = await issue({ ...SERVICE, namespace: 'other' }, Date.now() + DAY);
-  for (const data of [undefined, { 'tls.crt': encode('garbage') }, secretDataOf({ current: elsewhere })]) {
+  for (const data of [undefined, { 'tls.crt': encode('garbage') }, toSecretData({ current: elsewhere })]) {
     const { start, state, trusted } = world(t);
     state.secret = { metadata: { resourceVersion: '0', annotations: { [FORMAT_ANNOTATION]: '1' } }, data };
     const source = await start();
@@ -133,7 +133,7 @@ t.test("a later release's Secret is served where it can be read, and never chang
   const metadata = { resourceVersion: '0', annotations: { [FORMAT_ANNOTATION]: '2' } };
   const readable = world(t);
   const current = await issue(SERVICE, readable.clock.now() + DAY);
-  readable.state.secret = { metadata, data: secretDataOf({ current }) };
+  readable.state.secret = { metadata, data: toSecretData({ current }) };
   t.equal((await readable.start()).current().cert, current.cert);
 
   const strange = world(t);

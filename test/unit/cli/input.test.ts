@@ -70,7 +70,7 @@ t.test('the line of a path', async (t) => {
     'kind: A\n---\nkind: List\nitems:\n  - kind: B\n    spec:\n      metrics:\n        - a: 1\n        - a: 2\n          b: 3\n',
   ).manifests;
   t.strictSame(
-    [[], ['spec'], ['spec', 'metrics', 1, 'b'], ['spec', 'metrics', 0, 'absent']].map((path) => item?.lineOf(path)),
+    [[], ['spec'], ['spec', 'metrics', 1, 'b'], ['spec', 'metrics', 0, 'absent']].map((path) => item?.findLine(path)),
     [5, 6, 10, 8],
   );
 });

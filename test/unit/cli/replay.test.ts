@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { toV2 } from '../../../src/autoscaling/index.ts';
-import { variantOf } from '../../../src/cli/replay/variants.ts';
+import { parseVariant } from '../../../src/cli/replay/variants.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { commandJson, runCommand } from '../../support/command-line.ts';
 import { externalMetric, hpa, type HpaOptions, metricDefinition, podsMetric } from '../../support/workloads.ts';
@@ -101,7 +101,7 @@ t.test('a setting is a path in the spec, or a key of a metric', async (t) => {
   const base = { name: '', spec, common: [{}, { perReplica: true }], startupMs: 0, legacy: false };
   const settings =
     'spec.maxreplicas=9, cpu.target=70%,a.b.per-replica=false,metrics[1].external.target.value=2k,scaleDown.stabilizationWindowSeconds=2m,behavior.scaleUp.policies=[{type: Pods, value: 2, periodSeconds: 60}]';
-  hasFields(t, variantOf(base, settings), {
+  hasFields(t, parseVariant(base, settings), {
     common: [{}, { perReplica: 'false' }],
     spec: {
       maxReplicas: 9,
@@ -122,7 +122,7 @@ t.test('a setting is a path in the spec, or a key of a metric', async (t) => {
   fc.assert(
     fc.property(fc.string({ unit }), (text) => {
       try {
-        return variantOf(base, text).spec.maxReplicas === 20;
+        return parseVariant(base, text).spec.maxReplicas === 20;
       } catch (error) {
         return !(error instanceof TypeError || error instanceof RangeError);
       }

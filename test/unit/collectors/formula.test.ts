@@ -102,7 +102,7 @@ t.test('any text gives a number or a clear refusal', async (t) => {
 });
 
 t.test('cycles, deep chains and wide fans are refused', async (t) => {
-  const problemOf = (inputsOf: (name: string) => string[]) => {
+  const getProblem = (inputsOf: (name: string) => string[]) => {
     const input = (_namespace: string, name: string) => {
       const inputs = Object.fromEntries(inputsOf(name).map((other, index) => [`x${index}`, other]));
       return {
@@ -118,18 +118,18 @@ t.test('cycles, deep chains and wide fans are refused', async (t) => {
       logger: silentLogger,
       input,
     } as any);
-    return definer.judge(input('shop', 'a') as any, 'shop')?.message;
+    return definer.validateClaim(input('shop', 'a') as any, 'shop')?.message;
   };
   t.match(
-    problemOf((name) => [{ a: 'b', b: 'c', c: 'b' }[name]!]),
+    getProblem((name) => [{ a: 'b', b: 'c', c: 'b' }[name]!]),
     /cycle: b -> c -> b/,
   );
   t.match(
-    problemOf((name) => [`${name}a`]),
+    getProblem((name) => [`${name}a`]),
     /nest over 8 deep/,
   );
   t.match(
-    problemOf((name) => Array.from({ length: 16 }, (_, index) => `${name}${index}`)),
+    getProblem((name) => Array.from({ length: 16 }, (_, index) => `${name}${index}`)),
     /over 64 inputs/,
   );
 });

@@ -49,7 +49,7 @@ async function setUp(t: Scope, mode: string, ...delegates: { url: string }[]) {
   });
   const runtime: any = {
     registry: new Registry(),
-    modeOf: () => mode,
+    getMode: () => mode,
     catalog: { index: { distinctReaders: () => [] } },
   };
   const provider = assembly.serve!(runtime).wrapProvider!(inner);

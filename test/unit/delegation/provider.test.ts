@@ -67,7 +67,7 @@ async function setUp(t: Scope, args: string[], own: Record<string, string | Metr
   const runtime: any = {
     client: kube,
     registry,
-    modeOf: () => state.mode,
+    getMode: () => state.mode,
     catalog: { index: { distinctReaders: () => [reader] } },
   };
   const provider = assembly.serve!(runtime).wrapProvider!(inner);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { parseAllDocuments } from 'yaml';
-import { isManaged, readKeyring, secretDataOf, secretNameOf } from '../../../src/certificates/keyring.ts';
+import { isManaged, readKeyring, toSecretData, getSecretName } from '../../../src/certificates/keyring.ts';
 import { trimMetricDefinition } from '../../../src/definitions/metric-definitions.ts';
 import { CRD_FIELDS } from '../../../src/generated/crd-fields.ts';
 import * as library from '../../../src/index.ts';
@@ -23,9 +23,9 @@ t.test('v1alpha1 objects and annotations of the first release are valid', async 
 t.test('a certificate Secret of format 1 is read, and written back the same', async (t) => {
   const [secret] = open('certificate-secret-1.yaml');
   const service = { name: 'sample', namespace: 'sample' };
-  t.equal(secretNameOf(service), secret.metadata.name);
+  t.equal(getSecretName(service), secret.metadata.name);
   t.ok(isManaged(secret));
-  t.strictSame(secretDataOf(readKeyring(secret, service)!), secret.data);
+  t.strictSame(toSecretData(readKeyring(secret, service)!), secret.data);
 });
 
 t.test('generated definitions keep their names and their queries', async (t) => {

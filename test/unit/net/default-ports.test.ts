@@ -1,6 +1,6 @@
 import t from 'tap';
-import { serversOf } from '../../../src/collectors/connections/address.ts';
-import { DEFAULT_PORTS, portOf } from '../../../src/net/address.ts';
+import { parseServers } from '../../../src/collectors/connections/address.ts';
+import { DEFAULT_PORTS, getPort } from '../../../src/net/address.ts';
 import { failure, testBackend, testServices } from '../../support/services.ts';
 
 // No connection is made: the guard is only asked for its verdict.
@@ -30,7 +30,7 @@ t.test('a restricted backend is guarded on the port that is dialled, whatever it
   const dialect = { schemes: {}, example: '', parameters: ['sentinel'], logins: [] };
   for (const [address, port] of PORTS) {
     const tenant = testBackend(address);
-    const dialled = serversOf(tenant, dialect, () => ({})).map((server) => server.port);
+    const dialled = parseServers(tenant, dialect, () => ({})).map((server) => server.port);
     t.strictSame(dialled, [port], address);
     egress.guard([{ description: 'restricted', url: new URL(address) }]);
     t.equal((await failure(() => egress.checkHost(tenant, HOST, port))).reason, 'EgressDenied', address);
@@ -41,5 +41,5 @@ t.test('a restricted backend is guarded on the port that is dialled, whatever it
 });
 
 t.test("only Redis has sentinels, so another server's parameter of that name moves no port", async (t) => {
-  t.equal(portOf(new URL(`https://${HOST}?sentinel=main`)), 443);
+  t.equal(getPort(new URL(`https://${HOST}?sentinel=main`)), 443);
 });

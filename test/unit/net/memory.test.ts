@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { Buffers } from '../../../src/net/buffers.ts';
 import { jsonOf, parseJson } from '../../../src/net/failures.ts';
-import { excessOf } from '../../../src/net/json-size.ts';
+import { findExcess } from '../../../src/net/json-size.ts';
 import { JSON_SLICE, parseAtOnce, parseInSlices } from '../../../src/net/json-slices.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -76,9 +76,9 @@ t.test('what is inside strings never counts, and any text is measured', async (t
   const text = fc.string({ unit: fc.constantFrom('"', '\\', '[', '{', ',', ':', 'a'), maxLength: 300 });
   fc.assert(
     fc.property(text, (inside) => {
-      excessOf(inside, 1);
+      findExcess(inside, 1);
       const json = JSON.stringify([inside, inside]);
-      return excessOf(json, 2) === undefined && excessOf(json, 1) !== undefined;
+      return findExcess(json, 2) === undefined && findExcess(json, 1) !== undefined;
     }),
     { seed: 1 },
   );

@@ -53,7 +53,7 @@ async function run(changes: Partial<typeof USUAL>) {
   }
   const stop = startScheduleController({
     ...given,
-    catalog: { autoscalers: () => [resolution], resolutionOf: () => resolution, problemOf: () => undefined } as any,
+    catalog: { autoscalers: () => [resolution], getResolution: () => resolution, getProblem: () => undefined } as any,
     client: { request },
     mapper: { forKind: async () => ({ group: 'apps', version: 'v1', plural: 'deployments' }) as any },
     leadership: { isLeader: () => given.leads },

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { LiveReads, MOST_UNDER_WAY, RETRY_PATIENCE_MS } from '../../../src/support/live-reads.ts';
+import { LiveReads, MAX_IN_FLIGHT, RETRY_WAIT_MS } from '../../../src/support/live-reads.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 
@@ -58,13 +58,13 @@ t.test('once twenty hung metrics are known, they neither delay nor fail the heal
   const all = keys('', 20).flatMap((index) => [`hung${index}`, `fine${index}`]);
   for (let count = 0; count < 3; count++) await round(all);
   const { results, tookMs } = await round(all);
-  t.ok(tookMs <= RETRY_PATIENCE_MS);
+  t.ok(tookMs <= RETRY_WAIT_MS);
   t.strictSame(new Set(keys('fine', 20).map((key) => results.get(key))), new Set(['value']));
 });
 
 t.test('the reads under way are bounded', async (t) => {
   const { read, calls } = setUp(() => true);
-  for (const key of keys('m', MOST_UNDER_WAY)) read(key);
+  for (const key of keys('m', MAX_IN_FLIGHT)) read(key);
   t.equal(await read('one more'), 'LimitExceeded');
-  t.equal(calls.length, MOST_UNDER_WAY);
+  t.equal(calls.length, MAX_IN_FLIGHT);
 });

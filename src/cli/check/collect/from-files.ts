@@ -1,36 +1,36 @@
-import { outcomesOf } from '../../../definitions/binding-index.ts';
+import { walkOutcomes } from '../../../definitions/binding-index.ts';
 import { ALWAYS_ACTIVE_ANNOTATION } from '../../../definitions/datadog/datadog-metric.ts';
 import type { Binding } from '../../../definitions/definition.ts';
-import { MetricError, messageOf } from '../../../support/errors.ts';
+import { MetricError, errorMessage } from '../../../support/errors.ts';
 import { isRecord } from '../../../support/records.ts';
 import { isEncrypted } from '../credentials.ts';
-import { type Entry, fieldsAt, isAutoscaler } from '../entry.ts';
+import { type InputObject, fieldsAt, isAutoscaler } from '../entry.ts';
 import { type Use, usesIn } from '../metrics.ts';
-import { adviceOf, metricResult, type ObjectResult } from '../result.ts';
-import { Stage, type StageOptions } from '../stage.ts';
+import { toAdvice, metricResult, type ObjectResult } from '../result.ts';
+import { Sandbox, type SandboxOptions } from '../stage.ts';
 import type { Io } from '../../command.ts';
-import { imagineCluster, type Workplace } from './imagined-cluster.ts';
+import { imagineCluster, type ClusterAccess } from './imagined-cluster.ts';
 import { type Measurements, measure } from './measure.ts';
 import { Sampler } from './sampler.ts';
 
-export interface CollectOptions extends Pick<StageOptions, 'flags' | 'namespace' | 'findings'> {
+export interface CollectOptions extends Pick<SandboxOptions, 'flags' | 'namespace' | 'findings'> {
   io: Io;
   /** Every object as it may be used to collect: without made-up credentials. */
-  entries: readonly Entry[];
+  entries: readonly InputObject[];
   /** The autoscalers, and the definitions that none uses, to collect for. */
-  wanted: ReadonlySet<Entry>;
+  wanted: ReadonlySet<InputObject>;
   /** An Error says why there is none. */
-  cluster: Workplace | Error | undefined;
+  cluster: ClusterAccess | Error | undefined;
 }
 
 export function needsCluster(binding: Binding): boolean {
-  const definitions = [...outcomesOf(binding)].flatMap(({ definition }) => definition ?? []);
+  const definitions = [...walkOutcomes(binding)].flatMap(({ definition }) => definition ?? []);
   const readsObjects = definitions.some(({ plan, collector }) => plan.readsPods || collector === 'skipper');
   return readsObjects || (definitions.length > 0 && binding.subject.type === 'Pods');
 }
 
 /** Makes exactly the wanted definitions always active, which is how the server collects without an autoscaler. */
-function activated(entry: Entry, isWanted: boolean): Entry {
+function activated(entry: InputObject, isWanted: boolean): InputObject {
   const { kind, object } = entry;
   if (kind === 'MetricDefinition' && isRecord(object.spec))
     return { ...entry, object: { ...object, spec: { ...object.spec, alwaysActive: isWanted } } };
@@ -52,13 +52,13 @@ function reworded(error: Error): Error {
 
 class FileCollection {
   readonly #options: CollectOptions;
-  readonly #stage: Stage;
+  readonly #stage: Sandbox;
   readonly #sampler: Sampler;
-  readonly #imagined: Workplace;
+  readonly #imagined: ClusterAccess;
 
-  constructor(options: CollectOptions, stage: Stage, sampler: Sampler, imagined: Workplace) {
+  constructor(options: CollectOptions, sandbox: Sandbox, sampler: Sampler, imagined: ClusterAccess) {
     this.#options = options;
-    this.#stage = stage;
+    this.#stage = sandbox;
     this.#sampler = sampler;
     this.#imagined = imagined;
   }
@@ -67,17 +67,17 @@ class FileCollection {
     const { cluster } = this.#options;
     if (cluster instanceof Error && needsCluster(binding)) {
       const fix = 'pass --kubeconfig or --context';
-      throw new MetricError('NotReady', `it needs the cluster (${messageOf(cluster).split(';')[0]})`, fix);
+      throw new MetricError('NotReady', `it needs the cluster (${errorMessage(cluster).split(';')[0]})`, fix);
     }
     return this.#sampler.read(binding, podSelector).catch((error: Error) => Promise.reject(reworded(error)));
   }
 
-  async ofAutoscaler(entry: Entry, uses: readonly Use[]): Promise<ObjectResult[]> {
+  async ofAutoscaler(entry: InputObject, uses: readonly Use[]): Promise<ObjectResult[]> {
     const { cluster, io, findings } = this.#options;
     const autoscaler = uses[0]?.binding.autoscaler;
     if (!autoscaler) return [];
     const own = { sampler: { read: this.#read.bind(this) }, bindings: uses.map(({ binding }) => binding) };
-    const measureIn = ({ client: kube, mapper }: Workplace): Promise<Measurements> =>
+    const measureIn = ({ client: kube, mapper }: ClusterAccess): Promise<Measurements> =>
       measure(entry, autoscaler, { kube, mapper, own, now: io.clock.now() });
     // A workload that is about to be merged is not in the cluster yet.
     const live = cluster && !(cluster instanceof Error) ? await measureIn(cluster).catch(() => undefined) : undefined;
@@ -86,7 +86,7 @@ class FileCollection {
       const { error } = metrics[index] ?? {};
       const isAnothers = !binding.definition && !binding.problem;
       if (error && !isAnothers)
-        findings.report('error', entry, paths.name, adviceOf(`"${binding.subject.name}" was not collected`, error));
+        findings.report('error', entry, paths.name, toAdvice(`"${binding.subject.name}" was not collected`, error));
       return metricResult(binding, metrics[index]);
     });
     const { kind, namespace, name } = entry;
@@ -94,7 +94,7 @@ class FileCollection {
   }
 
   async ofDefinition(binding: Binding): Promise<ObjectResult[]> {
-    const entry = this.#stage.definitionOf(binding.subject.namespace, binding.origin);
+    const entry = this.#stage.findDefinition(binding.subject.namespace, binding.origin);
     if (!entry) return [];
     const measured = await this.#sampler.standing(binding).then(
       (value) => ({ value, error: undefined }),
@@ -102,7 +102,7 @@ class FileCollection {
     );
     if (measured.error) {
       const needsAutoscaler = /no scale target|has no value here|does not serve this/.test(measured.error.message);
-      const advice = adviceOf(`${entry.name} was not collected`, measured.error);
+      const advice = toAdvice(`${entry.name} was not collected`, measured.error);
       this.#options.findings.report(needsAutoscaler ? 'warning' : 'error', entry, ['spec'], advice);
     }
     const { kind, namespace, name } = entry;
@@ -118,13 +118,13 @@ export async function collectFromFiles(options: CollectOptions): Promise<ObjectR
     .filter((entry) => wanted.has(entry) || !(isAutoscaler(entry) || isEncrypted(entry)))
     .map((entry) => activated(entry, wanted.has(entry)));
   const imagined = imagineCluster(entries);
-  await using stage = await Stage.open({ ...options, kube: cluster?.client, allowLoopback: true });
-  using sampler = new Sampler(stage, cluster ?? imagined, io);
-  stage.load(entries);
-  const collection = new FileCollection(options, stage, sampler, imagined);
-  const standing = [...stage.assembled.catalog.bindings()].filter(({ autoscaler }) => !autoscaler);
+  await using sandbox = await Sandbox.open({ ...options, kube: cluster?.client, allowLoopback: true });
+  using sampler = new Sampler(sandbox, cluster ?? imagined, io);
+  sandbox.load(entries);
+  const collection = new FileCollection(options, sandbox, sampler, imagined);
+  const standing = [...sandbox.assembled.catalog.bindings()].filter(({ autoscaler }) => !autoscaler);
   const results = await Promise.all([
-    ...[...Map.groupBy(usesIn(stage), ({ entry }) => entry)].map(([entry, uses]) =>
+    ...[...Map.groupBy(usesIn(sandbox), ({ entry }) => entry)].map(([entry, uses]) =>
       collection.ofAutoscaler(entry, uses),
     ),
     ...standing.map((binding) => collection.ofDefinition(binding)),

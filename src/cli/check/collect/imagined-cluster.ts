@@ -1,53 +1,53 @@
 import { type KubeClient, KubeError, type RestMapper } from '../../../kube/client.ts';
-import { titleOf } from '../../../kube/names.ts';
-import { groupOf } from '../../../kube/objects.ts';
+import { formatTitle } from '../../../kube/names.ts';
+import { parseGroup } from '../../../kube/objects.ts';
 import type { Watcher } from '../../../kube/watch.ts';
-import { autoscalerOf } from '../annotation-keys.ts';
-import { type Entry, fieldsAt, isAutoscaler } from '../entry.ts';
-import { EntryWatcher, storedObject } from '../entry-watcher.ts';
+import { toAutoscaler } from '../annotation-keys.ts';
+import { type InputObject, fieldsAt, isAutoscaler } from '../entry.ts';
+import { StaticWatcher, storedObject } from '../entry-watcher.ts';
 
 /** Where scale targets and their pods are looked up. */
-export interface Workplace {
+export interface ClusterAccess {
   client: KubeClient;
   mapper: RestMapper;
   watcher: Watcher;
 }
 
-const MOST_PODS = 10_000;
+const MAX_PODS = 10_000;
 const READY = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
 const LABEL = 'replicas';
 
-function sizesOf(entries: readonly Entry[]): Map<string, number> {
-  const byTitle = new Map(entries.map((entry) => [titleOf(entry), entry]));
+function readReplicaCounts(entries: readonly InputObject[]): Map<string, number> {
+  const byTitle = new Map(entries.map((entry) => [formatTitle(entry), entry]));
   return new Map(
     entries.filter(isAutoscaler).map((entry) => {
-      const { namespace, target, minReplicas } = autoscalerOf(entry);
-      const title = titleOf({ ...target, namespace });
+      const { namespace, target, minReplicas } = toAutoscaler(entry);
+      const title = formatTitle({ ...target, namespace });
       const { replicas } = fieldsAt(byTitle.get(title)?.object, 'spec');
       const written = typeof replicas === 'number' ? Math.floor(replicas) : 0;
-      return [title, Math.min(Math.max(written, minReplicas, 1), MOST_PODS)];
+      return [title, Math.min(Math.max(written, minReplicas, 1), MAX_PODS)];
     }),
   );
 }
 
 /** A target's selector says how many pods it has. They are ready, and have no address. */
-function podsOf(namespace: string, labelSelector = ''): Entry[] {
+function makePods(namespace: string, labelSelector = ''): InputObject[] {
   const size = labelSelector.slice(`${LABEL}=`.length);
   const object = { metadata: { labels: { [LABEL]: size } }, status: READY };
   return Array.from({ length: Number(size) }, (_, index) => ({ kind: 'Pod', namespace, name: `pod-${index}`, object }));
 }
 
 /** A cluster in which each scale target has the replicas of its manifest, or else its autoscaler's minimum. */
-export function imagineCluster(entries: readonly Entry[]): Workplace {
-  const sizes = sizesOf(entries);
+export function imagineCluster(entries: readonly InputObject[]): ClusterAccess {
+  const sizes = readReplicaCounts(entries);
 
   function answer(path: string, labelSelector: string | undefined): unknown {
     const [namespace = '', kind = '', name = ''] = path
       .replace(/^.*?\/namespaces\//, '')
       .split('/')
       .map(decodeURIComponent);
-    if (kind === 'pods') return { items: podsOf(namespace, labelSelector).map(storedObject) };
-    const replicas = sizes.get(titleOf({ kind, namespace, name }));
+    if (kind === 'pods') return { items: makePods(namespace, labelSelector).map(storedObject) };
+    const replicas = sizes.get(formatTitle({ kind, namespace, name }));
     if (replicas === undefined) throw new KubeError(404, 'NotFound', 'there is no cluster');
     return { spec: { replicas }, status: { replicas, selector: `${LABEL}=${replicas}` } };
   }
@@ -65,7 +65,7 @@ export function imagineCluster(entries: readonly Entry[]): Workplace {
     mapper: {
       forKind: (apiVersion, kind) =>
         Promise.resolve({
-          group: groupOf(apiVersion),
+          group: parseGroup(apiVersion),
           version: 'v1',
           kind,
           plural: kind,
@@ -76,8 +76,8 @@ export function imagineCluster(entries: readonly Entry[]): Workplace {
     },
     watcher: {
       watch(options) {
-        const watcher = new EntryWatcher();
-        const pods = podsOf(options.namespaces?.[0] ?? '', options.labelSelector);
+        const watcher = new StaticWatcher();
+        const pods = makePods(options.namespaces?.[0] ?? '', options.labelSelector);
         queueMicrotask(() => watcher.deliver(pods, () => {}));
         return watcher.watch(options);
       },

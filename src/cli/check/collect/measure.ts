@@ -9,9 +9,9 @@ import {
   type Observation,
   toV2,
 } from '../../../autoscaling/index.ts';
-import { identifierOf } from '../../../autoscaling/metric.ts';
+import { getIdentifier } from '../../../autoscaling/metric.ts';
 import type { Autoscaler, Binding, MetricUse } from '../../../definitions/definition.ts';
-import type { Entry } from '../entry.ts';
+import type { InputObject } from '../entry.ts';
 import { storedObject } from '../entry-watcher.ts';
 import type { Sampler } from './sampler.ts';
 
@@ -36,15 +36,15 @@ export interface MeasureOptions extends Cluster {
   own?: { sampler: Pick<Sampler, 'read'>; bindings: readonly Binding[] };
 }
 
-function specOf({ name, selector }: MetricUse): MetricSpec {
+function toMetricSpec({ name, selector }: MetricUse): MetricSpec {
   const target = { type: 'AverageValue', averageValue: 1 } as const;
   return { type: 'External', external: { metric: { name, selector }, target } };
 }
 
 /** With only the metrics that an adapter serves. */
-function hpaOf(entry: Entry, autoscaler: Autoscaler): Hpa {
+function toHpa(entry: InputObject, autoscaler: Autoscaler): Hpa {
   const { metadata, spec } = toV2(storedObject(entry));
-  const metrics = autoscaler.kind === 'hpa' ? spec.metrics.filter(identifierOf) : autoscaler.metrics.map(specOf);
+  const metrics = autoscaler.kind === 'hpa' ? spec.metrics.filter(getIdentifier) : autoscaler.metrics.map(toMetricSpec);
   return { metadata, spec: { ...spec, metrics, behavior: autoscaler.kind === 'hpa' ? spec.behavior : undefined } };
 }
 
@@ -59,21 +59,25 @@ function ownGatherer({ spec: { metrics } }: Hpa, { sampler, bindings }: NonNulla
   };
 }
 
-function valueOf(observation: Observation): number | undefined {
+function readValue(observation: Observation): number | undefined {
   const count = observation.kind === 'pods' ? observation.samples : 1;
   return count === 0 ? undefined : Number(observation.milli / BigInt(count)) / 1000;
 }
 
 /** Rejects when the scale target cannot be read. */
-export async function measure(entry: Entry, autoscaler: Autoscaler, options: MeasureOptions): Promise<Measurements> {
-  const hpa = hpaOf(entry, autoscaler);
+export async function measure(
+  entry: InputObject,
+  autoscaler: Autoscaler,
+  options: MeasureOptions,
+): Promise<Measurements> {
+  const hpa = toHpa(entry, autoscaler);
   const own = options.own && ownGatherer(hpa, options.own);
   const gathered = await gather(hpa, { ...options, gatherers: own && { Pods: own, Object: own, External: own } });
   const { proposals } = decide(hpa.spec, gathered);
   const bounded = (replicas: number): number =>
     Math.min(Math.max(replicas, autoscaler.minReplicas), autoscaler.maxReplicas);
   const metrics = gathered.metrics.map(({ observation, error }, index): Measurement => {
-    const [value, proposal] = [observation && valueOf(observation), proposals[index]];
+    const [value, proposal] = [observation && readValue(observation), proposals[index]];
     if (error || !proposal || autoscaler.kind === 'wpa') return { value, error };
     return proposal instanceof Error ? { value, error: proposal } : { value, replicas: bounded(proposal.replicas) };
   });

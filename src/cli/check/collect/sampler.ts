@@ -9,16 +9,16 @@ import { MetricError } from '../../../support/errors.ts';
 import { silentLogger } from '../../../support/logger.ts';
 import type { Io } from '../../command.ts';
 import { type Engine, startEngine } from '../../engine.ts';
-import type { Stage } from '../stage.ts';
-import type { Workplace } from './imagined-cluster.ts';
+import type { Sandbox } from '../stage.ts';
+import type { ClusterAccess } from './imagined-cluster.ts';
 import { askingOnce } from './once.ts';
 
 const POLL_MS = 25;
 /** Long enough for the second scrape that a rate needs. */
 const WARM_UP_MS = 15_000;
 /** Beyond the longest timeout that a definition may set. */
-const LONGEST_WAIT_MS = 150_000;
-const MOST_READS = 5;
+const MAX_WAIT_MS = 150_000;
+const MAX_READS = 5;
 
 function isUnfinished(collection: Collection, mayWarmUp: boolean): boolean {
   const { isPending, feeds, outdated, busySince, windowMs, error, inputs } = collection;
@@ -30,11 +30,11 @@ function isUnfinished(collection: Collection, mayWarmUp: boolean): boolean {
 /** Collects with the server's own engine, and reads from it as the HPA controller would. */
 export class Sampler implements Disposable {
   readonly #engine: Engine;
-  readonly #workplace: Workplace;
+  readonly #workplace: ClusterAccess;
   readonly #io: Pick<Io, 'clock' | 'signal'>;
 
   /** Start it before the stage is loaded. */
-  constructor({ assembled }: Stage, workplace: Workplace, io: Pick<Io, 'clock' | 'signal'>) {
+  constructor({ assembled }: Sandbox, workplace: ClusterAccess, io: Pick<Io, 'clock' | 'signal'>) {
     this.#workplace = workplace;
     this.#io = io;
     this.#engine = startEngine(
@@ -47,7 +47,7 @@ export class Sampler implements Disposable {
     const { clock, signal } = this.#io;
     const pipeline = definition && this.#engine.store.find(definition);
     const startedAt = clock.monotonic();
-    for (let waitedMs = 0; waitedMs < LONGEST_WAIT_MS; waitedMs = clock.monotonic() - startedAt) {
+    for (let waitedMs = 0; waitedMs < MAX_WAIT_MS; waitedMs = clock.monotonic() - startedAt) {
       if (!pipeline || signal.aborted || !isUnfinished(pipeline.collection, waitedMs < WARM_UP_MS)) break;
       await sleep(clock, POLL_MS, signal);
     }
@@ -94,7 +94,7 @@ export class Sampler implements Disposable {
       } catch (error) {
         // The server waits only a second for a scale or its pods, and a remote API server may take longer.
         const isEarly = error instanceof MetricError && error.reason === 'NotReady' && !pipeline?.collection.error;
-        if (!isEarly || reads === MOST_READS) throw error;
+        if (!isEarly || reads === MAX_READS) throw error;
       }
     }
   }
@@ -102,7 +102,7 @@ export class Sampler implements Disposable {
   /** The value of a definition that no autoscaler uses. Rejects with a MetricError. */
   async standing(binding: Binding): Promise<number | undefined> {
     await this.#collected(binding);
-    const { number, error } = this.#engine.values.stateOf(binding);
+    const { number, error } = this.#engine.values.getState(binding);
     if (error) throw error;
     return number;
   }

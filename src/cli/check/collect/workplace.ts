@@ -3,12 +3,12 @@ import { silentLogger } from '../../../support/logger.ts';
 import type { Io } from '../../command.ts';
 import type { Flags } from '../../flags.ts';
 import { connectCluster } from '../../kubectl-options.ts';
-import type { Workplace } from './imagined-cluster.ts';
+import type { ClusterAccess } from './imagined-cluster.ts';
 
 const PROBE_TIMEOUT_MS = 10_000;
 
 /** Connects as kubectl would. Rejects unless the cluster answers. */
-export async function connectWorkplace(flags: Flags, io: Io): Promise<Workplace & Disposable> {
+export async function connectWorkplace(flags: Flags, io: Io): Promise<ClusterAccess & Disposable> {
   using starting = new DisposableStack();
   const { kube: client, mapper } = starting.use(await connectCluster(flags, io));
   await client.request({ path: '/version', timeoutMs: PROBE_TIMEOUT_MS });

@@ -1,8 +1,8 @@
 import type { Sheet } from './sheet.ts';
-import { type DateOrder, readingsOf, TIME_FIX } from './times.ts';
+import { type DateOrder, listInterpretations, TIME_FIX } from './times.ts';
 import { DECIMAL_MARKS, type DecimalMark, parseValue, readValues } from './values.ts';
 
-function cellsOf({ rows }: Sheet, column: number): string[] {
+function readCells({ rows }: Sheet, column: number): string[] {
   return rows.map(({ cells }) => cells[column] ?? '');
 }
 
@@ -12,9 +12,9 @@ function refuse(sheet: Sheet, row: number, column: number, complaint: string): E
 }
 
 /** Each row's time, in epoch milliseconds. */
-export function timesOf(sheet: Sheet, order: DateOrder | undefined): number[] {
+export function readTimeColumn(sheet: Sheet, order: DateOrder | undefined): number[] {
   const { timeColumn } = sheet;
-  const [times = [], other] = readingsOf(cellsOf(sheet, timeColumn), order);
+  const [times = [], other] = listInterpretations(readCells(sheet, timeColumn), order);
   const failed = times.findIndex(Number.isNaN);
   if (failed >= 0) throw refuse(sheet, failed, timeColumn, `is not a time; ${TIME_FIX}`);
   if (!other) return times;
@@ -30,12 +30,12 @@ export function valueColumns(sheet: Sheet): number[] {
 }
 
 /** Each row's value, with NaN where there is none. */
-export function valuesOf(sheet: Sheet, column: number, mark: DecimalMark | undefined): number[] {
+export function readValueColumn(sheet: Sheet, column: number, mark: DecimalMark | undefined): number[] {
   const overlong = sheet.rows.findIndex(({ cells }) => cells.slice(sheet.header.length).some((cell) => cell !== ''));
   if (overlong >= 0) {
     throw refuse(sheet, overlong, sheet.header.length, 'is in no column; quote numbers that hold the separator');
   }
-  const cells = cellsOf(sheet, column);
+  const cells = readCells(sheet, column);
   // A file that commas separate is not from a place that groups thousands with points.
   const pointOnly = sheet.delimiter === ',' && !cells.some((cell) => cell.includes(','));
   const { values, ambiguousRow } = readValues(cells, mark || pointOnly ? [mark ?? 'point'] : DECIMAL_MARKS);

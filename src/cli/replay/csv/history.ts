@@ -1,8 +1,8 @@
 import { formatDuration } from '../../../support/duration.ts';
 import { didYouMean } from '../../../support/nearest.ts';
 import type { TextFile } from '../../input/files.ts';
-import { type LoadHistory, type Series, type Timeline, timelineOf } from '../history.ts';
-import { timesOf, valueColumns, valuesOf } from './columns.ts';
+import { type LoadHistory, type Series, type Timeline, buildTimeline } from '../history.ts';
+import { readTimeColumn, valueColumns, readValueColumn } from './columns.ts';
 import { readSheet, type Sheet } from './sheet.ts';
 import type { DateOrder } from './times.ts';
 import type { DecimalMark } from './values.ts';
@@ -15,7 +15,7 @@ export interface CsvOptions {
   decimal?: DecimalMark;
 }
 
-export const LARGEST_CSV_BYTES = 64 * 1024 * 1024;
+export const MAX_CSV_BYTES = 64 * 1024 * 1024;
 
 /** Rows further apart than this many times the usual are worth a note. */
 const NOTABLE_GAP = 10;
@@ -69,19 +69,19 @@ function resample(
 /** Each row's value holds until the next row, and the last row's for the usual time between rows. */
 export function historyFromCsv(file: TextFile, options: CsvOptions): LoadHistory {
   const sheet = readSheet(file);
-  const rows = timesOf(sheet, options.dateOrder)
+  const rows = readTimeColumn(sheet, options.dateOrder)
     .map((time, row) => ({ time, row }))
     .sort((a, b) => a.time - b.time);
   const gaps = rows.flatMap(({ time }, index) => time - (rows[index - 1]?.time ?? time) || []).sort((a, b) => a - b);
   const [usual, longest] = [gaps[Math.floor((gaps.length - 1) / 2)], gaps.at(-1) ?? 0];
   if (usual === undefined) throw new Error(`${file.name} has only one time; give it at least two rows`);
   const startMs = rows[0]?.time ?? 0;
-  const timeline = timelineOf(startMs, (rows.at(-1)?.time ?? 0) + usual - startMs, options.stepMs);
+  const timeline = buildTimeline(startMs, (rows.at(-1)?.time ?? 0) + usual - startMs, options.stepMs);
 
   const series = new Map<number, Series>();
   for (const [index, column] of chooseColumns(sheet, options.metrics).entries()) {
     if (column === undefined) continue;
-    const values = valuesOf(sheet, column, options.decimal);
+    const values = readValueColumn(sheet, column, options.decimal);
     const samples = rows.map(({ time, row }) => ({ time, row, value: values[row] ?? Number.NaN }));
     series.set(index, {
       source: `"${sheet.header[column]}" in ${file.name}`,

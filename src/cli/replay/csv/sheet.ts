@@ -1,5 +1,5 @@
 import { type Info, parse } from 'csv-parse/sync';
-import { messageOf } from '../../../support/errors.ts';
+import { errorMessage } from '../../../support/errors.ts';
 import type { TextFile } from '../../input/files.ts';
 import { looksLikeTime } from './times.ts';
 import { DECIMAL_MARKS, parseValue } from './values.ts';
@@ -22,18 +22,18 @@ export interface Sheet {
 // The comma is last, since it also stands inside the numbers and dates of files that another character separates.
 const DELIMITERS = ['\t', ';', '|', ',', ' '];
 const SNIFFED_LINES = 60;
-const LONGEST_ROW = 65_536;
+const MAX_ROW_LENGTH = 65_536;
 const TIME_HEADING = /^(?:time|date|ts\b|zeit|datum|when\b)/i;
 const SUMMARY = /^(?:(?:grand |sub)?total|sum|average|mean|count|exported|generated|source|note|end of|\(?\d+ rows?)/i;
 
-function rowsOf(text: string, delimiter: string, toLine?: number): Row[] {
+function parseRows(text: string, delimiter: string, toLine?: number): Row[] {
   const records = parse(text, {
     delimiter,
     info: true,
     relax_column_count: true,
     relax_quotes: true,
     ltrim: true,
-    max_record_size: LONGEST_ROW,
+    max_record_size: MAX_ROW_LENGTH,
     ...(toLine && { to_line: toLine }),
   }) as unknown as { info: Info; record: string[] }[];
   // A spreadsheet marks text that looks like a number as ="1" or '1.
@@ -59,7 +59,7 @@ function isData(row: Row): boolean {
 function chooseDelimiter(text: string): string | undefined {
   const counts = DELIMITERS.map((delimiter) => {
     try {
-      return rowsOf(text, delimiter, SNIFFED_LINES).filter(isData).length;
+      return parseRows(text, delimiter, SNIFFED_LINES).filter(isData).length;
     } catch {
       return 0;
     }
@@ -68,7 +68,7 @@ function chooseDelimiter(text: string): string | undefined {
   return most === 0 ? undefined : DELIMITERS.find((_, index) => (counts[index] ?? 0) * 2 > most);
 }
 
-function timeColumnOf(header: readonly string[], { cells }: Row): number {
+function findTimeColumn(header: readonly string[], { cells }: Row): number {
   const candidates = [...cells.keys()].filter((index) => looksLikeTime(cells[index] ?? ''));
   const named = candidates.find((index) => TIME_HEADING.test(header[index] ?? ''));
   return named ?? candidates.find((index) => !isValue(cells[index] ?? '')) ?? candidates[0] ?? 0;
@@ -85,9 +85,9 @@ function joinDateAndTime(sheet: Sheet): Sheet {
 
 function allRows({ name, text }: TextFile, delimiter: string): Row[] {
   try {
-    return rowsOf(text, delimiter).filter((row) => !isBlank(row));
+    return parseRows(text, delimiter).filter((row) => !isBlank(row));
   } catch (error) {
-    throw new Error(`${name} is not valid CSV: ${messageOf(error).slice(0, 200)}; check its quotes`);
+    throw new Error(`${name} is not valid CSV: ${errorMessage(error).slice(0, 200)}; check its quotes`);
   }
 }
 
@@ -107,7 +107,7 @@ export function readSheet(file: TextFile): Sheet {
   const heading = headings.findLast(({ cells }) => cells.some((cell) => TIME_HEADING.test(cell))) ?? headings.at(-1);
   const width = Math.max(firstData.cells.length, heading?.cells.length ?? 0);
   const header = Array.from({ length: width }, (_, i) => heading?.cells[i]?.replace(/^#\s*/, '') || `column ${i + 1}`);
-  const timeColumn = timeColumnOf(header, firstData);
+  const timeColumn = findTimeColumn(header, firstData);
 
   const isRow = (row: Row): boolean => {
     if (isComment(row) || row.cells.join() === heading?.cells.join()) return false;

@@ -12,7 +12,7 @@ const COMPACT = /^(\d{4})(\d{2})(\d{2})T(\d{2})(\d{2})(\d{2})/i;
 const PLAIN_NUMBER = /^\d+(?:[.,]\d+)?$/;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+/i;
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
-const LONGEST_TEXT = 64;
+const MAX_TEXT_LENGTH = 64;
 const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30);
 
 /** Milliseconds since midnight UTC. */
@@ -41,7 +41,7 @@ function midnight(year: string | undefined, month: number, day: number): number 
   return date.getUTCMonth() === month - 1 && date.getUTCDate() === day ? date.getTime() : Number.NaN;
 }
 
-function dateOf(text: string, order: DateOrder): number {
+function parseDate(text: string, order: DateOrder): number {
   const [, first, second, third] = NUMERIC_DATE.exec(text) ?? [];
   if (first?.length === 4 || (first && order === 'ymd')) return midnight(first, Number(second), Number(third));
   if (first)
@@ -64,13 +64,13 @@ function fromUnix(count: number): number {
 
 /** Epoch milliseconds, or NaN. A time without a zone is UTC, and one without a date is on 1 January 1970. */
 export function parseTime(written: string, order: DateOrder = 'ymd'): number {
-  if (written.length > LONGEST_TEXT) return Number.NaN;
+  if (written.length > MAX_TEXT_LENGTH) return Number.NaN;
   const text = written.trim().replace(WEEKDAY, '').replace(COMPACT, '$1-$2-$3T$4:$5:$6');
   if (PLAIN_NUMBER.test(text)) return fromUnix(Number(text.replace(',', '.')));
-  const wholeDay = text.includes(':') ? Number.NaN : dateOf(text, order);
+  const wholeDay = text.includes(':') ? Number.NaN : parseDate(text, order);
   const clock = Number.isNaN(wholeDay) ? CLOCK.exec(text) : null;
   if (!clock) return wholeDay;
-  if (clock.index > 0) return dateOf(text.slice(0, clock.index), order) + timeOfDay(clock);
+  if (clock.index > 0) return parseDate(text.slice(0, clock.index), order) + timeOfDay(clock);
   return text.includes(':') ? timeOfDay(clock) : Number.NaN;
 }
 
@@ -86,7 +86,7 @@ function areSpreadsheetDays(cells: readonly string[]): boolean {
 }
 
 /** Every way to read a whole column: one, several that differ, or one with NaN where it fails. */
-export function readingsOf(cells: readonly string[], order: DateOrder | undefined): number[][] {
+export function listInterpretations(cells: readonly string[], order: DateOrder | undefined): number[][] {
   if (areSpreadsheetDays(cells)) {
     const days = cells.map((cell) => Number(cell.replace(',', '.')));
     return [days.map((day) => SPREADSHEET_EPOCH + Math.round(day * (DAY_MS / 1000)) * 1000)];

@@ -9,12 +9,12 @@ const GROUPED = {
   point: /^[+-]?[1-9]\d{0,2}(?:[,'’\s]\d{2,3})*[,'’\s]\d{3}(?:\.\d+)?$/,
   comma: /^[+-]?[1-9]\d{0,2}(?:[.'’\s]\d{3})+(?:,\d+)?$/,
 };
-const LONGEST_TEXT = 64;
+const MAX_TEXT_LENGTH = 64;
 
 /** A number or a quantity. NaN for a cell that says there is no data, and undefined for anything else. */
 export function parseValue(cell: string, mark: DecimalMark): number | undefined {
   if (NO_DATA.test(cell)) return Number.NaN;
-  if (cell.length > LONGEST_TEXT) return undefined;
+  if (cell.length > MAX_TEXT_LENGTH) return undefined;
   const signed = cell.replace('−', '-');
   const text = GROUPED[mark].test(signed) ? signed.replace(mark === 'point' ? /[,'’\s]/g : /[.'’\s]/g, '') : signed;
   if (mark === 'comma' && text.includes('.')) return undefined;

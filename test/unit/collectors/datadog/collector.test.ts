@@ -20,7 +20,7 @@ async function setUp(t: Test, options: DatadogOptions = {}, settings: Partial<Da
     {
       variables: new Map(),
       maxAgeMs: 120_000,
-      shortestWindowMs: 300_000,
+      minWindowMs: 300_000,
       ...settings,
       endpoints: [backend, ...(settings.endpoints ?? [])],
     },

@@ -19,7 +19,7 @@ t.test('70 metrics that began at different times come to share their requests', 
     const series = queries.map((_query, index) => ({ query_index: index, pointlist: [[clock.now(), 1]] }));
     return { status: 200, headers: {}, body: JSON.stringify({ status: 'ok', series }) };
   }
-  const settings = { endpoints: [backend], variables: new Map(), maxAgeMs: 120_000, shortestWindowMs: 300_000 };
+  const settings = { endpoints: [backend], variables: new Map(), maxAgeMs: 120_000, minWindowMs: 300_000 };
   const factory = new CollectorFactory([createDatadogCollector({ http: { request }, clock } as any, settings)]);
   const definer = new Definer({ factory, backends: { default: () => backend }, policy: DEFAULT_POLICY, logger } as any);
   const store = new Store({ factory, clock, logger, keepsWarm: () => true } as any);

@@ -1,8 +1,13 @@
 import t from 'tap';
-import { MOST_OPEN_REQUESTS, PATIENCE_MS, PODS_AT_ONCE, readEachPod } from '../../../../src/collectors/each-pod.ts';
-import { addressOf } from '../../../../src/collectors/endpoint.ts';
-import { createJsonPathCollector, LARGEST_DOCUMENT } from '../../../../src/collectors/json-path/collector.ts';
-import { createTurns, MOST_WAITING_CHARACTERS } from '../../../../src/collectors/json-path/turns.ts';
+import {
+  MAX_OPEN_REQUESTS,
+  SLOW_POD_MS,
+  MAX_CONCURRENT_PODS,
+  readEachPod,
+} from '../../../../src/collectors/each-pod.ts';
+import { resolveAddress } from '../../../../src/collectors/endpoint.ts';
+import { createJsonPathCollector, MAX_DOCUMENT_BYTES } from '../../../../src/collectors/json-path/collector.ts';
+import { createTurns, MAX_WAITING_CHARACTERS } from '../../../../src/collectors/json-path/turns.ts';
 import { sleep } from '../../../../src/support/clock.ts';
 import { silentLogger } from '../../../../src/support/logger.ts';
 import { hasFields } from '../../../support/assertions.ts';
@@ -57,7 +62,7 @@ t.test('each failure has its own message', async (t) => {
   hasFields(t, await read('{"w": 1}'), { kind: 'empty', what: /json-key \$\.v finds no value/ });
   hasFields(t, await failure(read('{"v": 1}', 401)), { reason: 'SourceUnauthorized' });
   hasFields(t, await failure(read('<html>')), { what: /not JSON/ });
-  hasFields(t, await failure(read(' '.repeat(LARGEST_DOCUMENT + 1))), { reason: 'LimitExceeded' });
+  hasFields(t, await failure(read(' '.repeat(MAX_DOCUMENT_BYTES + 1))), { reason: 'LimitExceeded' });
   const hung = await listen(t, () => {});
   const late = await failure(collect(collector, { endpoint: hung.url, jsonKey: '$.v', requestTimeout: '50ms' }));
   hasFields(t, late, { reason: 'SourceTimeout', fix: /request-timeout/ });
@@ -90,7 +95,7 @@ t.test('Pods: a pod without a number is left out', async (t) => {
 t.test('an IPv6 address is bracketed, and a path cannot change the host', async (t) => {
   const { request } = plan(collector, { jsonKey: '$', port: '9090', path: '@other.example/#x' }, { subject });
   t.equal(
-    addressOf(request.endpoint, undefined, readyPod('web', 1, { ip: '::1' })).url,
+    resolveAddress(request.endpoint, undefined, readyPod('web', 1, { ip: '::1' })).url,
     'http://[::1]:9090/@other.example/%23x',
   );
 });
@@ -114,9 +119,9 @@ t.test('hung pods neither starve nor lose the others, and open requests are boun
     deadline.abort();
     return { values: (await reading).size, atFirst, open };
   }
-  t.strictSame(await round(40, 100), { values: 100, atFirst: PODS_AT_ONCE, open: 40 });
+  t.strictSame(await round(40, 100), { values: 100, atFirst: MAX_CONCURRENT_PODS, open: 40 });
   hasFields(t, await failure(round(300, 0)), { reason: 'SourceTimeout', what: /none of 300 pods/ });
-  hasFields(t, await round(300, 5), { values: 5, open: MOST_OPEN_REQUESTS }, 'pods that failed last time go last');
+  hasFields(t, await round(300, 5), { values: 5, open: MAX_OPEN_REQUESTS }, 'pods that failed last time go last');
 });
 
 t.test('a pod that hung does not hold the next round up, and is waited for again once it answers', async (t) => {
@@ -149,11 +154,11 @@ t.test('a pod that hung does not hold the next round up, and is waited for again
     return outcome;
   }
   t.equal(await round(Infinity), 'ok after 8000');
-  for (let count = 0; count < 3; count++) t.equal(await round(Infinity), `ok after ${PATIENCE_MS}`);
+  for (let count = 0; count < 3; count++) t.equal(await round(Infinity), `ok after ${SLOW_POD_MS}`);
   t.equal(open, 1, 'one request stays open, to see whether it is only slow');
   await clock.advance(8000);
   t.strictSame([open, clock.pendingTimers()], [0, 0]);
-  t.equal(await round(3000), `ok after ${PATIENCE_MS}`);
+  t.equal(await round(3000), `ok after ${SLOW_POD_MS}`);
   await clock.advance(3000);
   t.equal(await round(3000), 'bad,ok after 3000');
   t.equal(await round(Infinity, Infinity), 'SourceTimeout');
@@ -165,7 +170,7 @@ t.test("costly documents rest between turns, and do not hold up other collection
   let busyMs = 0;
   const turnsOf = createTurns({ ...timers, monotonic: () => timers.monotonic() + busyMs });
   const [greedy, modest] = [turnsOf(new Map()), turnsOf(new Map())];
-  const heavy = [1, 2].map(() => greedy(() => (busyMs += 100), MOST_WAITING_CHARACTERS));
+  const heavy = [1, 2].map(() => greedy(() => (busyMs += 100), MAX_WAITING_CHARACTERS));
   await Promise.all(Array.from({ length: 50 }, () => modest(() => {})));
   hasFields(t, await failure(greedy(() => {}, 1)), { reason: 'LimitExceeded' }, 'what waits is bounded');
   await modest(() => {}, 1);

@@ -5,7 +5,7 @@ import t, { type Test } from 'tap';
 import type { AssemblyContext } from '../../../../src/cli/feature.ts';
 import { prometheus } from '../../../../src/cli/features/prometheus.ts';
 import { Flags } from '../../../../src/cli/flags.ts';
-import { samplesOf } from '../../../../src/collectors/prometheus/answer.ts';
+import { parseSamples } from '../../../../src/collectors/prometheus/answer.ts';
 import { createPrometheusCollector } from '../../../../src/collectors/prometheus/collector.ts';
 import type { Backend } from '../../../../src/net/backend.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
@@ -109,7 +109,7 @@ t.test('any JSON is samples or a MetricError', async (t) => {
   });
   const property = fc.property(fc.oneof(data, fc.jsonValue()), (value) => {
     try {
-      return samplesOf(value, 'source').every((sample) => typeof sample.value === 'number');
+      return parseSamples(value, 'source').every((sample) => typeof sample.value === 'number');
     } catch (error) {
       return error instanceof MetricError;
     }

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { checkPromql } from '../../../../src/collectors/prometheus/syntax.ts';
 import { parseRulesFile } from '../../../../src/definitions/rules/file.ts';
-import { isSeparable, type QueryShape, renderQuery, shapeOf } from '../../../../src/definitions/rules/query.ts';
+import { isSeparable, type QueryShape, renderQuery, toQueryShape } from '../../../../src/definitions/rules/query.ts';
 import { QUERY_FIELDS } from '../../../../src/definitions/rules/rule.ts';
 import { RuleIndex } from '../../../../src/definitions/rules/rule-index.ts';
 import { parseTemplate } from '../../../../src/definitions/rules/template.ts';
@@ -89,7 +89,7 @@ t.test('a dotted label or metric needs utf8Names', async (t) => {
   t.strictSame(findings, []);
   const offer = { rule: rules[0]!, metric: 'a', series: 'a', namespaceLabel: 'k8s.namespace.name' };
   const query = (utf8Names: boolean) =>
-    renderQuery(shapeOf(offer, 'shop', [], testBackend('http://prometheus.test', { prometheus: { utf8Names } })));
+    renderQuery(toQueryShape(offer, 'shop', [], testBackend('http://prometheus.test', { prometheus: { utf8Names } })));
   t.equal(query(true), 'a{"k8s.namespace.name"="shop"}');
   t.throws(() => query(false), /"k8s.namespace.name".*utf8Names/);
 

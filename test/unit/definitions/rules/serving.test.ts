@@ -104,7 +104,7 @@ async function setUp(
     deadlineMs: 2000,
     backendFor: () => backend,
     admits: (name) => name !== 'unserved',
-    ceilingOf: () => 10n ** 18n,
+    getCeiling: () => 10n ** 18n,
   });
   const requestOf = (url: string) => parseTarget(url, Object.values(API_GROUPS)).request;
   return {
