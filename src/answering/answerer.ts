@@ -10,7 +10,7 @@ import { type Clock, within } from '../support/clock.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
 import { type Attachment, type Attachments, compounds } from './attachments.ts';
 import { type Group, groupRefusal } from './groups.ts';
-import { type ItemValue, eligiblePods, isRequested, toPlainValues, toPodValues, toItems } from './items.ts';
+import { eligiblePods, type ItemValue, isRequested, toItems, toPlainValues, toPodValues } from './items.ts';
 import { podsReadAt } from './pods-read-at.ts';
 import {
   mayScaleDown,

@@ -1,8 +1,9 @@
 import type { MetricDetail } from '../api/provider.ts';
 import { conflictAmong } from '../definitions/conflicts.ts';
-import { type Binding, formatReference, type ValueOptions } from '../definitions/definition.ts';
+import { type Binding, formatReference } from '../definitions/definition.ts';
 import type { MetricState, ValueView } from '../definitions/value-view.ts';
 import { formatDuration } from '../support/duration.ts';
+import type { ValueOptions } from '../values/options.ts';
 import type { Group } from './groups.ts';
 
 function originText({ origin, subject, autoscaler }: Binding): string {

@@ -1,12 +1,12 @@
 import type { CustomRequest, MetricItem } from '../api/provider.ts';
-import { ceilingFor, guardValue, type Reader } from '../collection/guard.ts';
-import type { Sample } from '../collection/readings.ts';
 import type { Binding } from '../definitions/definition.ts';
 import type { RestMapping } from '../kube/client.ts';
 import type { Labels } from '../kube/objects.ts';
 import { isReadyFor, type Pod } from '../kube/pods.ts';
 import { equalityLabels, matchesSelector } from '../kube/selector.ts';
 import { MetricError } from '../support/errors.ts';
+import { ceilingFor, guardValue, type Reader } from '../values/guard.ts';
+import type { Sample } from '../values/sample.ts';
 import type { Group } from './groups.ts';
 
 /** One number of an answer, before the guard. */

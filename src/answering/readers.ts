@@ -1,7 +1,7 @@
 import type { MetricRequest } from '../api/provider.ts';
-import { ceilingFor } from '../collection/guard.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Binding } from '../definitions/definition.ts';
+import { ceilingFor } from '../values/guard.ts';
 import { toReader } from './items.ts';
 
 const METRIC_TYPES = { external: ['External'], custom: ['Pods', 'Object'] } as const;

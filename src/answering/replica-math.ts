@@ -1,9 +1,10 @@
 // Values that depend on the size of the scale target, worked out as the HPA controller will use them.
-import { toMilli } from '../collection/guard.ts';
+
 import type { Binding } from '../definitions/definition.ts';
 import type { Pod } from '../kube/pods.ts';
 import type { TargetScale } from '../kube/scale.ts';
 import { sum } from '../support/numbers.ts';
+import { toMilli } from '../values/guard.ts';
 
 export interface TargetState {
   scale: TargetScale;

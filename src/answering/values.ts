@@ -1,12 +1,12 @@
-import { guardValue } from '../collection/guard.ts';
 import type { Pipeline } from '../collection/pipeline.ts';
-import { listNumbers } from '../collection/readings.ts';
 import type { Store } from '../collection/store.ts';
 import type { Binding, Outcome } from '../definitions/definition.ts';
 import type { MetricState, ValueView } from '../definitions/value-view.ts';
 import type { Cancel, Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import { Listeners } from '../support/listeners.ts';
+import { guardValue } from '../values/guard.ts';
+import { listNumbers } from '../values/sample.ts';
 import type { Attachments } from './attachments.ts';
 
 /** Changes exactly when some reader's state, and not merely its value, may have. */

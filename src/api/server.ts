@@ -7,7 +7,7 @@ import { Authenticator } from './auth/authenticator.ts';
 import { Authorizer } from './auth/authorizer.ts';
 import { type AuthOptions, DEFAULT_AUTH } from './auth/options.ts';
 import { TrustSource } from './auth/trust.ts';
-import type { CertificateSource } from './certificate-source.ts';
+import type { CertificateSource } from './certificates/source.ts';
 import { API_GROUPS, type Api, VIA_HEADER } from './groups.ts';
 import type { MetricsProvider } from './provider.ts';
 import { Reads } from './reads.ts';

@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { STATUS_CODES } from 'node:http';
 import {
   createSecureServer,
-  constants as http2Constants,
   type Http2SecureServer,
   Http2ServerRequest,
   Http2ServerResponse,
+  constants as http2Constants,
   type IncomingHttpHeaders,
   type ServerHttp2Session,
   type ServerHttp2Stream,
@@ -14,8 +14,8 @@ import {
 import type { AddressInfo, Socket } from 'node:net';
 import type { SecureContextOptions, SecureVersion, TLSSocket } from 'node:tls';
 import { type Cancel, type Clock, within } from '../support/clock.ts';
-import type { CertificateSource } from './certificate-source.ts';
-import { ConnectionLimiter, REQUEST_BYTES } from './guests.ts';
+import type { CertificateSource } from './certificates/source.ts';
+import { ConnectionLimiter, REQUEST_BYTES } from './connection-limiter.ts';
 import { type JsonResponse, StatusError, toStatusResponse } from './status.ts';
 
 export interface TransportSettings {

@@ -15,6 +15,6 @@ export {
   type ScaledPod,
 } from './pods.ts';
 export { type Proposal, propose, type Tolerances } from './proposal.ts';
-export type { Cluster } from './requests.ts';
 export { type Demand, demandOf, type Score, scoreOf, type Yardstick } from './replay/score.ts';
 export { type ReplayMetric, type ReplayOptions, type Run, simulate } from './replay/simulate.ts';
+export type { Cluster } from './requests.ts';

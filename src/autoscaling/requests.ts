@@ -1,6 +1,6 @@
-import { type KubeClient, qualifiedName, resourcePath, type RestMapper } from '../kube/client.ts';
+import { type KubeClient, qualifiedName, type RestMapper, resourcePath } from '../kube/client.ts';
 import type { MetricSpec } from '../kube/hpa.ts';
-import { parseGroup, type ObjectRef } from '../kube/objects.ts';
+import { type ObjectRef, parseGroup } from '../kube/objects.ts';
 import { formatSelector, fromLabelSelector } from '../kube/selector.ts';
 import { getIdentifier } from './metric.ts';
 

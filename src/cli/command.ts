@@ -1,8 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Clock } from '../support/clock.ts';
-import type { Flag, Flags } from './flags.ts';
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import type { Environment } from '../support/environment.ts';
+import type { Flag, Flags } from '../support/flags.ts';
 
 /** The process, as a command sees it. */
 export interface Io {

@@ -1,6 +1,6 @@
 import { type ControllerSettings, DEFAULT_SETTINGS } from '../autoscaling/index.ts';
 import { formatDuration } from '../support/duration.ts';
-import type { Flag, Flags } from './flags.ts';
+import type { Flag, Flags } from '../support/flags.ts';
 
 /** For a kube-controller-manager that does not run with its defaults. */
 export const CONTROLLER_FLAGS: readonly Flag[] = [

@@ -2,8 +2,8 @@ import type { KubeClient, RestMapper } from '../kube/client.ts';
 import { connect } from '../kube/connect.ts';
 import { createRestMapper } from '../kube/rest-mapper.ts';
 import { isLabelValue } from '../kube/selector.ts';
+import { type Flag, type Flags, UsageError } from '../support/flags.ts';
 import type { Io } from './command.ts';
-import { type Flag, type Flags, UsageError } from './flags.ts';
 
 export const CONNECTION_FLAGS: readonly Flag[] = [
   { name: 'kubeconfig', value: 'FILE', help: 'the kubeconfig; by default $KUBECONFIG, then ~/.kube/config' },

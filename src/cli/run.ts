@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
+import type { Environment } from '../support/environment.ts';
 import { errorMessage } from '../support/errors.ts';
+import { Flags, UsageError } from '../support/flags.ts';
 import { didYouMean } from '../support/nearest.ts';
-import { type Command, type Environment, helpText, type Io } from './command.ts';
-import { Flags, UsageError } from './flags.ts';
+import { type Command, helpText, type Io } from './command.ts';
 import { harmless } from './terminal/text.ts';
 
 interface CommandLoader {
@@ -13,11 +14,14 @@ interface CommandLoader {
 }
 
 const COMMANDS = new Map<string, CommandLoader>([
-  ['serve', { summary: 'run the metrics API server', load: () => import('./serve/command.ts') }],
-  ['check', { summary: 'validate autoscalers and definitions', load: () => import('./check/command.ts') }],
-  ['explain', { summary: 'say why an autoscaler is at its size', load: () => import('./explain/command.ts') }],
-  ['replay', { summary: 'run an autoscaler over past load', load: () => import('./replay/command.ts') }],
-  ['doctor', { summary: "check a cluster's installation", load: () => import('./doctor/command.ts') }],
+  ['serve', { summary: 'run the metrics API server', load: () => import('../commands/serve/command.ts') }],
+  ['check', { summary: 'validate autoscalers and definitions', load: () => import('../commands/check/command.ts') }],
+  [
+    'explain',
+    { summary: 'say why an autoscaler is at its size', load: () => import('../commands/explain/command.ts') },
+  ],
+  ['replay', { summary: 'run an autoscaler over past load', load: () => import('../commands/replay/command.ts') }],
+  ['doctor', { summary: "check a cluster's installation", load: () => import('../commands/doctor/command.ts') }],
 ]);
 
 const HELP = { name: 'help', short: 'h', help: 'show this text' };

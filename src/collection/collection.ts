@@ -1,12 +1,13 @@
 import type { Collector, Reading } from '../collectors/collector.ts';
-import type { Definition, ValueOptions } from '../definitions/definition.ts';
+import type { Definition } from '../definitions/definition.ts';
 import type { Pod } from '../kube/pods.ts';
 import type { Workload } from '../kube/workload.ts';
 import type { Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
+import type { ValueOptions } from '../values/options.ts';
+import { listNumbers } from '../values/sample.ts';
 import type { Pipeline } from './pipeline.ts';
 import { ReadPattern } from './read-pattern.ts';
-import { listNumbers } from './readings.ts';
 
 /** What the source last answered. Times are monotonic unless they say otherwise. */
 export interface Result {

@@ -1,6 +1,6 @@
 import { backoffMs } from '../support/backoff.ts';
 import type { Collection } from './collection.ts';
-import { NOW } from './timetable.ts';
+import { NOW } from './timer-queue.ts';
 
 // Due times fall on a grid, so that collections share timers. The coarser one lets batches form.
 const FINE_GRID_MS = 100;

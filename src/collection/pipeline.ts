@@ -1,11 +1,12 @@
-import type { Definition, ValueOptions } from '../definitions/definition.ts';
+import type { Definition } from '../definitions/definition.ts';
 import type { Workload } from '../kube/workload.ts';
 import type { Cancel } from '../support/clock.ts';
 import { formatDuration } from '../support/duration.ts';
 import { MetricError } from '../support/errors.ts';
+import type { ValueOptions } from '../values/options.ts';
+import { isValid, listNumbers, type Sample, shapeSample } from '../values/sample.ts';
+import { type OwnPods, Stages } from '../values/stages.ts';
 import { type Collection, NOT_COLLECTED, type Result } from './collection.ts';
-import { isValid, listNumbers, type Sample, shapeSample } from './readings.ts';
-import { type OwnPods, Stages } from './stages.ts';
 
 /** A Result that may be served, shaped for one Definition. */
 export interface Value extends Result {

@@ -10,7 +10,7 @@ import { Dispatcher, type DispatcherOptions } from './dispatcher.ts';
 import { dueTime, isBeingRead } from './pacing.ts';
 import { Pipeline } from './pipeline.ts';
 import { PrevailingPeriod } from './read-pattern.ts';
-import { TimerQueue } from './timetable.ts';
+import { TimerQueue } from './timer-queue.ts';
 
 export interface StoreOptions extends Omit<DispatcherOptions, 'onSettled'> {
   factory: CollectorFactory;

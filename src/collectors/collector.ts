@@ -54,6 +54,8 @@ export interface Plan<Request> {
   windowMs?: number;
   /** Variable to metric definition name, for `CollectContext.inputs`. */
   inputs?: Record<string, string>;
+  /** The variables of `inputs` that are read as External metrics, whatever this metric's own type. */
+  externalInputs?: readonly string[];
   /** The collector's own defaults for the keys that every collector takes. */
   defaults?: { intervalMs?: number; maxAgeMs?: number; timeoutMs?: number; perReplica?: boolean };
   /** Requests with equal keys and one backend may go to `collectMany` together. */

@@ -5,7 +5,7 @@ import type { Logger } from '../support/logger.ts';
 import { MultiMap } from '../support/multimap.ts';
 import type { AnnotationWarning } from './annotations.ts';
 import { BindingIndex, nameKey, walkOutcomes } from './binding-index.ts';
-import { type Autoscaler, type Binding, formatReference, type AlwaysActive } from './definition.ts';
+import { type AlwaysActive, type Autoscaler, type Binding, formatReference } from './definition.ts';
 import { NOTHING, type Resolution, type Resolver } from './resolver.ts';
 
 /** The Bindings of one autoscaler, or of one always-active definition, have been replaced. */

@@ -1,7 +1,6 @@
 import commonSchema from '../../schemas/common.json' with { type: 'json' };
 import type { Collector, Plan, Subject } from '../collectors/collector.ts';
 import { type CollectorFactory, canServe } from '../collectors/factory.ts';
-import type { FormulaPlan } from '../collectors/formula/collector.ts';
 import { Validator } from '../collectors/validator.ts';
 import type { CommonConfig } from '../generated/common.ts';
 import { refKey } from '../kube/objects.ts';
@@ -165,14 +164,14 @@ export class Definer {
     return { plan, common, collector };
   }
 
-  #inputs({ inputs = {}, external = [] }: FormulaPlan, subject: Subject, trail: Trail): Map<string, Outcome> {
+  #inputs({ inputs = {}, externalInputs = [] }: Plan<unknown>, subject: Subject, trail: Trail): Map<string, Outcome> {
     trail.names.push(...Object.values(inputs));
     if (trail.path.length > MAX_FORMULA_DEPTH || trail.names.length > MAX_INPUTS) {
       const what = `formulas nest over ${MAX_FORMULA_DEPTH} deep or read over ${MAX_INPUTS} inputs in all`;
       throw new UnsoundInputs('LimitExceeded', what, 'fold some of them together');
     }
     const inputSubject = (variable: string): Subject =>
-      external.includes(variable) ? { ...subject, type: 'External' } : subject;
+      externalInputs.includes(variable) ? { ...subject, type: 'External' } : subject;
     return new Map(
       Object.entries(inputs).map(([variable, name]) => [variable, this.#input(name, inputSubject(variable), trail)]),
     );

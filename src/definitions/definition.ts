@@ -3,6 +3,7 @@ import type { Labels, ObjectRef } from '../kube/objects.ts';
 import type { LabelSelector } from '../kube/selector.ts';
 import type { Backend } from '../net/backend.ts';
 import type { MetricError } from '../support/errors.ts';
+import type { ValueOptions } from '../values/options.ts';
 
 /** One entry of an autoscaler's `spec.metrics`. */
 export interface MetricUse {
@@ -99,27 +100,6 @@ export interface BackendLookup {
   named(namespace: string, name: string, collector: string): Backend;
   /** See `PlanContext.defaultBackend`. */
   default(namespace: string, key: string): Backend | undefined;
-}
-
-export interface Smoothing {
-  kind: 'avg' | 'max';
-  windowMs: number;
-}
-
-/** The keys that every collector takes, with their defaults filled in. */
-export interface ValueOptions {
-  intervalMs: number | undefined;
-  maxAgeMs: number;
-  timeoutMs: number;
-  onEmpty: 'error' | 'zero';
-  multiplier: number;
-  min: number | undefined;
-  max: number | undefined;
-  activation: number | undefined;
-  smoothing: Smoothing | undefined;
-  perReplica: boolean;
-  fallbackReplicas: number | undefined;
-  minPodReadyAgeMs: number | undefined;
 }
 
 export interface Definition {

@@ -13,7 +13,7 @@ import { didYouMean } from '../support/nearest.ts';
 import { parseBoolean } from '../support/numbers.ts';
 import { compareText, isRecord } from '../support/records.ts';
 import { nameKey } from './binding-index.ts';
-import type { Claim, Origin, Refusal, AlwaysActive, Step } from './definition.ts';
+import type { AlwaysActive, Claim, Origin, Refusal, Step } from './definition.ts';
 import { perList } from './per-list.ts';
 
 export const METRIC_DEFINITIONS: WatchedResource & ResourceAddress = {

@@ -3,7 +3,8 @@ import { MAX_TIMEOUT_MS } from '../collectors/timeouts.ts';
 import type { CommonConfig } from '../generated/common.ts';
 import { durationOr, formatDuration, parseDuration } from '../support/duration.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
-import type { KeyWarning, Smoothing, ValueOptions } from './definition.ts';
+import type { Smoothing, ValueOptions } from '../values/options.ts';
+import type { KeyWarning } from './definition.ts';
 
 /** The operator's defaults and limits for the keys that every collector takes. */
 export interface OptionPolicy {

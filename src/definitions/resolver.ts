@@ -6,7 +6,7 @@ import { asMetricError, invalidConfiguration, type MetricError } from '../suppor
 import { didYouMean } from '../support/nearest.ts';
 import { type AnnotationWarning, strayAnnotations } from './annotations.ts';
 import type { Definer } from './definer.ts';
-import type { Autoscaler, Binding, MetricUse, Mode, Outcome, AlwaysActive, Step } from './definition.ts';
+import type { AlwaysActive, Autoscaler, Binding, MetricUse, Mode, Outcome, Step } from './definition.ts';
 
 export const HOLD_ANNOTATION = 'tidegauge.dev/hold';
 export const MODE_ANNOTATION = 'tidegauge.dev/mode';

@@ -3,7 +3,6 @@ import { type Cancel, type Clock, sleep } from '../support/clock.ts';
 import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
 import {
-  toApiVersion,
   hasCode,
   type KubeClient,
   KubeError,
@@ -12,6 +11,7 @@ import {
   metadataOnlyAs,
   qualifiedName,
   resourcePath,
+  toApiVersion,
 } from './client.ts';
 import { type StreamRequest, statusError } from './http-client.ts';
 import type { KubeObject } from './objects.ts';

@@ -1,5 +1,5 @@
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
-import { hasCode, type KubeClient, metadataOnlyAs, resourcePath, type RestMapping } from './client.ts';
+import { hasCode, type KubeClient, metadataOnlyAs, type RestMapping, resourcePath } from './client.ts';
 import type { KubeObject } from './objects.ts';
 import { PODS } from './resources.ts';
 

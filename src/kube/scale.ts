@@ -1,4 +1,4 @@
-import { MetricError, errorMessage } from '../support/errors.ts';
+import { errorMessage, MetricError } from '../support/errors.ts';
 import { hasCode, type KubeClient, type RestMapper, resourcePath } from './client.ts';
 import type { ObjectRef } from './objects.ts';
 import { formatSelector, fromLabelSelector, type LabelSelector, parseSelector, type Selector } from './selector.ts';

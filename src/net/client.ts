@@ -13,7 +13,7 @@ import type { HttpClient, HttpRequest, HttpResponse } from './http.ts';
 import { JSON_SLICE, MAX_JSON_VALUES, parseInSlices } from './json-slices.ts';
 import type { Variables } from './proxy.ts';
 import { type AwsIdentity, podAwsIdentity } from './sigv4.ts';
-import { podRedirectTarget, redirectTarget, type Target, listTargets } from './targets.ts';
+import { listTargets, podRedirectTarget, redirectTarget, type Target } from './targets.ts';
 import { Tokens } from './tokens.ts';
 import { type Exchange, Transport } from './transport.ts';
 

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
-import { invalidConfiguration, errorMessage } from './errors.ts';
+import { errorMessage, invalidConfiguration } from './errors.ts';
 
 const MAX_PATTERN_LENGTH = 512;
 const MAX_PROGRAM_SIZE = 1000;

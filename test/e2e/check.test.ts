@@ -1,11 +1,11 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import t from 'tap';
 import { parse, parseAllDocuments, stringify } from 'yaml';
-import { readFileSync } from 'node:fs';
-import type { Report } from '../../src/cli/check/result.ts';
+import type { Report } from '../../src/commands/check/result.ts';
 import { installCrds, ROOT } from '../support/adapter.ts';
 import { ANY_NUMBER, hasFields } from '../support/assertions.ts';
 import { METRICS_APIS, startMetricsStandIn } from '../support/autoscaling/metrics-stand-in.ts';

@@ -1,6 +1,6 @@
 // The rabbitmq collector's cases. They run from queues.test.ts, on its server, since RabbitMQ is slow to start.
 import type { Test } from 'tap';
-import { createRabbitmqCollector } from '../../src/collectors/rabbitmq.ts';
+import { createRabbitmqCollector } from '../../src/sources/rabbitmq/collector.ts';
 import { hasFields } from '../support/assertions.ts';
 import { eventually } from '../support/eventually.ts';
 import { holdMessages } from '../support/queues/amqp.ts';

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import t from 'tap';
 import type { Reading } from '../../src/collectors/collector.ts';
-import { createPrometheusClient } from '../../src/collectors/prometheus/client.ts';
-import { createPrometheusCollector } from '../../src/collectors/prometheus/collector.ts';
-import { planQuery, type QueryRequest, type Shape } from '../../src/collectors/prometheus/plan.ts';
-import { createQueryRunner } from '../../src/collectors/prometheus/runner.ts';
+import { createPrometheusClient } from '../../src/sources/prometheus/client.ts';
+import { createPrometheusCollector } from '../../src/sources/prometheus/collector.ts';
+import { planQuery, type QueryRequest, type Shape } from '../../src/sources/prometheus/plan.ts';
+import { createQueryRunner } from '../../src/sources/prometheus/runner.ts';
 import { systemClock } from '../../src/support/clock.ts';
 import { MetricError } from '../../src/support/errors.ts';
 import { hasFields } from '../support/assertions.ts';

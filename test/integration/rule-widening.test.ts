@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { isSeparable, type QueryShape, renderQuery } from '../../src/definitions/rules/query.ts';
-import { QUERY_FIELDS } from '../../src/definitions/rules/rule.ts';
-import { parseTemplate } from '../../src/definitions/rules/template.ts';
+import { isSeparable, type QueryShape, renderQuery } from '../../src/integrations/prometheus-adapter/query.ts';
+import { QUERY_FIELDS } from '../../src/integrations/prometheus-adapter/rule.ts';
+import { parseTemplate } from '../../src/integrations/prometheus-adapter/template.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { discoverRules } from '../support/rules.ts';
 import { collect, testBackend, testServices } from '../support/services.ts';

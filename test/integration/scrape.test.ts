@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import type { Format } from '../../src/collectors/scrape/line.ts';
-import { histogramQuantile } from '../../src/collectors/scrape/quantile.ts';
-import { type Query, selectAll } from '../../src/collectors/scrape/selection.ts';
-import { compileMatcher, parseSeriesSelector } from '../../src/collectors/scrape/series-selector.ts';
+import type { Format } from '../../src/sources/scrape/line.ts';
+import { histogramQuantile } from '../../src/sources/scrape/quantile.ts';
+import { type Query, selectAll } from '../../src/sources/scrape/selection.ts';
+import { compileMatcher, parseSeriesSelector } from '../../src/sources/scrape/series-selector.ts';
 import { parseNumber } from '../../src/support/numbers.ts';
 import { PROMETHEUS, programs } from '../../tools/programs.ts';
 import { arbitrarySample, formatSample, parsePage } from '../support/pages.ts';

@@ -1,9 +1,9 @@
 import t from 'tap';
 import type { Subject } from '../../src/collectors/collector.ts';
-import { createPrometheusClient } from '../../src/collectors/prometheus/client.ts';
-import { createPrometheusCollector } from '../../src/collectors/prometheus/collector.ts';
-import { prometheusAutogenerator } from '../../src/definitions/autogeneration/prometheus.ts';
 import { parseSelector } from '../../src/kube/selector.ts';
+import { prometheusAutogenerator } from '../../src/sources/prometheus/autogenerate.ts';
+import { createPrometheusClient } from '../../src/sources/prometheus/client.ts';
+import { createPrometheusCollector } from '../../src/sources/prometheus/collector.ts';
 import { discoverRules } from '../support/rules.ts';
 import { collect, failure, listen, plan, testBackend, testServices } from '../support/services.ts';
 import { startVictoriaMetrics } from '../support/victoria-metrics.ts';

@@ -1,9 +1,9 @@
-import { assemble, assemblyFlags } from '../../src/cli/assemble.ts';
-import { startEngine } from '../../src/cli/engine.ts';
-import { Flags } from '../../src/cli/flags.ts';
+import { assemble, assemblyFlags } from '../../src/app/assemble.ts';
+import { startEngine } from '../../src/app/engine.ts';
 import { KubeError } from '../../src/kube/client.ts';
 import { matchesSelector, parseSelector } from '../../src/kube/selector.ts';
 import { sleep } from '../../src/support/clock.ts';
+import { Flags } from '../../src/support/flags.ts';
 import { silentLogger as logger } from '../../src/support/logger.ts';
 import { fakeClock } from './fake-clock.ts';
 import { metricDefinition } from './workloads.ts';

@@ -1,5 +1,5 @@
-import { type RequestOptions, request } from 'node:https';
 import type { IncomingHttpHeaders } from 'node:http';
+import { type RequestOptions, request } from 'node:https';
 
 export interface Answer {
   status: number;

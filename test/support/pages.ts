@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import type { Format, Sample } from '../../src/collectors/scrape/line.ts';
-import { readSamples } from '../../src/collectors/scrape/page.ts';
+import type { Format, Sample } from '../../src/sources/scrape/line.ts';
+import { readSamples } from '../../src/sources/scrape/page.ts';
 
 /** Every sample of a page that arrives in chunks of the given size. */
 export async function parsePage(page: string | Buffer, format: Format = 'text', size = 1e6): Promise<Sample[]> {

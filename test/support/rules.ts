@@ -1,9 +1,9 @@
 import type { CollectorServices } from '../../src/collectors/collector.ts';
-import type { OnNan } from '../../src/collectors/prometheus/plan.ts';
-import { createRuleCollector } from '../../src/definitions/rules/collector.ts';
-import { RuleDiscovery } from '../../src/definitions/rules/discovery.ts';
-import { parseRulesFile } from '../../src/definitions/rules/file.ts';
+import { createRuleCollector } from '../../src/integrations/prometheus-adapter/collector.ts';
+import { RuleDiscovery } from '../../src/integrations/prometheus-adapter/discovery.ts';
+import { parseRulesFile } from '../../src/integrations/prometheus-adapter/file.ts';
 import type { Backend } from '../../src/net/backend.ts';
+import type { OnNan } from '../../src/sources/prometheus/plan.ts';
 import { rulesFile } from './chart-rules.ts';
 
 const mapper: any = {

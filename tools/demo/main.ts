@@ -1,6 +1,7 @@
 // A real HPA controller scales a Deployment through Tidegauge, all on loopback.
-import { type Flag, Flags, UsageError } from '../../src/cli/flags.ts';
+
 import { errorMessage } from '../../src/support/errors.ts';
+import { type Flag, Flags, UsageError } from '../../src/support/flags.ts';
 import { stopEverything } from '../../test/support/processes.ts';
 import { startCluster } from './cluster.ts';
 import { heading, say } from './output.ts';

@@ -1,5 +1,5 @@
 import type { Command } from '../../src/cli/command.ts';
-import type { Flag } from '../../src/cli/flags.ts';
+import type { Flag } from '../../src/support/flags.ts';
 import { DEFINITION_KEYS, PLUGIN_BLOCK } from './crds.ts';
 import { blockName, type Generated, readCollectors, readSchema, type Schema, type SchemaFile } from './schemas.ts';
 
@@ -120,7 +120,7 @@ function flagRow({ name, short, value, aliases = [], default: fallback, help }: 
 }
 
 async function commandPage(name: string): Promise<string> {
-  const { command }: { command: Command } = await import(`../../src/cli/${name}/command.ts`);
+  const { command }: { command: Command } = await import(`../../src/commands/${name}/command.ts`);
   const flags = table(['Flag', 'Default', 'Meaning'], command.flags.filter((flag) => !flag.hidden).map(flagRow));
   return page(
     code(`tidegauge ${name}`),

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import type { Environment } from '../command.ts';
+import type { Environment } from '../../support/environment.ts';
 import { harmless } from './text.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan' | 'magenta' | 'blue';

@@ -1,5 +1,5 @@
 import type { Paint, Style } from './colour.ts';
-import { terminalWidth, harmless } from './text.ts';
+import { harmless, terminalWidth } from './text.ts';
 
 export type Cell = string | { text: string; style?: Style };
 

@@ -1,11 +1,11 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { checkLabel } from '../../collectors/prometheus/names.ts';
 import type { ClusterBackendSpec } from '../../generated/cluster-backend.ts';
 import type { BackendAuth, BackendTls } from '../../net/backend.ts';
 import { checkedHeaders } from '../../net/headers.ts';
 import { type BackendFields, parseUrl } from '../../net/make-backend.ts';
 import { durationOr } from '../../support/duration.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
+import { checkLabel } from '../../support/prometheus-names.ts';
 import type { Reference } from './credentials.ts';
 import { checkTemplates } from './header-templates.ts';
 

@@ -2,11 +2,11 @@
 import { connect } from 'node:net';
 import t from 'tap';
 import { Wire } from '../../../src/collectors/connections/wire.ts';
-import { createKafkaCollector } from '../../../src/collectors/kafka/collector.ts';
-import { createNatsCollector } from '../../../src/collectors/nats/collector.ts';
-import { createPostgresCollector } from '../../../src/collectors/postgres/collector.ts';
-import { createRedisCollector } from '../../../src/collectors/redis/collector.ts';
 import { parseCidr } from '../../../src/net/egress-policy.ts';
+import { createKafkaCollector } from '../../../src/sources/kafka/collector.ts';
+import { createNatsCollector } from '../../../src/sources/nats/collector.ts';
+import { createPostgresCollector } from '../../../src/sources/postgres/collector.ts';
+import { createRedisCollector } from '../../../src/sources/redis/collector.ts';
 import { collecting } from '../../support/queues/collecting.ts';
 import { startKafka } from '../../support/queues/kafka.ts';
 import { startNats } from '../../support/queues/nats.ts';

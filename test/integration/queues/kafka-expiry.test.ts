@@ -1,5 +1,5 @@
 import t from 'tap';
-import { createKafkaCollector } from '../../../src/collectors/kafka/collector.ts';
+import { createKafkaCollector } from '../../../src/sources/kafka/collector.ts';
 import { collecting } from '../../support/queues/collecting.ts';
 import { startKafka } from '../../support/queues/kafka.ts';
 import { testBackend } from '../../support/services.ts';

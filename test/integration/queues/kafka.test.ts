@@ -1,6 +1,6 @@
 import t from 'tap';
-import { createKafkaCollector } from '../../../src/collectors/kafka/collector.ts';
 import { parseCidr } from '../../../src/net/egress-policy.ts';
+import { createKafkaCollector } from '../../../src/sources/kafka/collector.ts';
 import { freePort } from '../../support/processes.ts';
 import {
   CANARY,

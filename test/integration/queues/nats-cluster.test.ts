@@ -1,11 +1,11 @@
+import { connect } from '@nats-io/transport-node';
 import t from 'tap';
-import { createNatsCollector } from '../../../src/collectors/nats/collector.ts';
+import { createNatsCollector } from '../../../src/sources/nats/collector.ts';
 import { eventually } from '../../support/eventually.ts';
 import { freePort } from '../../support/processes.ts';
 import { collecting } from '../../support/queues/collecting.ts';
 import { startNats } from '../../support/queues/nats.ts';
 import { listenTcp } from '../../support/queues/server.ts';
-import { connect } from '@nats-io/transport-node';
 
 const config = { stream: 'orders', consumer: 'web' };
 const NOT_STARTED = /^BadResponse: the member of the cluster that answered has not started consumer "web"/;

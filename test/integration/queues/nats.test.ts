@@ -1,6 +1,6 @@
 import { nkeys } from '@nats-io/transport-node';
 import t from 'tap';
-import { createNatsCollector } from '../../../src/collectors/nats/collector.ts';
+import { createNatsCollector } from '../../../src/sources/nats/collector.ts';
 import { eventually } from '../../support/eventually.ts';
 import { freePort } from '../../support/processes.ts';
 import {

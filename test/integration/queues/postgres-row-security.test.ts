@@ -1,5 +1,5 @@
 import t from 'tap';
-import { createPostgresCollector } from '../../../src/collectors/postgres/collector.ts';
+import { createPostgresCollector } from '../../../src/sources/postgres/collector.ts';
 import { collecting, withLogin } from '../../support/queues/collecting.ts';
 import { startPostgres } from '../../support/queues/postgres.ts';
 

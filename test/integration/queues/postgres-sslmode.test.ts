@@ -1,6 +1,6 @@
 import { connect } from 'node:net';
 import t from 'tap';
-import { createPostgresCollector } from '../../../src/collectors/postgres/collector.ts';
+import { createPostgresCollector } from '../../../src/sources/postgres/collector.ts';
 import { eventually } from '../../support/eventually.ts';
 import { CANARY, collecting, loopbackCertificates, withLogin } from '../../support/queues/collecting.ts';
 import { startPostgres } from '../../support/queues/postgres.ts';

@@ -1,7 +1,7 @@
 import { connect } from 'node:net';
 import fc from 'fast-check';
 import t from 'tap';
-import { createPostgresCollector } from '../../../src/collectors/postgres/collector.ts';
+import { createPostgresCollector } from '../../../src/sources/postgres/collector.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { scratchDirectory } from '../../support/processes.ts';
 import {

@@ -1,7 +1,7 @@
 // Traffic that RabbitMQ's statistics miss. Shovels are the AMQP 1.0 clients.
 import { setTimeout as delay } from 'node:timers/promises';
 import t, { type Test } from 'tap';
-import { createRabbitmqCollector } from '../../../src/collectors/rabbitmq.ts';
+import { createRabbitmqCollector } from '../../../src/sources/rabbitmq/collector.ts';
 import { eventually } from '../../support/eventually.ts';
 import { freePort } from '../../support/processes.ts';
 import { collecting, withLogin } from '../../support/queues/collecting.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { createRedisCollector } from '../../../src/collectors/redis/collector.ts';
+import { createRedisCollector } from '../../../src/sources/redis/collector.ts';
 import { collecting, withLogin } from '../../support/queues/collecting.ts';
 import { REDIS_6, REDIS_7, VALKEY } from '../../support/queues/programs.ts';
 import { startValkey } from '../../support/queues/valkey.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { createRedisCollector } from '../../../src/collectors/redis/collector.ts';
 import { parseCidr } from '../../../src/net/egress-policy.ts';
+import { createRedisCollector } from '../../../src/sources/redis/collector.ts';
 import { eventually } from '../../support/eventually.ts';
 import { freePort } from '../../support/processes.ts';
 import {

@@ -1,6 +1,6 @@
 import t from 'tap';
-import { createSqsCollector } from '../../../src/collectors/sqs.ts';
 import type { AwsKeys } from '../../../src/net/backend.ts';
+import { createSqsCollector } from '../../../src/sources/sqs/collector.ts';
 import { CANARY, collecting, survivesHang, survivesRestart } from '../../support/queues/collecting.ts';
 import { REGION, startMoto } from '../../support/queues/moto.ts';
 import { testBackend } from '../../support/services.ts';

@@ -4,16 +4,16 @@ import { connect as connectTcp } from 'node:net';
 import { join } from 'node:path';
 import { type ConnectionOptions, connect as connectTls } from 'node:tls';
 import t from 'tap';
-import { fileCertificates } from '../../../src/api/certificate-files.ts';
-import type { Answer } from '../../../src/api/provider.ts';
+import { fileCertificates } from '../../../src/api/certificates/files.ts';
 import {
-  MAX_HELD_BYTES,
-  MAX_ANONYMOUS_CONNECTIONS,
-  REQUEST_BYTES,
   ANONYMOUS_TIMEOUT_MS,
-} from '../../../src/api/guests.ts';
-import { Flags } from '../../../src/cli/flags.ts';
-import { readServerOptions, serverFlags } from '../../../src/cli/serve/server-flags.ts';
+  MAX_ANONYMOUS_CONNECTIONS,
+  MAX_HELD_BYTES,
+  REQUEST_BYTES,
+} from '../../../src/api/connection-limiter.ts';
+import type { Answer } from '../../../src/api/provider.ts';
+import { readServerOptions, serverFlags } from '../../../src/app/serve/server-flags.ts';
+import { Flags } from '../../../src/support/flags.ts';
 import { FILE_POLL_MS } from '../../../src/support/follow-files.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
 import { EXTERNAL } from '../../support/adapter.ts';

@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import t from 'tap';
 import type { Subject } from '../../../src/collectors/collector.ts';
-import { tokenize } from '../../../src/collectors/prometheus/lexer.ts';
-import { checkPromql } from '../../../src/collectors/prometheus/syntax.ts';
-import { prometheusAutogenerator } from '../../../src/definitions/autogeneration/prometheus.ts';
-import { autogenerationStep } from '../../../src/definitions/autogeneration/step.ts';
-import { datadogAutogenerator } from '../../../src/definitions/datadog/autogenerate.ts';
+import { autogenerationStep } from '../../../src/definitions/autogeneration.ts';
 import type { Autoscaler } from '../../../src/definitions/definition.ts';
 import { GENERATED_NAME } from '../../../src/definitions/metric-definitions.ts';
+import { datadogAutogenerator } from '../../../src/integrations/datadog/autogenerate.ts';
 import { isLabelValue, parseSelector } from '../../../src/kube/selector.ts';
+import { prometheusAutogenerator } from '../../../src/sources/prometheus/autogenerate.ts';
+import { tokenize } from '../../../src/sources/prometheus/lexer.ts';
+import { checkPromql } from '../../../src/sources/prometheus/syntax.ts';
 
 const generate = prometheusAutogenerator({ namespaceLabel: 'namespace', rateWindowMs: 90_000 });
 

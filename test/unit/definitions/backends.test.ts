@@ -1,8 +1,8 @@
 import t, { type Test } from 'tap';
-import { Flags } from '../../../src/cli/flags.ts';
-import { assembleNetwork, networkFlags } from '../../../src/cli/network.ts';
+import { assembleNetwork, networkFlags } from '../../../src/app/network.ts';
 import { NAMESPACES, trimNamespace } from '../../../src/kube/namespaces.ts';
 import type { Watcher, WatchOptions } from '../../../src/kube/watch.ts';
+import { Flags } from '../../../src/support/flags.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
 import type { Manifest } from '../../support/admin.ts';
 import { hasFields } from '../../support/assertions.ts';

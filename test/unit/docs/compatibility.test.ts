@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { parseAllDocuments } from 'yaml';
-import { isManaged, readKeyring, toSecretData, getSecretName } from '../../../src/certificates/keyring.ts';
+import { getSecretName, isManaged, readKeyring, toSecretData } from '../../../src/api/certificates/keyring.ts';
 import { trimMetricDefinition } from '../../../src/definitions/metric-definitions.ts';
 import { CRD_FIELDS } from '../../../src/generated/crd-fields.ts';
 import * as library from '../../../src/index.ts';

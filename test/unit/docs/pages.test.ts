@@ -68,11 +68,11 @@ t.test('every flag that a page names exists', async (t) => {
 t.test("the linter's import directions are the table of docs/architecture.md", async (t) => {
   const rows = [...read('docs/architecture.md').matchAll(/^\| `(\w+)\/` \|[^|]*\|(.*)\|$/gm)];
   const folders = rows.map(([, folder]) => folder);
-  const inSource = globSync('src/*/*.ts', { cwd: ROOT }).map((path) => path.split('/')[1]);
+  const inSource = globSync('src/*/**/*.ts', { cwd: ROOT }).map((path) => path.split('/')[1]);
   t.strictSame(new Set([...folders, 'generated']), new Set(inSource));
 
   const { overrides } = JSON.parse(read('.oxlintrc.json'));
-  for (const [, folder, mayImport] of rows.filter(([, folder]) => folder !== 'cli')) {
+  for (const [, folder, mayImport] of rows) {
     const { rules } = overrides.find(({ files }: any) => files.includes(`src/${folder}/**`));
     const refused = new RegExp(rules['no-restricted-imports'][1].patterns[0].regex);
     const others = folders.filter((other) => other !== folder && other !== 'support');

@@ -1,8 +1,8 @@
 import { partition } from '@aws-sdk/core/client';
 import t from 'tap';
-import { sqsEndpoint } from '../../../src/collectors/sqs.ts';
 import { awsRegionInHost } from '../../../src/net/aws.ts';
 import { signedHeaders } from '../../../src/net/sigv4.ts';
+import { sqsEndpoint } from '../../../src/sources/sqs/collector.ts';
 import { DUMMY_AWS_KEYS, testBackend } from '../../support/services.ts';
 
 const REGIONS =

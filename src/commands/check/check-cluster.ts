@@ -1,0 +1,95 @@
+import pLimit from 'p-limit';
+import { readNamespaceScope } from '../../cli/kubectl-options.ts';
+import { formatTitle } from '../../kube/names.ts';
+import { errorMessage } from '../../support/errors.ts';
+import { compareText } from '../../support/records.ts';
+import { checkAlphaAnnotation } from './alpha-annotation.ts';
+import { checkSelectors } from './autoscaler-fields.ts';
+import type { CheckOptions } from './check-files.ts';
+import { connectWorkplace } from './collect/cluster-access.ts';
+import { type Measurements, type MeasureOptions, measure } from './collect/measure.ts';
+import { Sampler } from './collect/sampler.ts';
+import type { ClusterAccess } from './collect/simulated-cluster.ts';
+import { type InputObject, isAutoscaler } from './input-object.ts';
+import { reviewMetrics, type Use, usesIn } from './metrics.ts';
+import { metricResult, type ObjectResult, type Result, toReading, VERDICTS, type Verdict } from './result.ts';
+import { Sandbox } from './sandbox.ts';
+import { takeSnapshot } from './snapshot.ts';
+import { isUnseen, type JudgeOptions, judge } from './verdict.ts';
+
+/** Autoscalers that are read at once, which spares the API server and the present adapter. */
+const CONCURRENCY = 16;
+
+interface Survey extends JudgeOptions {
+  sandbox: Sandbox;
+  sampler: Sampler;
+  cluster: ClusterAccess;
+  now(): number;
+}
+
+const rank = (verdict: Verdict = 'unaffected'): number => VERDICTS.indexOf(verdict);
+
+async function compare(entry: InputObject, uses: readonly Use[], survey: Survey): Promise<ObjectResult> {
+  const { sandbox, sampler, cluster } = survey;
+  const { kind, namespace, name } = entry;
+  const autoscaler = uses[0]?.binding.autoscaler;
+  if (!autoscaler) return { kind, namespace, name, verdict: 'unaffected', metrics: [] };
+  const read = (own?: MeasureOptions['own']): Promise<Partial<Measurements>> =>
+    measure(entry, autoscaler, { kube: cluster.client, mapper: cluster.mapper, now: survey.now(), own }).catch(
+      (error: unknown) => {
+        const what = `the scale target cannot be read, so no value is shown: ${errorMessage(error)}`;
+        sandbox.findings.report('warning', entry, [], { what, fix: 'check scaleTargetRef, and your access to it' });
+        return {};
+      },
+    );
+  const [old, own] = await Promise.all([read(), read({ sampler, bindings: uses.map(({ binding }) => binding) })]);
+  const metrics = uses.map(({ binding }, index) => {
+    const problem = sandbox.assembled.catalog.getProblem(binding);
+    const comparison = { binding, problem, old: old.metrics?.[index] ?? {}, own: own.metrics?.[index] ?? {} };
+    const [verdict, severity, advice] = judge(comparison, survey);
+    if (severity && advice) sandbox.findings.report(severity, entry, [], advice);
+    const measured = verdict === 'delegated' ? undefined : comparison.own;
+    return { ...metricResult(binding, measured), verdict, old: toReading(comparison.old) };
+  });
+  const verdict = VERDICTS[Math.max(...metrics.map((metric) => rank(metric.verdict)))];
+  return { kind, namespace, name, verdict, currentReplicas: old.currentReplicas, metrics };
+}
+
+/** Says what would become of each autoscaler if Tidegauge ran with these flags. It only reads. */
+export async function checkCluster(options: CheckOptions): Promise<Result> {
+  const { flags, io, findings, namespace: adapterNamespace } = options;
+  const tolerance = flags.number('shadow-tolerance', 0, 1) ?? 0;
+  using cluster = await connectWorkplace(flags, io);
+  const scope = readNamespaceScope(flags, cluster.client);
+  const { entries, forbidden } = await takeSnapshot({ cluster, scope, adapterNamespace, findings });
+  // Tenants choose these addresses, so the user's own loopback is closed to them unless asked for.
+  await using sandbox = await Sandbox.open({
+    ...options,
+    kube: cluster.client,
+    allowLoopback: flags.boolean('collect'),
+  });
+  using sampler = new Sampler(sandbox, cluster, io);
+  sandbox.load(entries);
+  for (const { what, fix } of sandbox.assembled.assemblies.flatMap((assembly) => assembly.problems?.() ?? [])) {
+    findings.add({ severity: 'error', what, fix });
+  }
+
+  const autoscalers = entries.filter(isAutoscaler);
+  for (const entry of autoscalers) {
+    checkAlphaAnnotation(entry, findings);
+    checkSelectors(entry, findings);
+  }
+  const uses = usesIn(sandbox);
+  const judgeable = uses.filter(({ binding: { problem } }) => !problem || !isUnseen(problem, forbidden));
+  reviewMetrics({ sandbox, standardPromql: false }, judgeable);
+
+  const hasDelegate = flags.has('delegate');
+  const survey: Survey = { sandbox, sampler, cluster, forbidden, tolerance, hasDelegate, now: () => io.clock.now() };
+  const usesByEntry = Map.groupBy(uses, ({ entry }) => entry);
+  const served = autoscalers.filter(({ namespace }) => sandbox.assembled.admits(namespace));
+  const results = await pLimit(CONCURRENCY).map(served, (entry) =>
+    compare(entry, usesByEntry.get(entry) ?? [], survey),
+  );
+  results.sort((a, b) => rank(b.verdict) - rank(a.verdict) || compareText(formatTitle(a), formatTitle(b)));
+  return { checked: served.length, results };
+}

@@ -1,0 +1,155 @@
+import type { Io } from '../../cli/command.ts';
+import { namespaceFlag } from '../../cli/kubectl-options.ts';
+import { BackendStore } from '../../definitions/backends/store.ts';
+import { isClaimed } from '../../definitions/conflicts.ts';
+import type { Rule } from '../../integrations/prometheus-adapter/rule.ts';
+import { errorMessage } from '../../support/errors.ts';
+import type { Flags } from '../../support/flags.ts';
+import { readText } from '../input/files.ts';
+import { admit } from './admission.ts';
+import { mendAnnotations } from './annotation-keys.ts';
+import { Assumptions, assumeTemplates, changeFlags } from './assumptions.ts';
+import { type Batch, splitBatches } from './batches.ts';
+import { connectWorkplace } from './collect/cluster-access.ts';
+import { collectFromFiles, needsCluster } from './collect/from-files.ts';
+import type { ClusterAccess } from './collect/simulated-cluster.ts';
+import { assumeCredentials } from './credentials.ts';
+import { reviewDefinitions } from './definitions.ts';
+import type { Findings } from './findings.ts';
+import { type InputObject, isAutoscaler } from './input-object.ts';
+import { readInputs } from './inputs.ts';
+import { reviewMetrics, type Use, usesIn } from './metrics.ts';
+import type { ObjectResult, Result } from './result.ts';
+import { checkRules } from './rule-files.ts';
+import { Sandbox } from './sandbox.ts';
+import { definitionSchema } from './schemas.ts';
+import { type Checker, createChecker, ShapeCheck } from './shape.ts';
+import { judgeUndefined } from './undefined-metric.ts';
+
+export interface CheckOptions {
+  flags: Flags;
+  io: Io;
+  findings: Findings;
+  /** The adapter's own. */
+  namespace: string;
+}
+
+/** What `--collect` can go on to collect for. */
+interface Collectable {
+  wanted: InputObject[];
+  needsCluster: boolean;
+}
+
+/** These two ask other servers as soon as they are assembled. */
+const DELEGATION_FLAGS = ['delegate', 'shadow'];
+
+function mendSettings(sandbox: Sandbox, entries: readonly InputObject[], checker: Checker): void {
+  const { factory } = sandbox.assembled;
+  const schema = definitionSchema(factory);
+  for (const entry of entries) {
+    if (isAutoscaler(entry)) mendAnnotations(entry, factory, checker);
+    if (entry.kind === 'MetricDefinition' && entry.object.spec)
+      entry.object.spec = new ShapeCheck(entry, checker, 'lenient').mend(entry.object.spec, schema, ['spec']);
+  }
+}
+
+function collectable(sandbox: Sandbox, uses: readonly Use[]): Collectable {
+  const { findings, entries, assembled } = sandbox;
+  const unsound = new Set(uses.filter(({ binding }) => !sandbox.isSound(binding)).map(({ entry }) => entry));
+  const isUnused = ({ kind, namespace, name }: InputObject): boolean =>
+    (kind === 'MetricDefinition' || kind === 'DatadogMetric') &&
+    !assembled.catalog.index.findUsages(namespace, { kind, name }).some(({ binding }) => binding.autoscaler);
+  const isFit = (entry: InputObject): boolean => !findings.hasErrors(entry) && !unsound.has(entry);
+  return {
+    wanted: entries.filter((entry) => isFit(entry) && (isAutoscaler(entry) || isUnused(entry))),
+    needsCluster: uses.some(({ entry, binding }) => isFit(entry) && needsCluster(binding)),
+  };
+}
+
+/** Asks no server. */
+async function validate(
+  batch: Batch,
+  rules: readonly Rule[],
+  checker: Checker,
+  options: CheckOptions,
+): Promise<Collectable> {
+  const { flags, io, findings, namespace } = options;
+  const assumptions = new Assumptions(flags);
+  const { added, env } = assumeTemplates(batch.entries, io.env);
+  await using sandbox = await Sandbox.open({
+    ...options,
+    flags: changeFlags(flags, [...DELEGATION_FLAGS, 'rules'], [...batch.switches, ...added]),
+    io: { ...io, env },
+    wrapBackends: (real) => assumptions.wrap(real),
+    resolveName: () => Promise.resolve([]),
+  });
+  mendSettings(sandbox, batch.entries, checker);
+  const backends = new BackendStore({ watcher: sandbox.watcher, namespace, onChange() {} });
+  sandbox.assembled.watchAutoscalers();
+  sandbox.load(assumeCredentials(batch.entries, namespace, findings));
+
+  const review = { sandbox, assumptions, standardPromql: flags.boolean('promql') };
+  const uses = usesIn(sandbox);
+  reviewDefinitions(review, backends);
+  reviewMetrics(review, uses);
+  for (const { entry, binding, paths } of uses) {
+    if (isClaimed(binding) || binding.mode === 'delegate') continue;
+    const [severity, advice] = judgeUndefined(binding, sandbox, { flags, rules });
+    findings.report(severity, entry, paths.name, advice);
+  }
+  return collectable(sandbox, uses);
+}
+
+async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckOptions): Promise<ObjectResult[]> {
+  const { flags, io } = options;
+  using running = new DisposableStack();
+  const isAskedFor = flags.has('kubeconfig') || flags.has('context');
+  let cluster: ClusterAccess | Error | undefined;
+  if (isAskedFor || flags.has('rules') || batches.values().some(({ needsCluster }) => needsCluster)) {
+    try {
+      cluster = running.use(await connectWorkplace(flags, io));
+    } catch (error) {
+      if (isAskedFor) throw error;
+      cluster = new Error(errorMessage(error));
+    }
+  }
+  const results: ObjectResult[] = [];
+  const done = new Set<InputObject>();
+  for (const [{ entries, switches }, collectable] of batches) {
+    const wanted = new Set(collectable.wanted.filter((entry) => !done.has(entry)));
+    for (const entry of wanted) done.add(entry);
+    if (wanted.size === 0) continue;
+    const changed = changeFlags(flags, DELEGATION_FLAGS, switches);
+    results.push(...(await collectFromFiles({ ...options, flags: changed, entries, wanted, cluster })));
+  }
+  return results;
+}
+
+export async function checkFiles(paths: readonly string[], options: CheckOptions): Promise<Result> {
+  const { flags, io, findings } = options;
+  const inputs = await readInputs(paths, io.stdin, findings);
+  const rulesFile = flags.text('rules');
+  if (rulesFile !== undefined) {
+    const { name: file, text } = await readText(rulesFile, io.stdin);
+    inputs.rules.push({ file, text, findLine: (line) => line });
+  }
+  const rules = inputs.rules.flatMap((text) => checkRules(text, findings, flags.boolean('promql')));
+  const checker = createChecker(findings);
+  const { entries, count } = admit(inputs.manifests, namespaceFlag(flags) ?? 'default', checker);
+  const checked = count + inputs.rules.length;
+  if (checked === 0 && findings.sorted().length === 0) {
+    const file = paths[0] === '-' ? 'stdin' : paths[0];
+    const what = 'there is no autoscaler, definition, backend, schedule or rule here';
+    findings.add({
+      severity: 'warning',
+      file,
+      line: 1,
+      what,
+      fix: 'check the path, or the command that feeds this one',
+    });
+  }
+  const batches = new Map<Batch, Collectable>();
+  for (const batch of splitBatches(entries, findings))
+    batches.set(batch, await validate(batch, rules, checker, options));
+  return { checked, results: flags.boolean('collect') ? await collect(batches, options) : [] };
+}

@@ -1,0 +1,133 @@
+import type { Io } from '../../../cli/command.ts';
+import { walkOutcomes } from '../../../definitions/binding-index.ts';
+import type { Binding } from '../../../definitions/definition.ts';
+import { ALWAYS_ACTIVE_ANNOTATION } from '../../../integrations/datadog/datadog-metric.ts';
+import { errorMessage, MetricError } from '../../../support/errors.ts';
+import { isRecord } from '../../../support/records.ts';
+import { isEncrypted } from '../credentials.ts';
+import { fieldsAt, type InputObject, isAutoscaler } from '../input-object.ts';
+import { type Use, usesIn } from '../metrics.ts';
+import { metricResult, type ObjectResult, toAdvice } from '../result.ts';
+import { Sandbox, type SandboxOptions } from '../sandbox.ts';
+import { type Measurements, measure } from './measure.ts';
+import { Sampler } from './sampler.ts';
+import { type ClusterAccess, imagineCluster } from './simulated-cluster.ts';
+
+export interface CollectOptions extends Pick<SandboxOptions, 'flags' | 'namespace' | 'findings'> {
+  io: Io;
+  /** Every object as it may be used to collect: without made-up credentials. */
+  entries: readonly InputObject[];
+  /** The autoscalers, and the definitions that none uses, to collect for. */
+  wanted: ReadonlySet<InputObject>;
+  /** An Error says why there is none. */
+  cluster: ClusterAccess | Error | undefined;
+}
+
+export function needsCluster(binding: Binding): boolean {
+  const definitions = [...walkOutcomes(binding)].flatMap(({ definition }) => definition ?? []);
+  const readsObjects = definitions.some(({ plan, collector }) => plan.readsPods || collector === 'skipper');
+  return readsObjects || (definitions.length > 0 && binding.subject.type === 'Pods');
+}
+
+/** Makes exactly the wanted definitions always active, which is how the server collects without an autoscaler. */
+function activated(entry: InputObject, isWanted: boolean): InputObject {
+  const { kind, object } = entry;
+  if (kind === 'MetricDefinition' && isRecord(object.spec))
+    return { ...entry, object: { ...object, spec: { ...object.spec, alwaysActive: isWanted } } };
+  if (kind !== 'DatadogMetric') return entry;
+  const annotations = fieldsAt(object, 'metadata', 'annotations');
+  const metadata = {
+    annotations: { ...annotations, [ALWAYS_ACTIVE_ANNOTATION]: String(isWanted) },
+  };
+  return { ...entry, object: { ...object, metadata } };
+}
+
+/** The server's advice is for a tenant, and here the user holds the flags and the files. */
+function reworded(error: Error): Error {
+  if (!(error instanceof MetricError)) return error;
+  const absent = /(?:Secret|ConfigMap) \S+(?= is missing)/.exec(error.what)?.[0];
+  if (absent) return new MetricError(error.reason, `${absent} is not among the files`, 'add it with another -f');
+  return new MetricError(error.reason, error.what, error.fix.replace(/ask the operator (?:to set|for)/, 'give check'));
+}
+
+class FileCollection {
+  readonly #options: CollectOptions;
+  readonly #stage: Sandbox;
+  readonly #sampler: Sampler;
+  readonly #imagined: ClusterAccess;
+
+  constructor(options: CollectOptions, sandbox: Sandbox, sampler: Sampler, imagined: ClusterAccess) {
+    this.#options = options;
+    this.#stage = sandbox;
+    this.#sampler = sampler;
+    this.#imagined = imagined;
+  }
+
+  async #read(binding: Binding, podSelector: string): ReturnType<Sampler['read']> {
+    const { cluster } = this.#options;
+    if (cluster instanceof Error && needsCluster(binding)) {
+      const fix = 'pass --kubeconfig or --context';
+      throw new MetricError('NotReady', `it needs the cluster (${errorMessage(cluster).split(';')[0]})`, fix);
+    }
+    return this.#sampler.read(binding, podSelector).catch((error: Error) => Promise.reject(reworded(error)));
+  }
+
+  async ofAutoscaler(entry: InputObject, uses: readonly Use[]): Promise<ObjectResult[]> {
+    const { cluster, io, findings } = this.#options;
+    const autoscaler = uses[0]?.binding.autoscaler;
+    if (!autoscaler) return [];
+    const own = { sampler: { read: this.#read.bind(this) }, bindings: uses.map(({ binding }) => binding) };
+    const measureIn = ({ client: kube, mapper }: ClusterAccess): Promise<Measurements> =>
+      measure(entry, autoscaler, { kube, mapper, own, now: io.clock.now() });
+    // A workload that is about to be merged is not in the cluster yet.
+    const live = cluster && !(cluster instanceof Error) ? await measureIn(cluster).catch(() => undefined) : undefined;
+    const { currentReplicas, metrics } = live ?? (await measureIn(this.#imagined));
+    const results = uses.map(({ binding, paths }, index) => {
+      const { error } = metrics[index] ?? {};
+      const isAnothers = !binding.definition && !binding.problem;
+      if (error && !isAnothers)
+        findings.report('error', entry, paths.name, toAdvice(`"${binding.subject.name}" was not collected`, error));
+      return metricResult(binding, metrics[index]);
+    });
+    const { kind, namespace, name } = entry;
+    return [{ kind, namespace, name, currentReplicas, sizeAssumed: !live, metrics: results }];
+  }
+
+  async ofDefinition(binding: Binding): Promise<ObjectResult[]> {
+    const entry = this.#stage.findDefinition(binding.subject.namespace, binding.origin);
+    if (!entry) return [];
+    const measured = await this.#sampler.standing(binding).then(
+      (value) => ({ value, error: undefined }),
+      (error: Error) => ({ error: reworded(error) }),
+    );
+    if (measured.error) {
+      const needsAutoscaler = /no scale target|has no value here|does not serve this/.test(measured.error.message);
+      const advice = toAdvice(`${entry.name} was not collected`, measured.error);
+      this.#options.findings.report(needsAutoscaler ? 'warning' : 'error', entry, ['spec'], advice);
+    }
+    const { kind, namespace, name } = entry;
+    return [{ kind, namespace, name, metrics: [metricResult(binding, measured)] }];
+  }
+}
+
+/** Runs each collector once, with nothing assumed but the sizes of scale targets. */
+export async function collectFromFiles(options: CollectOptions): Promise<ObjectResult[]> {
+  const { wanted, io } = options;
+  const cluster = options.cluster instanceof Error ? undefined : options.cluster;
+  const entries = options.entries
+    .filter((entry) => wanted.has(entry) || !(isAutoscaler(entry) || isEncrypted(entry)))
+    .map((entry) => activated(entry, wanted.has(entry)));
+  const imagined = imagineCluster(entries);
+  await using sandbox = await Sandbox.open({ ...options, kube: cluster?.client, allowLoopback: true });
+  using sampler = new Sampler(sandbox, cluster ?? imagined, io);
+  sandbox.load(entries);
+  const collection = new FileCollection(options, sandbox, sampler, imagined);
+  const standing = [...sandbox.assembled.catalog.bindings()].filter(({ autoscaler }) => !autoscaler);
+  const results = await Promise.all([
+    ...[...Map.groupBy(usesIn(sandbox), ({ entry }) => entry)].map(([entry, uses]) =>
+      collection.ofAutoscaler(entry, uses),
+    ),
+    ...standing.map((binding) => collection.ofDefinition(binding)),
+  ]);
+  return results.flat();
+}

@@ -1,0 +1,139 @@
+// What the server makes of each backend, schedule and definition, whether or not an autoscaler uses it.
+import type { Subject } from '../../collectors/collector.ts';
+import { BackendError } from '../../definitions/backends/objects.ts';
+import type { BackendStore } from '../../definitions/backends/store.ts';
+import type { Claim, Outcome, Refusal } from '../../definitions/definition.ts';
+import { trimDatadogMetric } from '../../integrations/datadog/datadog-metric.ts';
+import {
+  type RawScalingSchedule,
+  trimScalingSchedule,
+} from '../../integrations/kube-metrics-adapter/scaling-schedule.ts';
+import { checkPromql } from '../../sources/prometheus/syntax.ts';
+import { asMetricError, MetricError } from '../../support/errors.ts';
+import type { FieldPath } from '../input/manifests.ts';
+import type { Assumptions } from './assumptions.ts';
+import { blame, type Setting, settingNamed, specSettings } from './blame.ts';
+import { fieldsAt, type InputObject } from './input-object.ts';
+import type { Sandbox } from './sandbox.ts';
+import { storedObject } from './static-watcher.ts';
+
+export interface Review {
+  sandbox: Sandbox;
+  /** Only for files. */
+  assumptions?: Assumptions;
+  /** Whether queries must be standard PromQL. */
+  standardPromql: boolean;
+}
+
+/** Where a metric is configured. */
+export interface Place {
+  entry: InputObject;
+  settings: readonly Setting[];
+  /** For a problem that points to none of the settings. */
+  path: FieldPath;
+}
+
+const SAMPLE_TARGET = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'example' };
+const SCHEDULE_DEFAULTS = { rampMs: 0, rampSteps: 1, timeZone: 'UTC' };
+/** What the server says once a refused key has been left out. */
+const FOLLOWS_FROM_MENDING = /lacks "|no collector block|is missing$|has no (?:value|period)$/;
+
+const toPlace = (entry: InputObject): Place => ({ entry, settings: specSettings(entry), path: ['spec'] });
+
+export function reportProblem({ findings }: Sandbox, place: Place, problem: MetricError): void {
+  const { entry, settings, path } = place;
+  if (findings.hasErrors(entry) && FOLLOWS_FROM_MENDING.test(problem.what)) return;
+  const { what } = problem;
+  const fix = what.startsWith('there is no collector')
+    ? `if it is a plugin's, pass --plugin; else, ${problem.fix}`
+    : problem.fix;
+  findings.report('error', entry, blame(settings, what) ?? path, { what, fix });
+}
+
+/** A backend's own mistake is reported once, where it is written. */
+export function isBackendsOwn(sandbox: Sandbox, problem: MetricError): boolean {
+  return problem instanceof BackendError && sandbox.findings.hasErrors(sandbox.titled(problem.backend));
+}
+
+function reviewPromql({ sandbox }: Review, { entry, settings, path }: Place, { definition }: Outcome): void {
+  if (definition?.collector !== 'prometheus') return;
+  const { query, freshnessQuery } = fieldsAt(definition.plan.request);
+  const freshness = settingNamed(settings, 'freshness-query');
+  const written = settings.find(({ value }) => String(value).trim() === query) ?? settingNamed(settings, 'query');
+  const queries: [unknown, FieldPath | undefined][] = [
+    [query, written?.path ?? settings[0]?.path ?? path],
+    [freshnessQuery, freshness?.path],
+  ];
+  for (const [text, at] of queries) {
+    try {
+      if (typeof text === 'string' && at) checkPromql(text);
+    } catch (error) {
+      const { what, fix } = asMetricError(error);
+      sandbox.findings.error(entry, at ?? path, what, `${fix}, or pass --promql=false for another dialect`);
+    }
+  }
+}
+
+/** What the server accepts although it cannot work, and what its acceptance rests on. */
+export function reviewOutcome(review: Review, place: Place, outcome: Outcome): void {
+  const { sandbox, assumptions, standardPromql } = review;
+  if (standardPromql) reviewPromql(review, place, outcome);
+  for (const advice of assumptions?.behind(outcome) ?? [])
+    sandbox.findings.report('note', place.entry, place.path, advice);
+}
+
+function findClaim({ assembled: { metricDefinitions } }: Sandbox, entry: InputObject): Claim | Refusal | undefined {
+  if (entry.kind === 'DatadogMetric') return trimDatadogMetric(storedObject(entry)).claim;
+  const definition = entry.kind === 'MetricDefinition' && metricDefinitions.watch.get(entry.namespace, entry.name);
+  return definition && !definition.generated ? metricDefinitions.toClaim(definition) : undefined;
+}
+
+/** The server names only the first invalid input of a formula. One that is invalid by itself is reported there. */
+function inputProblems({ assembled }: Sandbox, namespace: string, { inputs }: Outcome): MetricError[] | undefined {
+  const invalid = [...(inputs?.values() ?? [])].filter(({ problem }) => problem);
+  if (invalid.length === 0) return undefined;
+  return invalid.flatMap(({ origin, problem = [] }) =>
+    origin && assembled.definer.validateClaim(assembled.metricDefinitions.input(namespace, origin.name), namespace)
+      ? []
+      : problem,
+  );
+}
+
+function reviewDefinition(review: Review, entry: InputObject, claim: Claim | Refusal): void {
+  const { sandbox } = review;
+  const { definer, catalog } = sandbox.assembled;
+  const { namespace, name } = entry;
+  const usages = claim.origin ? catalog.index.findUsages(namespace, claim.origin) : [];
+  const working = usages.find(({ outcome }) => outcome.definition)?.outcome;
+  const sample: Subject = {
+    namespace,
+    type: 'External',
+    name,
+    selector: [],
+    target: SAMPLE_TARGET,
+    object: SAMPLE_TARGET,
+  };
+  const outcome = working ?? definer.define(claim, sample);
+  const problem = working ? undefined : definer.validateClaim(claim, namespace);
+  if (!problem) return reviewOutcome(review, toPlace(entry), outcome);
+  for (const each of inputProblems(sandbox, namespace, outcome) ?? [problem]) {
+    if (!isBackendsOwn(sandbox, each)) reportProblem(sandbox, toPlace(entry), each);
+  }
+}
+
+export function reviewDefinitions(review: Review, backends: BackendStore): void {
+  const { sandbox } = review;
+  for (const backend of backends.all()) {
+    const [entry, outcome] = [sandbox.titled(backend.title), backends.resolveBackend(backend)];
+    if (!entry || !(outcome instanceof MetricError)) continue;
+    const what = outcome.what.replace(`${backend.title}: `, '');
+    reportProblem(sandbox, toPlace(entry), new MetricError(outcome.reason, what, outcome.fix));
+  }
+  for (const entry of sandbox.entries) {
+    const claim = findClaim(sandbox, entry);
+    if (claim) reviewDefinition(review, entry, claim);
+    if (!entry.kind.endsWith('ScalingSchedule')) continue;
+    const { timetable } = trimScalingSchedule(storedObject(entry) as RawScalingSchedule, SCHEDULE_DEFAULTS);
+    if (timetable instanceof MetricError) reportProblem(sandbox, toPlace(entry), timetable);
+  }
+}

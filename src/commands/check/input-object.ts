@@ -1,0 +1,85 @@
+import { HPAS, WPAS } from '../../definitions/autoscalers.ts';
+import { CLUSTER_METRIC_BACKENDS, METRIC_BACKENDS } from '../../definitions/backends/objects.ts';
+import { METRIC_DEFINITIONS } from '../../definitions/metric-definitions.ts';
+import { DATADOG_METRICS } from '../../integrations/datadog/datadog-metric.ts';
+import { SCHEDULE_RESOURCES } from '../../integrations/kube-metrics-adapter/scaling-schedule.ts';
+import type { WatchedResource } from '../../kube/watch.ts';
+import { isRecord, own } from '../../support/records.ts';
+import type { FieldPath, Manifest } from '../input/manifests.ts';
+
+export type Fields = Record<string, unknown>;
+
+/** One Kubernetes object that takes part in a check. */
+export interface InputObject {
+  kind: string;
+  /** Empty for a cluster-scoped kind. */
+  namespace: string;
+  name: string;
+  /** Mended as its mistakes are reported, so that one mistake does not hide the next. */
+  object: Fields;
+  /** Undefined for an object of a cluster. */
+  source?: Pick<Manifest, 'file' | 'findLine'>;
+  /** The misspelt keys that have been mended, by their paths. */
+  respelt?: Map<string, string | number>;
+}
+
+/** Notes that the last key of a path, as it is written, has been mended to `meant`. */
+export function respell(entry: InputObject, written: FieldPath, meant: string): void {
+  (entry.respelt ??= new Map()).set(pathText(written.with(-1, meant)), written.at(-1) ?? meant);
+}
+
+/** The line of a field of the mended object. */
+export function findLine({ source, respelt }: InputObject, path: FieldPath): number | undefined {
+  const written: (string | number)[] = [];
+  for (const step of path) written.push(respelt?.get(pathText([...written, step])) ?? step);
+  return source?.findLine(written);
+}
+
+/** The kinds that are checked. */
+export const CHECKED: readonly WatchedResource[] = [
+  HPAS,
+  WPAS,
+  METRIC_DEFINITIONS,
+  METRIC_BACKENDS,
+  CLUSTER_METRIC_BACKENDS,
+  DATADOG_METRICS,
+  ...SCHEDULE_RESOURCES,
+];
+
+export const isAutoscaler = ({ kind }: InputObject): boolean => kind === HPAS.kind || kind === WPAS.kind;
+export const isBackend = ({ kind }: InputObject): boolean => kind.endsWith(METRIC_BACKENDS.kind);
+export const isChecked = (entry: InputObject): boolean => CHECKED.some(({ kind }) => kind === entry.kind);
+
+export function valueAt(root: unknown, path: FieldPath): unknown {
+  return path.reduce<unknown>((value, step) => {
+    if (Array.isArray(value)) return value[Number(step)];
+    return isRecord(value) ? own(value, String(step)) : undefined;
+  }, root);
+}
+
+/** Empty where there is no map. */
+export function fieldsAt(root: unknown, ...path: FieldPath): Fields {
+  const value = valueAt(root, path);
+  return isRecord(value) ? value : {};
+}
+
+/** Empty where there is no list. */
+export function listAt(root: unknown, ...path: FieldPath): unknown[] {
+  const value = valueAt(root, path);
+  return Array.isArray(value) ? value : [];
+}
+
+/** Every field and item below a value, parents first. */
+export function* descendants(value: unknown, path: FieldPath): Generator<[FieldPath, unknown]> {
+  if (typeof value !== 'object' || value === null) return;
+  for (const [key, child] of Object.entries(value)) {
+    const below = [...path, Array.isArray(value) ? Number(key) : key];
+    yield [below, child];
+    yield* descendants(child, below);
+  }
+}
+
+/** "spec.metrics[0].type" */
+export function pathText(path: FieldPath): string {
+  return path.map((step, index) => (typeof step === 'number' ? `[${step}]` : `${index ? '.' : ''}${step}`)).join('');
+}

@@ -1,0 +1,59 @@
+import { basename, dirname, resolve } from 'node:path';
+import type { Readable } from 'node:stream';
+import { manifestPaths, readText, type TextFile } from '../input/files.ts';
+import { type Manifest, parseManifests } from '../input/manifests.ts';
+import type { Findings } from './findings.ts';
+import { listAt, valueAt } from './input-object.ts';
+import { type RulesText, rulesIn } from './rule-files.ts';
+
+export interface Inputs {
+  manifests: Manifest[];
+  rules: RulesText[];
+}
+
+/** A repository holds more than manifests: a chart's templates, and tools' settings in JSON with comments. */
+function isNoManifest({ name, text }: TextFile): boolean {
+  if (/(?:^|[\\/])templates[\\/]/.test(name) && text.includes('{{')) return true;
+  return /\.json$/i.test(name) && !/"(?:kind|apiVersion)"/.test(text);
+}
+
+/** The files that a kustomization applies as patches, which are only parts of objects. */
+function listPatches({ file, object }: Manifest): string[] {
+  if (!/^kustomization\.ya?ml$/.test(basename(file))) return [];
+  const patches = [...listAt(object, 'patches'), ...listAt(object, 'patchesStrategicMerge')];
+  return patches.flatMap((patch) => {
+    const path = valueAt(patch, ['path']) ?? patch;
+    return typeof path === 'string' ? [resolve(dirname(file), path)] : [];
+  });
+}
+
+function skip(file: string, why: string, findings: Findings): void {
+  const fix = 'pipe the output of "helm template" or "kustomize build" into "tidegauge check -f -"';
+  findings.add({ severity: 'note', file, line: 1, what: `${why} are not checked`, fix });
+}
+
+/** Rejects when a path cannot be read at all. */
+export async function readInputs(paths: readonly string[], stdin: Readable, findings: Findings): Promise<Inputs> {
+  const found = (await Promise.all(paths.map(manifestPaths))).flat();
+  const files = new Map(found.map((path) => [resolve(path), path]));
+  const named = new Set(paths.map((path) => resolve(path)));
+  const inputs: Inputs = { manifests: [], rules: [] };
+  for (const [absolute, path] of files) {
+    const file = await readText(path, stdin);
+    if (!named.has(absolute) && isNoManifest(file)) {
+      if (!/\.json$/i.test(path)) skip(path, "a chart's templates", findings);
+      continue;
+    }
+    const { manifests, problems } = parseManifests(file);
+    for (const problem of problems) findings.add({ severity: 'error', ...problem });
+    const lines = file.text.split('\n');
+    for (const manifest of manifests) {
+      inputs.manifests.push(manifest);
+      inputs.rules.push(...rulesIn(manifest, lines));
+    }
+  }
+  const patches = new Set(inputs.manifests.flatMap(listPatches));
+  const isPatch = ({ file }: Manifest): boolean => patches.has(resolve(file)) && !named.has(resolve(file));
+  for (const { file } of inputs.manifests.filter(isPatch)) skip(file, "a kustomization's patches", findings);
+  return { ...inputs, manifests: inputs.manifests.filter((manifest) => !isPatch(manifest)) };
+}

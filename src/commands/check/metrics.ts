@@ -1,0 +1,127 @@
+// What the server makes of each autoscaler's metrics.
+import { compounds } from '../../answering/attachments.ts';
+import { walkOutcomes } from '../../definitions/binding-index.ts';
+import type { Binding } from '../../definitions/definition.ts';
+import { HOLD_ANNOTATION, MODE_ANNOTATION } from '../../definitions/resolver.ts';
+import { formatDuration } from '../../support/duration.ts';
+import type { ValueOptions } from '../../values/options.ts';
+import { type MetricPaths, metricPaths } from './autoscaler-fields.ts';
+import { annotationSettings, settingNamed, specSettings } from './blame.ts';
+import { isBackendsOwn, type Place, type Review, reportProblem, reviewOutcome } from './definitions.ts';
+import type { Advice } from './findings.ts';
+import type { InputObject } from './input-object.ts';
+import type { Sandbox } from './sandbox.ts';
+
+/** How often the HPA controller reads, by default. */
+const SYNC_PERIOD_MS = 15_000;
+
+/** One metric of one autoscaler, and where it is written. */
+export interface Use {
+  entry: InputObject;
+  binding: Binding;
+  paths: MetricPaths;
+}
+
+export function usesIn(sandbox: Sandbox): Use[] {
+  return [...sandbox.assembled.catalog.autoscalers()].flatMap(({ autoscaler, bindings }) => {
+    const entry = sandbox.findAutoscaler(autoscaler);
+    if (!entry) return [];
+    return metricPaths(entry).flatMap((paths, index) => {
+      const binding = bindings[index];
+      return binding ? [{ entry, binding, paths }] : [];
+    });
+  });
+}
+
+/** Whether the problem has been reported at another object, or as a selector that the controller refuses. */
+function isReported(sandbox: Sandbox, binding: Binding): boolean {
+  if (binding.selectorText === '(invalid)' || sandbox.findings.hasErrors(sandbox.describedBy(binding))) return true;
+  return [...walkOutcomes(binding)].some(
+    ({ origin, problem }) =>
+      problem &&
+      (isBackendsOwn(sandbox, problem) ||
+        sandbox.findings.hasErrors(sandbox.findDefinition(binding.subject.namespace, origin))),
+  );
+}
+
+function reviewProblem(sandbox: Sandbox, { entry, binding, paths }: Use, place: Place): void {
+  const { problem } = binding;
+  if (!problem) {
+    const conflict = sandbox.assembled.catalog.getProblem(binding);
+    if (conflict) sandbox.findings.report('error', entry, paths.name, conflict);
+    return;
+  }
+  // Another adapter may answer the one, and the other is no fault of the object.
+  if (problem.reason === 'NotFound' || problem.reason === 'NotReady' || isReported(sandbox, binding)) return;
+  const { what } = problem;
+  if (what.startsWith(MODE_ANNOTATION))
+    return sandbox.findings.report('error', entry, ['metadata', 'annotations', MODE_ANNOTATION], problem);
+  if (/^there is no \w*ScalingSchedule/.test(what))
+    return sandbox.findings.report('error', entry, [...paths.object, 'name'], problem);
+  reportProblem(sandbox, place, problem);
+}
+
+/** The keys that make a value lag behind the controller's reads, each with what comes of that. */
+function findLags({ intervalMs = 0, smoothing }: ValueOptions, use: string): [key: string, how: string][] {
+  const lags: [string, string][] = [];
+  if (intervalMs > SYNC_PERIOD_MS) {
+    const effect = `${use} holds after each rescale until the next collection`;
+    lags.push(['interval', `collected only every ${formatDuration(intervalMs)}, and ${effect}`]);
+  }
+  if (smoothing && smoothing.windowMs > SYNC_PERIOD_MS) {
+    const effect = `${use} multiplies the replicas by the old load again at each read`;
+    lags.push(['smoothing', `smoothed over ${formatDuration(smoothing.windowMs)}, and ${effect}`]);
+  }
+  return lags;
+}
+
+function reviewKeys(sandbox: Sandbox, { entry, binding }: Use): void {
+  const { name, type, namespace } = binding.subject;
+  const [use, alternative] =
+    type === 'Pods' ? ['a Pods metric', ''] : ['a Value target', ', or use an AverageValue target'];
+  const mayLag = compounds(binding) && !binding.definition?.options.perReplica;
+  for (const { origin, definition, warnings = [] } of walkOutcomes(binding)) {
+    const owner = sandbox.findDefinition(namespace, origin);
+    const warn = (key: string, advice: Advice): void => {
+      const setting = settingNamed(owner ? specSettings(owner) : annotationSettings(binding), key);
+      if (setting) sandbox.findings.report('warning', owner ?? entry, setting.path, advice);
+    };
+    for (const { key, problem } of warnings) warn(key, problem);
+    for (const [key, how] of mayLag && definition ? findLags(definition.options, use) : [])
+      warn(key, { what: `"${name}" is ${how}`, fix: `remove ${key}${alternative}` });
+  }
+}
+
+function reviewUse(review: Review, use: Use): void {
+  const { sandbox } = review;
+  const { entry, binding, paths } = use;
+  const settings = annotationSettings(binding);
+  const place = { entry, settings, path: settings[0]?.path ?? paths.name };
+  reviewProblem(sandbox, use, place);
+  if (!sandbox.findDefinition(entry.namespace, binding.origin)) reviewOutcome(review, place, binding);
+  reviewKeys(sandbox, use);
+  if (binding.hold === undefined) return;
+  const advice = { what: `scaling is on hold: ${binding.hold}`, fix: `remove ${HOLD_ANNOTATION} to resume` };
+  sandbox.findings.report('warning', entry, ['metadata', 'annotations', HOLD_ANNOTATION], advice);
+}
+
+/** Reports all but the metrics that nothing defines. */
+export function reviewMetrics(review: Review, uses: readonly Use[]): void {
+  const { catalog, admits } = review.sandbox.assembled;
+  const { findings } = review.sandbox;
+  for (const use of uses) reviewUse(review, use);
+  for (const { autoscaler, warnings } of catalog.autoscalers()) {
+    const entry = review.sandbox.findAutoscaler(autoscaler);
+    if (!entry) continue;
+    // In a cluster, an annotation that nothing reads has been harmless so far.
+    const severity = entry.source ? 'error' : 'warning';
+    for (const { annotation, problem } of warnings)
+      findings.report(severity, entry, ['metadata', 'annotations', annotation], problem);
+    if (admits(entry.namespace)) continue;
+    const what = `namespace ${entry.namespace} is not served, so its metrics are not checked`;
+    findings.report('note', entry, ['metadata', 'namespace'], {
+      what,
+      fix: 'widen --watch-namespaces or --namespace-selector',
+    });
+  }
+}

@@ -1,0 +1,74 @@
+import type { Paint, Style } from '../../cli/terminal/colour.ts';
+import { formatNumber } from '../../cli/terminal/numbers.ts';
+import { type Cell, table } from '../../cli/terminal/table.ts';
+import { counted } from '../../cli/terminal/text.ts';
+import type { Finding, Severity } from './findings.ts';
+import { type MetricResult, type ObjectResult, type Reading, type Report, VERDICTS, type Verdict } from './result.ts';
+
+const STYLES: Record<Severity | Verdict, Style> = {
+  error: 'red',
+  warning: 'yellow',
+  note: 'dim',
+  broken: 'red',
+  unknown: 'yellow',
+  delegated: 'cyan',
+  served: 'green',
+  unaffected: 'dim',
+};
+
+const SHORT_KINDS = new Map([
+  ['HorizontalPodAutoscaler', 'hpa'],
+  ['WatermarkPodAutoscaler', 'wpa'],
+]);
+
+function findingText({ severity, file, line, object, what, fix, replacement }: Finding, paint: Paint): string {
+  const place = file === undefined ? [] : [paint(`${file}:${line}`, 'bold')];
+  const parts = [...place, paint(severity, STYLES[severity]), ...(object ? [paint(object)] : []), paint(what)];
+  const lines = replacement?.trimEnd().split('\n') ?? [];
+  return `${parts.join(': ')}\n  fix: ${paint(fix)}\n${lines.map((text) => `    ${paint(text)}\n`).join('')}`;
+}
+
+const numberCell = (value: number | undefined): string => (value === undefined ? '-' : formatNumber(value));
+
+function valueCell({ value, error }: Reading = {}): Cell {
+  return value === undefined && error !== undefined ? { text: 'error', style: 'red' } : numberCell(value);
+}
+
+function naming({ kind, namespace, name }: ObjectResult, metric?: MetricResult): Cell[] {
+  const label = metric ? `${metric.name}${metric.selector ? `{${metric.selector}}` : ''}` : '-';
+  return [namespace, `${SHORT_KINDS.get(kind) ?? kind.toLowerCase()}/${name}`, label];
+}
+
+function comparisonText(results: readonly ObjectResult[], paint: Paint): string {
+  const rows = results.flatMap((result) =>
+    (result.metrics.length > 0 ? result.metrics : [undefined]).map((metric): Cell[] => {
+      const verdict = metric?.verdict ?? 'unaffected';
+      const values = [valueCell(metric?.old), valueCell(metric)];
+      const sizes = [result.currentReplicas, metric?.old?.replicas, metric?.replicas].map(numberCell);
+      return [...naming(result, metric), { text: verdict, style: STYLES[verdict] }, ...values, ...sizes];
+    }),
+  );
+  const header = ['NAMESPACE', 'NAME', 'METRIC', 'VERDICT', 'OLD', 'NEW', 'REPLICAS', 'OLD ASKS', 'NEW ASKS'];
+  const tally = VERDICTS.toReversed().flatMap((verdict) => {
+    const count = results.filter((result) => result.verdict === verdict).length;
+    return count > 0 ? [`${count} ${verdict}`] : [];
+  });
+  return `${table(rows, paint, { header, alignRight: [4, 5, 6, 7, 8] })}\nAutoscalers: ${tally.join(', ')}.\n`;
+}
+
+function valuesText(results: readonly ObjectResult[], paint: Paint): string {
+  const rows = results.flatMap((result) =>
+    result.metrics.map((metric): Cell[] => {
+      const current = `${numberCell(result.currentReplicas)}${result.sizeAssumed ? ' (assumed)' : ''}`;
+      return [...naming(result, metric), valueCell(metric), numberCell(metric.replicas), current, metric.query ?? '-'];
+    }),
+  );
+  const header = ['NAMESPACE', 'NAME', 'METRIC', 'VALUE', 'REPLICAS', 'FROM', 'QUERY'];
+  return table(rows, paint, { header, alignRight: [3, 4] });
+}
+
+export function reportText({ findings, results, checked, errors, warnings }: Report, paint: Paint): string {
+  const summary = `Checked ${counted(checked, 'object')}: ${counted(errors, 'error')}, ${counted(warnings, 'warning')}.\n`;
+  const values = results.length === 0 ? '' : (results[0]?.verdict ? comparisonText : valuesText)(results, paint);
+  return [findings.map((finding) => findingText(finding, paint)).join(''), values, summary].filter(Boolean).join('\n');
+}

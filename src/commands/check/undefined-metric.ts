@@ -1,0 +1,59 @@
+import { belongsToKeda } from '../../definitions/autoscalers.ts';
+import type { Binding } from '../../definitions/definition.ts';
+import type { Rule } from '../../integrations/prometheus-adapter/rule.ts';
+import { equalityLabels } from '../../kube/selector.ts';
+import type { Flags } from '../../support/flags.ts';
+import { nearest } from '../../support/nearest.ts';
+import { misspeltFrom } from '../../support/spelling.ts';
+import type { Advice, Severity } from './findings.ts';
+import type { Sandbox } from './sandbox.ts';
+
+export interface UndefinedMetricContext {
+  /** The user's own. */
+  flags: Flags;
+  rules: readonly Rule[];
+}
+
+/** Series of Prometheus, Datadog and the clouds have these in their names, and Kubernetes objects seldom do. */
+const SERIES_NAME = /[_.:|]/;
+
+/** Judges a metric that no annotation and no object among the files defines. */
+export function judgeUndefined(
+  binding: Binding,
+  sandbox: Sandbox,
+  { flags, rules }: UndefinedMetricContext,
+): [Severity, Advice] {
+  const { namespace, name, type, selector } = binding.subject;
+  const { watch } = sandbox.assembled.metricDefinitions;
+  const what = `nothing in namespace ${namespace} defines the ${type} metric "${name}"`;
+  if (belongsToKeda(binding.autoscaler))
+    return ['warning', { what: `${what}, which is KEDA's`, fix: 'name KEDA in --delegate' }];
+
+  const { type: label = '' } = equalityLabels(selector);
+  const collector = type === 'External' && misspeltFrom(label, sandbox.assembled.factory.namesFor(binding.subject));
+  if (collector) return ['error', { what, fix: `its type label is "${label}"; did you mean "${collector}"?` }];
+
+  const names = [...watch.inNamespace(namespace)].map(({ metricName }) => metricName);
+  const closest = nearest(name, names);
+  const hint = closest === undefined ? '' : `; the nearest definition is "${closest}"`;
+  const meant = misspeltFrom(name, names);
+  const rule = rules.findLast(
+    ({ api, naming }) => (api === 'external') === (type === 'External') && naming.mightGive(name),
+  );
+  if (meant !== undefined) {
+    return [rule || flags.has('delegate') ? 'warning' : 'error', { what, fix: `did you mean "${meant}"?` }];
+  }
+  if (rule) {
+    const fix = 'Prometheus must have its series; --rules with --collect reads them';
+    return ['note', { what: `the ${type} metric "${name}" is assumed to come from ${rule.name}`, fix }];
+  }
+  const abroad = [...watch.all()].find(({ metricName }) => metricName.toLowerCase() === name.toLowerCase());
+  if (abroad) {
+    const fix = `its MetricDefinition is in namespace ${abroad.namespace}; put both in one, or pass -n`;
+    return ['error', { what, fix }];
+  }
+  const fix = `annotate the autoscaler, or add a MetricDefinition of that name${hint}`;
+  const mayBeGenerated = !flags.has('autogen-collector') && (SERIES_NAME.test(name) || selector.length > 0);
+  if (!mayBeGenerated && !flags.has('delegate')) return ['error', { what, fix }];
+  return ['warning', { what: `${what}, so only autogeneration, a rule or another adapter can serve it`, fix }];
+}

@@ -1,0 +1,82 @@
+import { formatNumber } from '../../cli/terminal/numbers.ts';
+import { isClaimed } from '../../definitions/conflicts.ts';
+import type { Binding } from '../../definitions/definition.ts';
+import { hasCode } from '../../kube/client.ts';
+import { MetricError, type Reason } from '../../support/errors.ts';
+import type { Measurement } from './collect/measure.ts';
+import type { Advice, Severity } from './findings.ts';
+import { toAdvice, type Verdict } from './result.ts';
+
+export interface Comparison {
+  binding: Binding;
+  /** The binding's own, or its conflict with others. */
+  problem: MetricError | undefined;
+  old: Measurement;
+  own: Measurement;
+}
+
+export interface JudgeOptions {
+  hasDelegate: boolean;
+  /** The largest relative difference that counts as the same value. */
+  tolerance: number;
+  /** The kinds that the user may not read. */
+  forbidden: ReadonlySet<string>;
+}
+
+export type Judgement = [Verdict, Severity?, Advice?];
+
+/** From a laptop, these say little of what the adapter would get inside the cluster. */
+const OUT_OF_REACH: readonly Reason[] = ['SourceUnreachable', 'SourceTimeout', 'RateLimited', 'NotReady', 'Held'];
+
+/** Whether the problem may come of an object that the user cannot see. */
+export function isUnseen(problem: MetricError, forbidden: ReadonlySet<string>): boolean {
+  if (problem.reason === 'NotReady') return true;
+  const what = problem.what.replace('no default Prometheus', 'no ClusterMetricBackend');
+  return /\bno \w|is missing|not found/.test(what) && [...forbidden].some((kind) => what.includes(kind));
+}
+
+function judgeUnclaimed({ binding, old }: Comparison, { hasDelegate }: JudgeOptions): Judgement {
+  const metric = `"${binding.subject.name}"`;
+  const cause = binding.problem?.what ?? `Tidegauge would not define ${metric}`;
+  if (old.error && old.value === undefined && !hasCode(old.error, 403)) {
+    const fix = binding.problem?.fix ?? 'annotate the autoscaler, or add a MetricDefinition of that name';
+    const advice = { what: `${cause}, and the cluster does not serve it now`, fix };
+    return hasDelegate ? ['delegated', 'warning', advice] : ['broken', 'error', advice];
+  }
+  if (hasDelegate) return ['delegated'];
+  const fix = 'run serve with --delegate pointing at the present adapter, or define the metric';
+  return ['delegated', 'warning', { what: `${cause}, so it needs a delegate`, fix }];
+}
+
+function judgeValues({ binding, old, own }: Comparison, { tolerance }: JudgeOptions): Judgement {
+  const metric = `"${binding.subject.name}"`;
+  if (own.error) {
+    if (!(own.error instanceof MetricError) || OUT_OF_REACH.includes(own.error.reason))
+      return ['served', 'warning', toAdvice(`${metric} is valid, but has no value from this machine`, own.error)];
+    return ['broken', 'error', toAdvice(`${metric} would fail`, own.error)];
+  }
+  const [before, after] = [old.value, own.value];
+  if (before === undefined || after === undefined) return ['served'];
+  if (Math.abs(after - before) <= tolerance * Math.max(Math.abs(before), after)) return ['served'];
+  const what = `${metric} would change from ${formatNumber(before)} to ${formatNumber(after)}`;
+  return [
+    'served',
+    'warning',
+    { what, fix: 'unless it moves that fast, compare the two queries, or switch with --shadow' },
+  ];
+}
+
+/** What a switch would mean for one metric, with whatever has not been said of it yet. */
+export function judge(comparison: Comparison, circumstances: JudgeOptions): Judgement {
+  const { binding, problem } = comparison;
+  if (problem && isUnseen(problem, circumstances.forbidden))
+    return ['unknown', 'warning', toAdvice(`"${binding.subject.name}" cannot be judged from here`, problem)];
+  if (problem && problem.reason !== 'NotFound') return ['broken'];
+  if (!isClaimed(binding) && binding.mode !== 'delegate' && circumstances.forbidden.has('MetricDefinition')) {
+    const what = `"${binding.subject.name}" may have a MetricDefinition, which you may not read`;
+    return ['unknown', 'warning', { what, fix: 'run check with a role that can list them' }];
+  }
+  return isClaimed(binding) && !problem
+    ? judgeValues(comparison, circumstances)
+    : judgeUnclaimed(comparison, circumstances);
+}

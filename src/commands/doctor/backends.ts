@@ -1,0 +1,58 @@
+import { counted } from '../../cli/terminal/text.ts';
+import { METRIC_DEFINITIONS } from '../../definitions/metric-definitions.ts';
+import { resourcePath } from '../../kube/client.ts';
+import { conditionIn, type ReportedCondition } from '../../kube/conditions.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import type { Reason } from '../../support/errors.ts';
+import { type Finding, ok, problemFrom, warning } from './finding.ts';
+import { find, type Installation, logsAdvice } from './installation.ts';
+
+interface Reported extends KubeObject {
+  spec?: { backend?: string };
+  status?: { conditions?: ReportedCondition[] };
+}
+
+/** Failures that are the backend's, and not one query's. */
+const BACKEND_REASONS = new Set<string>(['SourceUnreachable', 'SourceUnauthorized', 'EgressDenied'] satisfies Reason[]);
+
+const backendKey = (namespace: string | undefined, name: string | undefined): string =>
+  namespace ? `MetricBackend ${namespace}/${name}` : `ClusterMetricBackend ${name}`;
+
+async function list(installation: Installation, plural: string): Promise<Reported[]> {
+  const path = resourcePath({ ...METRIC_DEFINITIONS, plural });
+  return (await find<{ items: Reported[] }>(installation, path))?.items ?? [];
+}
+
+/** A backend's own status says nothing of its server. That shows on the definitions that use it. */
+function findFailures(
+  definitions: Reported[],
+  backends: ReadonlyMap<string, Reported>,
+): Map<string, ReportedCondition> {
+  const failures = new Map<string, ReportedCondition>();
+  for (const definition of definitions) {
+    const name = definition.spec?.backend;
+    const valid = conditionIn(definition.status, 'Valid');
+    if (!name || !valid || !BACKEND_REASONS.has(valid.reason ?? '')) continue;
+    const local = backendKey(definition.metadata.namespace, name);
+    failures.set(backends.has(local) ? local : backendKey(undefined, name), valid);
+  }
+  return failures;
+}
+
+/** Only the adapter has a backend's network and credentials, so its word is taken. */
+export async function checkBackends(installation: Installation): Promise<Finding[]> {
+  const lists = await Promise.all(['clustermetricbackends', 'metricbackends'].map((name) => list(installation, name)));
+  const backends = new Map(lists.flat().map((each) => [backendKey(each.metadata.namespace, each.metadata.name), each]));
+  if (backends.size === 0) return [ok('there are none')];
+  const failures = findFailures(await list(installation, 'metricdefinitions'), backends);
+  const logs = logsAdvice(installation);
+  const findings = [...backends].flatMap(([key, backend]) => {
+    const conditions = ['Valid', 'Ready'].map((type) => conditionIn(backend.status, type));
+    if (conditions[0]?.observedGeneration !== backend.metadata.generation) {
+      return warning(`${key} has not been judged since it last changed`, `if this lasts, ${logs}`);
+    }
+    const failed = conditions.find((condition) => condition?.status === 'False') ?? failures.get(key);
+    return failed ? problemFrom(key, failed.message ?? `not ${failed.type}`, logs) : [];
+  });
+  return findings.length > 0 ? findings : [ok(`${counted(backends.size, 'backend')}, with no failure reported`)];
+}

@@ -1,0 +1,85 @@
+import type { Command } from '../../cli/command.ts';
+import {
+  CONNECTION_FLAGS,
+  connectCluster,
+  NAMESPACE_FLAG,
+  namespaceFlag,
+  OUTPUT_FLAG,
+  wantsJson,
+} from '../../cli/kubectl-options.ts';
+import { painter } from '../../cli/terminal/colour.ts';
+import { jsonText } from '../../cli/terminal/text.ts';
+import { hasCode } from '../../kube/client.ts';
+import { errorMessage } from '../../support/errors.ts';
+import { UsageError } from '../../support/flags.ts';
+import { checkApiServices } from './api-services.ts';
+import { checkAutoscalers } from './autoscalers.ts';
+import { checkBackends } from './backends.ts';
+import { checkCertificates } from './certificates.ts';
+import { checkCrds } from './crds.ts';
+import { checkDeployment } from './deployment.ts';
+import type { Finding } from './finding.ts';
+import { type Installation, locate } from './installation.ts';
+import { checkLease } from './lease.ts';
+import { checkPermissions } from './permissions.ts';
+import { isHealthy, reportText, type Section } from './report.ts';
+
+type Check = (installation: Installation) => Finding[] | Promise<Finding[]>;
+
+const MORE_RIGHTS = 'run doctor with the rights that docs/doctor.md lists';
+
+/** A check that cannot be made is reported as such, and leaves the others. */
+async function attempt(check: string, run: Check, installation: Installation): Promise<Section> {
+  try {
+    return { check, findings: await run(installation) };
+  } catch (error) {
+    const fix = hasCode(error, 403) ? MORE_RIGHTS : 'run doctor again once the API server answers';
+    return { check, findings: [{ level: 'unknown', what: errorMessage(error), fix }] };
+  }
+}
+
+function examine(installation: Installation, maxAutoscalers: number): Promise<Section[]> {
+  // Causes come before their effects.
+  const checks: Record<string, Check> = {
+    Deployment: checkDeployment,
+    Permissions: checkPermissions,
+    Certificates: checkCertificates,
+    APIServices: checkApiServices,
+    CRDs: checkCrds,
+    Lease: checkLease,
+    Backends: checkBackends,
+    Autoscalers: () => checkAutoscalers(installation, maxAutoscalers),
+  };
+  return Promise.all(Object.entries(checks).map(([check, run]) => attempt(check, run, installation)));
+}
+
+export const command: Command = {
+  usage: 'doctor [flags]',
+  description: "Checks a cluster's installation from the outside, and gives the fix for each finding. Changes nothing.",
+  flags: [
+    ...CONNECTION_FLAGS,
+    { ...NAMESPACE_FLAG, help: "the adapter's namespace; by default the one that the APIServices name" },
+    { name: 'service-name', value: 'NAME', default: 'tidegauge', help: "the adapter's Service" },
+    { name: 'max-autoscalers', value: 'N', default: '500', help: "how many autoscalers' metrics to read, at most" },
+    OUTPUT_FLAG,
+  ],
+  async run(flags, io) {
+    const [stray] = flags.positionals;
+    if (stray !== undefined) throw new UsageError(`doctor takes no "${stray}"; for one autoscaler, use explain`);
+    const json = wantsJson(flags);
+    const namespace = namespaceFlag(flags);
+    const maxAutoscalers = Math.floor(flags.number('max-autoscalers') ?? 0);
+    using connection = await connectCluster(flags, io);
+    try {
+      const cluster = { kube: connection.kube, mapper: connection.mapper, clock: io.clock, signal: io.signal };
+      const installation = await locate(cluster, flags.text('service-name')?.toLowerCase() ?? '', namespace);
+      const sections = await examine(installation, maxAutoscalers);
+      const healthy = isHealthy(sections);
+      const findings = sections.flatMap(({ check, findings }) => findings.map((finding) => ({ check, ...finding })));
+      io.stdout.write(json ? jsonText({ healthy, findings }) : reportText(sections, painter(io.stdout, io.env)));
+      return healthy ? 0 : 1;
+    } catch (error) {
+      throw hasCode(error, 403) ? new Error(`${errorMessage(error)}; ${MORE_RIGHTS}`) : error;
+    }
+  },
+};

@@ -1,0 +1,24 @@
+import { counted } from '../../cli/terminal/text.ts';
+import { conditionIn } from '../../kube/conditions.ts';
+import { type Finding, ok, problem, warning } from './finding.ts';
+import { type Installation, logsAdvice } from './installation.ts';
+
+export function checkDeployment(installation: Installation): Finding[] {
+  const { deployment, service, runsOutside } = installation;
+  const address = `${service.namespace}/${service.name}`;
+  if (!deployment && runsOutside) return [ok(`the Service ${address} leads to an adapter outside the cluster`)];
+  if (!deployment) {
+    const fix = 'install Tidegauge (docs/install.md), or say where it is with --namespace and --service-name';
+    return [problem(`no Deployment stands behind the Service ${address}`, fix)];
+  }
+  const name = `${service.namespace}/${deployment.metadata.name}`;
+  const wanted = deployment.spec.replicas ?? 1;
+  const available = deployment.status?.availableReplicas ?? 0;
+  if (wanted === 0) return [problem(`${name} is scaled to 0`, 'scale it to 2 replicas')];
+  const failure = conditionIn(deployment.status, 'ReplicaFailure')?.message;
+  const what = `${name} has ${available} of ${counted(wanted, 'replica')} available${failure ? `: ${failure}` : ''}`;
+  const fix = `see why with "kubectl -n ${service.namespace} describe pods", and ${logsAdvice(installation)}`;
+  if (available < wanted) return [(available === 0 ? problem : warning)(what, fix)];
+  if (wanted === 1) return [warning(`${name} has one replica, so every restart interrupts autoscaling`, 'run 2')];
+  return [ok(what)];
+}

@@ -1,0 +1,100 @@
+import { type ApiService, pointsAt, readApiServices } from '../../api/certificates/api-services.ts';
+import type { ServiceAddress } from '../../api/certificates/generation.ts';
+import { type KubeClient, type RestMapper, resourcePath, unlessAbsent } from '../../kube/client.ts';
+import type { ReportedCondition } from '../../kube/conditions.ts';
+import type { KubeObject, Labels } from '../../kube/objects.ts';
+import { SERVICES } from '../../kube/resources.ts';
+import type { Clock } from '../../support/clock.ts';
+import { parseBoolean } from '../../support/numbers.ts';
+import { own } from '../../support/records.ts';
+
+export interface Cluster {
+  kube: KubeClient;
+  mapper: RestMapper;
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+export interface Deployment extends KubeObject {
+  spec: {
+    replicas?: number;
+    template: {
+      metadata?: { labels?: Labels };
+      spec: {
+        serviceAccountName?: string;
+        containers: { command?: string[]; args?: string[]; volumeMounts?: { name: string; mountPath: string }[] }[];
+        volumes?: { name: string; secret?: { secretName?: string } }[];
+      };
+    };
+  };
+  status?: { availableReplicas?: number; conditions?: ReportedCondition[] };
+}
+
+/** The cluster, and what every check needs to know of the adapter in it. */
+export interface Installation extends Cluster {
+  service: ServiceAddress;
+  /** The metrics APIServices that exist, and those of them that point at `service`. */
+  apiServices: ApiService[];
+  ownApiServices: ApiService[];
+  deployment: Deployment | undefined;
+  /** An ExternalName Service leads to an adapter outside the cluster, which has no Deployment. */
+  runsOutside: boolean;
+}
+
+const DEPLOYMENTS = { group: 'apps', version: 'v1', plural: 'deployments' };
+
+/** Undefined for a 404. */
+export function find<T>({ kube, signal }: Cluster, path: string): Promise<T | undefined> {
+  return unlessAbsent(kube.request<T>({ path, signal }));
+}
+
+/** Every value of a flag in the Deployment's arguments; "true" for a bare switch. */
+export function flagValues({ deployment }: Installation, name: string): string[] {
+  const containers = deployment?.spec.template.spec.containers ?? [];
+  const words = containers.flatMap(({ command = [], args = [] }) => [...command, ...args]);
+  return words.flatMap((word, index) => {
+    if (word.split('=')[0] !== `--${name}`) return [];
+    if (word.includes('=')) return word.slice(word.indexOf('=') + 1);
+    const next = words[index + 1];
+    return next === undefined || next.startsWith('-') ? 'true' : next;
+  });
+}
+
+export function flagOf(installation: Installation, name: string): string | undefined {
+  return flagValues(installation, name).at(-1);
+}
+
+export function switchOf(installation: Installation, name: string): boolean | undefined {
+  return parseBoolean(flagOf(installation, name) ?? '');
+}
+
+export function getLeaseName(installation: Installation): string {
+  return flagOf(installation, 'lease-name') || 'tidegauge';
+}
+
+export function logsAdvice({ service, deployment }: Installation): string {
+  if (!deployment) return "read the adapter's log";
+  return `read "kubectl -n ${service.namespace} logs deployment/${deployment.metadata.name}"`;
+}
+
+export async function locate(cluster: Cluster, name: string, givenNamespace?: string): Promise<Installation> {
+  const apiServices = await readApiServices(cluster.kube, cluster.signal);
+  const registered = apiServices.find(({ spec }) => spec.service?.name === name)?.spec.service;
+  const service = { name, namespace: givenNamespace ?? registered?.namespace ?? 'tidegauge' };
+  const [found, deployments] = await Promise.all([
+    find<{ spec: { type?: string; selector?: Labels } }>(cluster, resourcePath(SERVICES, service.namespace, name)),
+    find<{ items: Deployment[] }>(cluster, resourcePath(DEPLOYMENTS, service.namespace)),
+  ]);
+  const selector = Object.entries(found?.spec.selector ?? {});
+  const isSelected = ({ spec }: Deployment): boolean =>
+    selector.length > 0 && selector.every(([key, value]) => own(spec.template.metadata?.labels, key) === value);
+  const candidates = deployments?.items ?? [];
+  return {
+    ...cluster,
+    service,
+    apiServices,
+    ownApiServices: apiServices.filter((apiService) => pointsAt(apiService, service)),
+    deployment: candidates.find(isSelected) ?? candidates.find(({ metadata }) => metadata.name === name),
+    runsOutside: found?.spec.type === 'ExternalName',
+  };
+}

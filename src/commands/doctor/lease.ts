@@ -1,0 +1,35 @@
+import { resourcePath } from '../../kube/client.ts';
+import { LEASES } from '../../kube/resources.ts';
+import { sleep } from '../../support/clock.ts';
+import { type Finding, ok, problem } from './finding.ts';
+import { find, getLeaseName, type Installation, logsAdvice } from './installation.ts';
+
+const RENEWAL_WAIT_MS = 6000;
+
+interface Lease {
+  spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
+}
+
+export async function checkLease(installation: Installation): Promise<Finding[]> {
+  const { service, clock, signal } = installation;
+  const name = `${service.namespace}/${getLeaseName(installation)}`;
+  const read = async (): Promise<Lease['spec']> =>
+    (await find<Lease>(installation, resourcePath(LEASES, service.namespace, getLeaseName(installation))))?.spec;
+  const leaderless = (what: string): Finding[] => [
+    problem(
+      `${what}, so no status or Event is written`,
+      `a running replica takes it within 20s; ${logsAdvice(installation)}`,
+    ),
+  ];
+
+  let lease = await read();
+  if (!lease?.holderIdentity) return leaderless(`no replica holds the Lease ${name}`);
+  const { renewTime, leaseDurationSeconds = 0 } = lease;
+  if (!(Math.abs(clock.now() - Date.parse(renewTime ?? '')) <= leaseDurationSeconds * 1000)) {
+    // This machine's clock may differ from the holder's, so only a Lease that stands still counts as run out.
+    await sleep(clock, RENEWAL_WAIT_MS, signal);
+    lease = await read();
+    if (lease?.renewTime === renewTime) return leaderless(`the Lease ${name} was last renewed at ${renewTime}`);
+  }
+  return [ok(`${lease?.holderIdentity} holds the Lease ${name}`)];
+}

@@ -1,0 +1,93 @@
+import { resolveRules } from '../../autoscaling/behavior.ts';
+import type { ControllerSettings, Decision, Gathered, Limit } from '../../autoscaling/index.ts';
+import { counted } from '../../cli/terminal/text.ts';
+import type { Hpa } from '../../kube/hpa.ts';
+import { formatDuration } from '../../support/duration.ts';
+
+export interface Findings {
+  hpa: Hpa;
+  gathered: Gathered;
+  decision: Decision;
+  settings: ControllerSettings;
+}
+
+export const LIMIT_NAMES: Record<Limit, string> = {
+  'scaling-disabled': 'a target at zero replicas, which switches the autoscaler off',
+  'pod-selector': "the target's pod selector",
+  'metric-failure': 'a failing metric',
+  'min-replicas': 'minReplicas',
+  'max-replicas': 'maxReplicas',
+  'scale-up-window': 'the scale-up stabilisation window',
+  'scale-down-window': 'the scale-down stabilisation window',
+  'scale-up-rate': 'the limit on the rate of scaling up',
+  'scale-down-rate': 'the limit on the rate of scaling down',
+};
+
+/** The reasons in an autoscaler's conditions that come from the controller's history. */
+const HISTORY_LIMITS = new Map<string | undefined, Limit>([
+  ['ScaleUpStabilized', 'scale-up-window'],
+  ['ScaleDownStabilized', 'scale-down-window'],
+  ['ScaleUpLimit', 'scale-up-rate'],
+  ['ScaleDownLimit', 'scale-down-rate'],
+]);
+
+/** What the controller says is keeping it from a change that the model, which has no history, would make. */
+export function reportedLimit({ hpa, gathered, decision }: Findings): Limit | undefined {
+  const change = decision.desiredReplicas - gathered.replicas.current;
+  if (change === 0 || decision.recommendation === undefined) return undefined;
+  const limits = (hpa.status?.conditions ?? []).flatMap(({ reason }) => HISTORY_LIMITS.get(reason) ?? []);
+  return limits.find((limit) => limit.startsWith(change > 0 ? 'scale-up' : 'scale-down'));
+}
+
+function movement(findings: Findings): string {
+  const { hpa, gathered, decision, settings } = findings;
+  const [from, to] = [gathered.replicas.current, decision.desiredReplicas];
+  if (from === to) return `Stays at ${counted(to, 'replica')}`;
+  const change = `${to > from ? 'up' : 'down'} from ${from} to ${counted(to, 'replica')}`;
+  const reported = reportedLimit(findings);
+  if (reported) return `Scales ${change} once ${LIMIT_NAMES[reported]} allows`;
+  const { windowMs } = resolveRules(hpa.spec.behavior, to > from ? 'scaleUp' : 'scaleDown', settings);
+  const waits = windowMs > 0 && decision.recommendation !== undefined;
+  return `Scales ${change}${waits ? ` if this lasts for ${formatDuration(windowMs)}` : ''}`;
+}
+
+function failures({ gathered, decision }: Findings): string {
+  const labels = gathered.metrics.filter((_, index) => decision.proposals[index] instanceof Error).map((m) => m.label);
+  return labels.length === 0 ? '' : `${labels.join(' and ')} ${labels.length === 1 ? 'fails' : 'fail'}`;
+}
+
+function demand({ gathered, decision }: Findings): string {
+  const proposal = decision.proposals[decision.winner ?? -1];
+  const label = gathered.metrics[decision.winner ?? -1]?.label;
+  if (!proposal || proposal instanceof Error) return '';
+  if (proposal.keptBy === 'tolerance') return `${label} is within the tolerance of its target`;
+  if (proposal.keptBy) return `the pods without a usable sample of ${label} could reverse the change`;
+  return `${label} asks for ${proposal.replicas}`;
+}
+
+function cause(findings: Findings): string {
+  const { limit, recommendation } = findings.decision;
+  const [asked, failed] = [demand(findings), failures(findings)];
+  switch (limit) {
+    case 'scaling-disabled':
+      return 'an autoscaler leaves a target at zero alone; scale it up by hand to switch autoscaling back on';
+    case 'pod-selector':
+      return findings.gathered.selectorProblem ?? '';
+    case 'metric-failure':
+      return asked ? `${asked}, but there is no scale-down while ${failed}` : failed;
+    case undefined:
+      return failed ? `${asked}; ${failed}, which blocks only a scale-down` : asked;
+    case 'min-replicas':
+    case 'max-replicas': {
+      const bound = `${LIMIT_NAMES[limit]} is ${findings.decision.desiredReplicas}`;
+      return recommendation === undefined ? bound : `${asked}, but ${bound}`;
+    }
+    default:
+      return `${asked}, and ${LIMIT_NAMES[limit]} allows no more for now`;
+  }
+}
+
+/** The outcome in one sentence. */
+export function describeOutcome(findings: Findings): string {
+  return `${movement(findings)}: ${cause(findings)}.`;
+}

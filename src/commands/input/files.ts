@@ -1,0 +1,75 @@
+import { createReadStream } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { errorMessage } from '../../support/errors.ts';
+import { compareText } from '../../support/records.ts';
+import { decodeText } from '../../support/text.ts';
+
+export interface TextFile {
+  /** The path as given, or "stdin". */
+  name: string;
+  /** Without a byte order mark, and with "\n" line ends. */
+  text: string;
+}
+
+const MIB = 1024 * 1024;
+const MAX_MANIFEST_BYTES = 16 * MIB;
+const MAX_FILES = 10_000;
+const MANIFEST_NAME = /\.(?:ya?ml|json)$/i;
+
+const CAUSES = new Map([
+  ['ENOENT', 'there is no such file; check the path'],
+  ['EISDIR', 'it is a directory; name a file in it'],
+  ['EACCES', 'permission is denied; check its owner and mode'],
+]);
+
+function unreadable(name: string, error: unknown): Error {
+  const cause = CAUSES.get((error as NodeJS.ErrnoException).code ?? '') ?? errorMessage(error);
+  return new Error(`cannot read ${name}: ${cause}`);
+}
+
+/** Reads a file, or `stdin` for "-". Rejects with a message that names the file and the fix. */
+export async function readText(path: string, stdin: Readable, maxBytes = MAX_MANIFEST_BYTES): Promise<TextFile> {
+  const name = path === '-' ? 'stdin' : path;
+  try {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of (path === '-' ? stdin : createReadStream(path)) as AsyncIterable<Buffer | string>) {
+      const bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
+      size += bytes.length;
+      if (size > maxBytes) throw new Error(`it is larger than ${maxBytes / MIB} MiB; split it`);
+      chunks.push(bytes);
+    }
+    return { name, text: decodeText(Buffer.concat(chunks)) };
+  } catch (error) {
+    throw unreadable(name, error);
+  }
+}
+
+async function walk(directory: string, found: string[]): Promise<void> {
+  const entries = await readdir(directory, { withFileTypes: true });
+  for (const entry of entries.sort((a, b) => compareText(a.name, b.name))) {
+    if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
+    if (entry.isDirectory()) await walk(join(directory, entry.name), found);
+    else if (MANIFEST_NAME.test(entry.name)) found.push(join(directory, entry.name));
+    if (found.length > MAX_FILES) throw new Error(`it holds over ${MAX_FILES} manifests; name a directory in it`);
+  }
+}
+
+/**
+ * The files that `-f PATH` stands for: itself, or the YAML and JSON files at any depth of a directory. Hidden entries
+ * are left out, and links to directories are not followed.
+ */
+export async function manifestPaths(path: string): Promise<string[]> {
+  if (path === '-') return [path];
+  try {
+    if (!(await stat(path)).isDirectory()) return [path];
+    const found: string[] = [];
+    await walk(path, found);
+    if (found.length === 0) throw new Error('it holds no .yaml, .yml or .json file; check the path');
+    return found;
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}

@@ -1,0 +1,140 @@
+import type { Io } from '../../cli/command.ts';
+import { progressOn } from '../../cli/terminal/progress.ts';
+import type { Collector, CollectorServices, Plan } from '../../collectors/collector.ts';
+import { Validator } from '../../collectors/validator.ts';
+import { equalityLabels } from '../../kube/selector.ts';
+import type { Backend } from '../../net/backend.ts';
+import { createHttpClient } from '../../net/client.ts';
+import { createEgress } from '../../net/egress.ts';
+import type { RangeSeries, Sample } from '../../sources/prometheus/answer.ts';
+import { createPrometheusClient, type PrometheusClient } from '../../sources/prometheus/client.ts';
+import { createPrometheusCollector } from '../../sources/prometheus/collector.ts';
+import { defaultPrometheus } from '../../sources/prometheus/index.ts';
+import { planQuery, type QueryRequest } from '../../sources/prometheus/plan.ts';
+import { toReading } from '../../sources/prometheus/reading.ts';
+import { type Flags, UsageError } from '../../support/flags.ts';
+import { silentLogger } from '../../support/logger.ts';
+import { sum } from '../../support/numbers.ts';
+import { getOrCreate } from '../../support/records.ts';
+import { listNumbers } from '../../values/sample.ts';
+import type { Setup } from './adapter.ts';
+import { type LoadHistory, type Series, type Timeline } from './history.ts';
+import { aboutMetric, blame } from './scenario.ts';
+
+export interface PrometheusSource {
+  /** `query` is the one that `--query` gives. */
+  metrics: readonly (Setup & { key: string; query?: string })[];
+  /** Its `--prometheus-server` replaces any server that a definition names. */
+  flags: Flags;
+  timeline: Timeline;
+}
+
+type Query = Plan<QueryRequest> & { key: string; index: number };
+
+// Prometheus refuses over 11,000 points for each series. Smaller pages also stay under its limit on samples.
+const PAGE_POINTS = 2880;
+const PAGE_TIMEOUT_MS = 150_000;
+const MAX_PAGE_BYTES = 128 * 1024 * 1024;
+
+const NO_SERVER = 'there is no history to replay; give --prometheus-server URL or --csv FILE';
+
+function planFor(
+  metric: PrometheusSource['metrics'][number],
+  backend: Backend | undefined,
+  collector: Collector,
+): Plan<unknown> | undefined {
+  const { subject, query, prometheus } = metric;
+  if (query !== undefined) {
+    if (!backend) throw new UsageError('--query needs a server; give --prometheus-server URL');
+    return planQuery(query, { backend, subject, shape: { kind: 'series' } });
+  }
+  if (!prometheus) return undefined;
+  const written =
+    'block' in prometheus
+      ? prometheus.block
+      : collector.adaptAnnotations?.(prometheus.annotations, equalityLabels(subject.selector));
+  const wording = { owner: 'the prometheus collector' };
+  const config = new Validator().validate<Record<string, unknown>>(collector.schema, written, wording);
+  if (!backend && !config.prometheusServer) throw new UsageError(NO_SERVER);
+  const server = backend ? { prometheusServer: undefined, prometheusServerAlias: undefined } : {};
+  return collector.plan({ ...config, ...server }, { subject, backend, defaultBackend: () => undefined });
+}
+
+/** The total at one time. A value that must not be served becomes an infinity, since NaN stands for no data. */
+function sumSeries(samples: readonly Sample[], { shape }: QueryRequest): number {
+  const reading = toReading(samples, shape);
+  if (reading.kind === 'empty') return Number.NaN;
+  const numbers = reading.kind === 'pods' ? listNumbers(reading).filter(Number.isFinite) : listNumbers(reading);
+  const total = sum(numbers);
+  return numbers.length === 0 || Number.isNaN(total) ? Number.POSITIVE_INFINITY : total;
+}
+
+function byStep(series: readonly RangeSeries[], { startMs, stepMs }: Timeline): Map<number, Sample[]> {
+  const samples = new Map<number, Sample[]>();
+  for (const { labels, points } of series) {
+    for (const point of points) {
+      getOrCreate(samples, Math.round((point.time - startMs) / stepMs), () => []).push({ labels, ...point });
+    }
+  }
+  return samples;
+}
+
+interface Fetching {
+  client: PrometheusClient;
+  timeline: Timeline;
+  signal: AbortSignal;
+  onPage(): void;
+}
+
+async function fetchSeries({ request, backend }: Query, fetching: Fetching): Promise<Series> {
+  const { client, timeline } = fetching;
+  const { startMs, stepMs, steps } = timeline;
+  if (!backend) throw new UsageError(NO_SERVER);
+  const values = new Float64Array(steps).fill(Number.NaN);
+  for (let first = 0; first < steps; first += PAGE_POINTS) {
+    const last = Math.min(first + PAGE_POINTS, steps) - 1;
+    const range = { start: startMs + first * stepMs, end: startMs + last * stepMs, stepMs };
+    const signal = AbortSignal.any([fetching.signal, AbortSignal.timeout(PAGE_TIMEOUT_MS)]);
+    const series = await client.range(request.query, range, { backend, signal, maxBytes: MAX_PAGE_BYTES });
+    for (const [step, samples] of byStep(series, timeline)) values[step] = sumSeries(samples, request);
+    fetching.onPage();
+  }
+  return { source: request.query, values };
+}
+
+/** Fetches each metric that has a query, a page at a time. */
+export async function historyFromPrometheus(source: PrometheusSource, io: Io): Promise<LoadHistory> {
+  const { metrics, flags, timeline } = source;
+  const { clock, env, signal } = io;
+  const egress = createEgress({ clock, allowLoopback: true });
+  const http = createHttpClient({ clock, egress, env });
+  const services: CollectorServices = { http, egress, clock, logger: silentLogger, kube: undefined };
+  const [collector, backend] = [createPrometheusCollector(services), await defaultPrometheus(flags)];
+  const queries = metrics.flatMap((metric, index) => {
+    const plan = aboutMetric(metric.key, () => planFor(metric, backend, collector as Collector));
+    return plan ? [{ ...(plan as Plan<QueryRequest>), key: metric.key, index }] : [];
+  });
+  if (queries.length === 0) {
+    if (!backend) throw new UsageError(NO_SERVER);
+    throw new UsageError(
+      `no metric has a Prometheus query; add --query '${metrics[0]?.key}=PROMQL' for its total load`,
+    );
+  }
+  const progress = progressOn(io.stderr, 'Fetching history', queries.length * Math.ceil(timeline.steps / PAGE_POINTS));
+  const fetching = {
+    client: createPrometheusClient({ http, clock }),
+    timeline,
+    signal,
+    onPage: () => progress.advance(),
+  };
+  const series = new Map<number, Series>();
+  try {
+    for (const query of queries) {
+      series.set(query.index, await fetchSeries(query, fetching).catch((error: unknown) => blame(query.key, error)));
+    }
+  } finally {
+    progress.finish();
+    http.close();
+  }
+  return { timeline, series, notes: [] };
+}

@@ -1,0 +1,72 @@
+import { targetOf } from '../../autoscaling/index.ts';
+import { metricName } from '../../autoscaling/metric.ts';
+import { Validator } from '../../collectors/validator.ts';
+import type { HpaSpec, MetricSpec } from '../../kube/hpa.ts';
+import { errorMessage } from '../../support/errors.ts';
+import { UsageError } from '../../support/flags.ts';
+import { didYouMean } from '../../support/nearest.ts';
+import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
+
+/** One way of running the autoscaler. */
+export interface Scenario {
+  name: string;
+  spec: HpaSpec;
+  /** For each metric, its keys of `schemas/common.json`, not yet validated. */
+  common: Record<string, unknown>[];
+  startupMs: number;
+  legacy: boolean;
+}
+
+const MAX_REPLICAS = 1_000_000;
+
+/** A copy with its types put right. Throws for a spec that the controller could not run. */
+export function checkedSpec(written: unknown): HpaSpec {
+  const spec = new Validator().validate<HpaSpec>(HPA_SPEC_SCHEMA, written, { owner: "the autoscaler's spec" });
+  if (spec.minReplicas > spec.maxReplicas) throw new Error('minReplicas is above maxReplicas; change one of them');
+  if (spec.maxReplicas > MAX_REPLICAS) throw new Error(`maxReplicas is over ${MAX_REPLICAS}; lower it`);
+  const unusable = spec.metrics.findIndex((metric) => !targetOf(metric));
+  if (unusable < 0) return spec;
+  throw new Error(`metrics[${unusable}] has no target that its type can use; give it a positive one`);
+}
+
+/** What flags call each metric: its name, with "#2" after the second of that name. */
+export function metricKeys(metrics: readonly MetricSpec[]): string[] {
+  const names = metrics.map(metricName);
+  return names.map((name, index) => {
+    const earlier = names.slice(0, index).filter((other) => other === name).length;
+    return earlier === 0 ? name : `${name}#${earlier + 1}`;
+  });
+}
+
+export function indexOfKey(keys: readonly string[], key: string): number {
+  const exact = keys.indexOf(key);
+  return exact >= 0 ? exact : keys.findIndex((other) => other.toLowerCase() === key.toLowerCase());
+}
+
+/** The values of a repeatable `--flag [METRIC=]VALUE`, by the metric's index. */
+export function byMetric(flag: string, texts: readonly string[], keys: readonly string[]): Map<number, string> {
+  return new Map(
+    texts.map((text): [number, string] => {
+      // PromQL has "=" only inside braces and in "==", "!=", ">=" and "<=".
+      const [, key, value = ''] = /^([\w.:|@#/-]+)\s*=(?!=)(.*)$/s.exec(text) ?? [];
+      if (key === undefined && keys.length === 1) return [0, text];
+      if (key === undefined) throw new UsageError(`--${flag} must name a metric; begin it with ${keys.join('= or ')}=`);
+      const index = indexOfKey(keys, key);
+      if (index < 0) throw new UsageError(`--${flag}: the autoscaler has no metric "${key}"; ${didYouMean(key, keys)}`);
+      return [index, value.trim()];
+    }),
+  );
+}
+
+/** Throws the error again, naming the metric that it is about. */
+export function blame(key: string, error: unknown): never {
+  throw error instanceof UsageError ? error : new Error(`metric ${key}: ${errorMessage(error)}`);
+}
+
+export function aboutMetric<T>(key: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    return blame(key, error);
+  }
+}

@@ -1,0 +1,98 @@
+import type { Io } from '../../cli/command.ts';
+import { prometheus } from '../../sources/prometheus/index.ts';
+import { DAY_MS, DURATION_FIX, parseDuration } from '../../support/duration.ts';
+import { type Flag, type Flags, UsageError } from '../../support/flags.ts';
+import { readText } from '../input/files.ts';
+import type { Setup } from './adapter.ts';
+import { historyFromCsv, MAX_CSV_BYTES } from './csv/history.ts';
+import { DATE_ORDERS, parseTime, TIME_FIX } from './csv/times.ts';
+import { DECIMAL_MARKS } from './csv/values.ts';
+import { buildTimeline, type LoadHistory, type Timeline } from './history.ts';
+import { historyFromPrometheus } from './prometheus.ts';
+import { byMetric } from './scenario.ts';
+
+const LOGIN_FLAG = /^prometheus-(?:server-token-file|ca-file|client-tls-.*|header|verb|allow-partial-response)$/;
+
+const CSV_FLAGS: readonly Flag[] = [
+  { name: 'csv', value: 'FILE', help: 'history as rows of a time and the total load of each metric; - for stdin' },
+  { name: 'column', value: '[METRIC=]HEADING', help: "a metric's column, where it has another name; repeatable" },
+  { name: 'decimal', value: 'MARK', help: 'point or comma, for a file whose numbers could have either' },
+  { name: 'date-order', value: 'ORDER', help: 'dmy, mdy or ymd, for a file whose dates could have several' },
+];
+
+const RANGE_FLAGS: readonly Flag[] = [
+  {
+    name: 'prometheus-server',
+    aliases: ['prometheus', 'prometheus-url'],
+    value: 'URL',
+    help: 'history from this server',
+  },
+  {
+    name: 'query',
+    value: '[METRIC=]PROMQL',
+    help: "a metric's total load; by default its definition's query; repeatable",
+  },
+  { name: 'since', value: 'DURATION', default: '24h', help: 'how far back the history goes, such as 6h or 7d' },
+  { name: 'from', aliases: ['start'], value: 'TIME', help: 'where the history starts, instead of --since' },
+  { name: 'to', aliases: ['end'], value: 'TIME', help: 'where the history ends; by default now' },
+];
+
+export const SOURCE_FLAGS: readonly Flag[] = [
+  ...CSV_FLAGS,
+  ...RANGE_FLAGS,
+  ...prometheus.flags
+    .filter(({ name }) => LOGIN_FLAG.test(name))
+    .map((flag) => ({ ...flag, help: 'as for serve, and sent only to --prometheus-server' })),
+  { name: 'step', value: 'DURATION', default: '15s', help: "the controller's --horizontal-pod-autoscaler-sync-period" },
+];
+
+/** Go's durations have no days or weeks, and everyone who knows Prometheus writes them. */
+function readSince(text: string): number {
+  const [, weeks = '0', days = '0', rest = ''] = /^(?:(\d+)w)?(?:([\d.]+)d)?(.*)$/s.exec(text.toLowerCase()) ?? [];
+  const ms = (Number(weeks) * 7 + Number(days)) * DAY_MS + (parseDuration(rest || '0') ?? Number.NaN);
+  if (ms > 0) return ms;
+  throw new UsageError(`--since cannot be "${text}"; ${DURATION_FIX}, or 7d`);
+}
+
+function timeFlag(flags: Flags, name: string): number | undefined {
+  const text = flags.text(name);
+  const time = text === undefined ? undefined : parseTime(text);
+  if (Number.isNaN(time)) throw new UsageError(`--${name} cannot be "${text}"; ${TIME_FIX}`);
+  return time;
+}
+
+function readRange(flags: Flags, stepMs: number, now: number): Timeline {
+  if (flags.has('from') && flags.has('since')) throw new UsageError('--from and --since both set the start; give one');
+  // On a multiple of the step, so that a caching query frontend does not move the points.
+  const end = timeFlag(flags, 'to') ?? now - (now % stepMs);
+  const start = timeFlag(flags, 'from') ?? end - readSince(flags.text('since') ?? '');
+  if (start >= end) throw new UsageError('--from is not before --to, which is now by default; check both');
+  return buildTimeline(start, end - start, stepMs);
+}
+
+/** The load of each metric, from wherever the flags say. */
+export async function loadHistory(
+  flags: Flags,
+  metrics: readonly (Setup & { key: string })[],
+  io: Io,
+): Promise<LoadHistory> {
+  const keys = metrics.map(({ key }) => key);
+  const stepMs = flags.duration('step') ?? 0;
+  if (stepMs < 1000) throw new UsageError('--step is too short; give at least 1s');
+  const csv = flags.text('csv');
+  const stray = (csv === undefined ? CSV_FLAGS : RANGE_FLAGS).find(({ name }) => flags.has(name));
+  if (stray) throw new UsageError(`--${stray.name} ${csv ? 'does not go with' : 'needs'} --csv FILE; remove it`);
+  if (csv === undefined) {
+    const queries = byMetric('query', flags.all('query'), keys);
+    const timeline = readRange(flags, stepMs, io.clock.now());
+    const queried = metrics.map((metric, index) => ({ ...metric, query: queries.get(index) }));
+    return historyFromPrometheus({ metrics: queried, flags, timeline }, io);
+  }
+  const columns = byMetric('column', flags.all('column'), keys);
+  return historyFromCsv(await readText(csv, io.stdin, MAX_CSV_BYTES), {
+    metrics: keys.map((name, index) => ({ name, column: columns.get(index) })),
+    stepMs,
+    dateOrder: flags.choice('date-order', DATE_ORDERS),
+    decimal: flags.choice('decimal', DECIMAL_MARKS),
+  });
+}

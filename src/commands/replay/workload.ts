@@ -1,0 +1,103 @@
+import type { PodSpec } from '../../autoscaling/pods.ts';
+import type { Io } from '../../cli/command.ts';
+import { connectCluster, namespaceFlag } from '../../cli/kubectl-options.ts';
+import { METRIC_DEFINITIONS, type RawMetricDefinition } from '../../definitions/metric-definitions.ts';
+import { hasCode, resourcePath } from '../../kube/client.ts';
+import { HPA_KIND, type Hpa, toV2 } from '../../kube/hpa.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import { errorMessage } from '../../support/errors.ts';
+import { type Flags, UsageError } from '../../support/flags.ts';
+import { didYouMean } from '../../support/nearest.ts';
+import { isRecord } from '../../support/records.ts';
+import { autoscalerName, getAutoscaler } from '../autoscalers.ts';
+import { type Manifest, readManifests } from '../input/manifests.ts';
+import { checkedSpec } from './scenario.ts';
+
+/** An autoscaler, and the objects beside it that a replay draws on. */
+export interface Workload {
+  hpa: Hpa;
+  namespace: string;
+  definitions: RawMetricDefinition[];
+  /** Of the scale target's template, where it could be read. */
+  podSpec: PodSpec | undefined;
+  notes: string[];
+}
+
+type Templated = { spec?: { template?: { spec?: PodSpec } } };
+
+function readMetadata({ object }: Manifest): Partial<KubeObject['metadata']> {
+  return isRecord(object.metadata) ? object.metadata : {};
+}
+
+function chooseAutoscaler(manifests: readonly Manifest[], name: string | undefined): Manifest {
+  const all = manifests.filter(({ object }) => object.kind === HPA_KIND);
+  const names = all.map((manifest) => String(readMetadata(manifest).name));
+  const [chosen, rival] = all.filter((_, index) => name === undefined || names[index] === name);
+  if (chosen && !rival) return chosen;
+  if (chosen) throw new UsageError(`the files hold several autoscalers (${names.join(', ')}); name one, and give -n`);
+  if (name === undefined || all.length === 0) throw new Error(`the files hold no ${HPA_KIND}; check -f and -n`);
+  throw new Error(`the files hold no autoscaler "${name}"; ${didYouMean(name, names)}`);
+}
+
+function checked(manifest: Manifest): Hpa {
+  const hpa = toV2(manifest.object);
+  try {
+    if (!hpa.metadata.name) throw new Error('the autoscaler has no name; set metadata.name');
+    return { ...hpa, spec: checkedSpec(hpa.spec) };
+  } catch (error) {
+    throw new Error(`${manifest.file}:${manifest.findLine()}: ${errorMessage(error)}`);
+  }
+}
+
+async function fromFiles(flags: Flags, name: string | undefined, io: Io): Promise<Workload> {
+  const { manifests, problems } = await readManifests(flags.all('filename'), io.stdin);
+  const [problem] = problems;
+  if (problem) throw new Error(`${problem.file}:${problem.line}: ${problem.what}; ${problem.fix}`);
+  const within = (namespace: string | undefined): Manifest[] =>
+    manifests.filter((manifest) => !namespace || (readMetadata(manifest).namespace ?? namespace) === namespace);
+  const hpa = checked(chooseAutoscaler(within(namespaceFlag(flags)), name));
+  const namespace = hpa.metadata.namespace ?? namespaceFlag(flags);
+  const { kind, name: targetName } = hpa.spec.scaleTargetRef;
+  const beside = within(namespace).filter((manifest) => typeof readMetadata(manifest).name === 'string');
+  const target = beside.find((manifest) => manifest.object.kind === kind && readMetadata(manifest).name === targetName);
+  const definitions = beside.filter(({ object }) => object.kind === METRIC_DEFINITIONS.kind && isRecord(object.spec));
+  return {
+    hpa,
+    namespace: namespace ?? 'default',
+    definitions: definitions.map(({ object }) => object as unknown as RawMetricDefinition),
+    podSpec: (target?.object as Templated | undefined)?.spec?.template?.spec,
+    notes: [],
+  };
+}
+
+async function fromCluster(flags: Flags, name: string, io: Io): Promise<Workload> {
+  using cluster = await connectCluster(flags, io);
+  const { kube, mapper } = cluster;
+  const namespace = namespaceFlag(flags) ?? kube.namespace;
+  const hpa = await getAutoscaler(cluster, namespace, name);
+  const notes: string[] = [];
+  const optional = <T>(path: string): Promise<T | undefined> =>
+    kube.request<T>({ path }).catch((error: unknown) => {
+      if (hasCode(error, 403)) notes.push(`Left out: ${errorMessage(error)}.`);
+      else if (!hasCode(error, 404)) throw error;
+      return undefined;
+    });
+  const { apiVersion, kind, name: targetName } = hpa.spec.scaleTargetRef;
+  const mapping = await mapper.forKind(apiVersion || 'v1', kind);
+  const target = mapping && (await optional<Templated>(resourcePath(mapping, namespace, targetName)));
+  const definitions = await optional<{ items: RawMetricDefinition[] }>(resourcePath(METRIC_DEFINITIONS, namespace));
+  return {
+    hpa: { ...hpa, spec: checkedSpec(hpa.spec) },
+    namespace,
+    definitions: definitions?.items ?? [],
+    podSpec: target?.spec?.template?.spec,
+    notes,
+  };
+}
+
+export function loadWorkload(flags: Flags, io: Io): Promise<Workload> {
+  const name = autoscalerName(flags.positionals);
+  if (flags.has('filename')) return fromFiles(flags, name, io);
+  if (name === undefined) throw new UsageError('there is no autoscaler to replay; give its NAME, or -f FILE');
+  return fromCluster(flags, name, io);
+}

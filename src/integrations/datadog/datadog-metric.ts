@@ -1,0 +1,76 @@
+import type { Claim } from '../../definitions/definition.ts';
+import type { ReportedCondition } from '../../kube/conditions.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import type { WatchedResource } from '../../kube/watch.ts';
+import { parseDuration } from '../../support/duration.ts';
+import { parseBoolean } from '../../support/numbers.ts';
+import { own } from '../../support/records.ts';
+import { REFRESH_MS } from './source/collector.ts';
+
+export const DATADOG_METRICS: WatchedResource = {
+  group: 'datadoghq.com',
+  versions: ['v1alpha1'],
+  plural: 'datadogmetrics',
+  kind: 'DatadogMetric',
+  namespaced: true,
+};
+
+export const ALWAYS_ACTIVE_ANNOTATION = 'external-metrics.datadoghq.com/always-active';
+
+export interface DatadogCondition extends ReportedCondition {
+  lastUpdateTime?: string;
+}
+
+export interface DatadogStatus {
+  currentValue?: string;
+  autoscalerReferences?: string | null;
+  conditions?: DatadogCondition[];
+}
+
+export interface RawDatadogMetric extends KubeObject {
+  spec?: { query?: unknown; maxAge?: unknown; timeWindow?: unknown; externalMetricName?: string };
+  status?: DatadogStatus;
+}
+
+export interface DatadogMetric {
+  namespace: string;
+  name: string;
+  claim: Claim;
+  alwaysActive: boolean;
+  /** Datadog's Cluster Agent made it for a bare metric. */
+  generated: boolean;
+  status: DatadogStatus;
+}
+
+/** The agent takes a zero duration for none. Text that is no duration is left for validation to name. */
+function givenDuration(value: unknown): unknown {
+  const isUnset = value === null || (typeof value === 'string' && (value === '' || parseDuration(value) === 0));
+  return isUnset ? undefined : value;
+}
+
+function servedAge(maxAge: unknown): unknown {
+  const ms = typeof maxAge === 'string' ? parseDuration(maxAge) : undefined;
+  return ms === undefined ? maxAge : `${Math.ceil((ms + REFRESH_MS) / 1000)}s`;
+}
+
+function withoutUndefined(fields: Record<string, unknown>): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+}
+
+export function trimDatadogMetric({ metadata, spec, status }: RawDatadogMetric): DatadogMetric {
+  const annotation = (key: string): string | undefined => own(metadata.annotations, key)?.trim() || undefined;
+  const maxAge = givenDuration(spec?.maxAge);
+  return {
+    namespace: metadata.namespace ?? '',
+    name: metadata.name,
+    claim: {
+      origin: { kind: 'DatadogMetric', name: metadata.name, generation: metadata.generation, uid: metadata.uid },
+      collector: 'datadog',
+      config: withoutUndefined({ query: spec?.query, timeWindow: givenDuration(spec?.timeWindow) ?? maxAge }),
+      common: withoutUndefined({ maxAge: servedAge(maxAge), backend: annotation('tidegauge.dev/metric-backend') }),
+    },
+    alwaysActive: parseBoolean(annotation(ALWAYS_ACTIVE_ANNOTATION) ?? '') ?? false,
+    generated: Boolean(spec?.externalMetricName),
+    status: status ?? {},
+  };
+}

@@ -1,0 +1,109 @@
+import { Counter } from 'prom-client';
+import { ceilingForRequest } from '../../answering/readers.ts';
+import { guardAgainstRescale } from '../../answering/rescale-guard.ts';
+import { parseBundle } from '../../api/auth/chain.ts';
+import type { AssemblyContext, Feature, Runtime, Serving } from '../../app/feature.ts';
+import { readDefaultMode } from '../../app/resolution-flags.ts';
+import type { Backend } from '../../net/backend.ts';
+import { makeBackend, parseUrl } from '../../net/make-backend.ts';
+import { readMaterial } from '../../net/material.ts';
+import { type Flag, type Flags, UsageError, usage } from '../../support/flags.ts';
+import { Delegate } from './delegate.ts';
+import { Delegates } from './delegates.ts';
+import { DelegatingProvider } from './provider.ts';
+import { Shadow } from './shadow.ts';
+
+const flags: Flag[] = [
+  { name: 'delegate', value: 'URL', help: 'another adapter, asked for what Tidegauge does not define; repeatable' },
+  { name: 'delegate-ca-file', value: 'FILE', help: 'the CA of the delegates: one for all, or one for each, in order' },
+  {
+    name: 'delegate-server-name',
+    value: 'NAME',
+    help: "the name on the delegates' certificates, if not the URL's: one for all, or one for each, in order",
+  },
+  { name: 'delegate-timeout', value: 'DURATION', default: '2s', help: 'how long a read waits for a delegate' },
+  { name: 'shadow', help: "make shadow the default mode: serve the delegates' answers, and compare Tidegauge's" },
+  { name: 'shadow-tolerance', value: 'SHARE', default: '0.05', help: 'the largest difference that counts as a match' },
+];
+
+/** An empty value holds the place of a delegate that needs none. */
+function readDelegateFlag(flags: Flags, name: string, index: number, count: number): string | undefined {
+  const given = flags.all(name);
+  if (given.length > 1 && given.length !== count) {
+    throw new UsageError(
+      `--${name} is given ${given.length} times for ${count} delegates; give it once, or once for each`,
+    );
+  }
+  return given[given.length === 1 ? 0 : index] || undefined;
+}
+
+function readBackends(flags: Flags): Backend[] {
+  return flags.list('delegate').map((text, index, { length }) => {
+    const url = usage('delegate', () => parseUrl(text, 'the value'));
+    if (url.protocol !== 'https:' || url.username || url.password) {
+      throw new UsageError('--delegate is sent a ServiceAccount token; begin it with https://, and give no login');
+    }
+    const file = readDelegateFlag(flags, 'delegate-ca-file', index, length);
+    if (file) usage('delegate-ca-file', () => parseBundle(readMaterial({ file })));
+    const tls = {
+      ca: file ? { file } : undefined,
+      serverName: readDelegateFlag(flags, 'delegate-server-name', index, length),
+    };
+    return makeBackend({ name: `the delegate ${url.host}`, owner: 'operator', urls: [url.href], tls });
+  });
+}
+
+function serving(delegates: Delegates, { flags, services }: AssemblyContext, runtime: Runtime): Serving {
+  const comparisons = new Counter({
+    name: 'tidegauge_shadow_comparisons_total',
+    help: "Reads in shadow mode, by how Tidegauge's answer compared with the delegate's.",
+    labelNames: ['namespace', 'result'],
+    registers: [runtime.registry],
+  });
+  const shadow = new Shadow({
+    ...services,
+    tolerance: flags.number('shadow-tolerance', 0, 1) ?? 0,
+    onResult: (namespace, result) => comparisons.inc({ namespace, result }),
+  });
+  const cluster = { client: runtime.client, mapper: runtime.mapper, catalog: runtime.catalog, clock: services.clock };
+  const usualMode = readDefaultMode(flags);
+  return {
+    wrapProvider: (inner) =>
+      new DelegatingProvider(inner, {
+        delegates,
+        shadow,
+        client: runtime.client,
+        getMode: (request) => runtime.getMode(request) ?? usualMode,
+        getCeiling: (request, items) => ceilingForRequest(runtime.catalog, request, items),
+        guardRescale: (request, startedAt) => guardAgainstRescale(cluster, request, startedAt),
+      }),
+  };
+}
+
+export const delegation: Feature = {
+  flags,
+  assemble(context) {
+    const { flags, services } = context;
+    const backends = readBackends(flags);
+    if (backends.length === 0) {
+      if (flags.boolean('shadow')) throw new UsageError('--shadow has nothing to compare with; add --delegate');
+      return {};
+    }
+    const deadlineMs = flags.deadline('delegate-timeout');
+    const token = async (): Promise<string | undefined> => services.kube?.bearerToken();
+    const onChange = (): void => context.invalidate();
+    const all = backends.map((backend) => new Delegate({ ...services, backend, deadlineMs, token, onChange }));
+    const delegates = new Delegates(all);
+    return {
+      advertises: ({ type, name }) => delegates.advertise(type === 'External' ? 'external' : 'custom', name),
+      async settled() {
+        await Promise.all(all.map(({ tried }) => tried));
+      },
+      problems: () => delegates.problems(),
+      serve: (runtime) => serving(delegates, context, runtime),
+      close() {
+        for (const delegate of all) delegate.stop();
+      },
+    };
+  },
+};

@@ -1,0 +1,37 @@
+import type { EventRecorder, StatusWriter } from '../../kube/writers.ts';
+import { evaluate } from '../../sources/schedule/timetable.ts';
+import type { Clock } from '../../support/clock.ts';
+import { MetricError } from '../../support/errors.ts';
+import type { ScalingSchedule, WatchedSchedules } from './scaling-schedule.ts';
+
+export interface ScheduleStatusOptions {
+  clock: Clock;
+  status: StatusWriter;
+  events: EventRecorder;
+}
+
+/** Brings a schedule's `status.active` up to date, and warns of one that cannot be read. */
+export function reportOn(
+  { resource, watch }: WatchedSchedules,
+  schedule: ScalingSchedule,
+  options: ScheduleStatusOptions,
+): void {
+  const { namespace, name, uid, timetable } = schedule;
+  const { group, plural, kind } = resource;
+  const render = (): object | undefined => {
+    const latest = watch.get(namespace, name);
+    if (!latest) return undefined;
+    const active = !(latest.timetable instanceof MetricError) && evaluate(latest.timetable, options.clock.now()).active;
+    return active === latest.active ? undefined : { status: { active } };
+  };
+  const place = { namespace: namespace || undefined, name };
+  if (render()) options.status.request({ resource: { group, version: 'v1', plural }, ...place }, 'state', render);
+  if (!(timetable instanceof MetricError)) return;
+  options.events.record({
+    regarding: { apiVersion: `${group}/v1`, kind, ...place, uid },
+    type: 'Warning',
+    reason: 'InvalidSchedule',
+    action: 'Evaluate',
+    note: timetable.message,
+  });
+}

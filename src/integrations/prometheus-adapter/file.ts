@@ -1,0 +1,141 @@
+import type { RE2JS } from 're2js';
+import { errorMessage } from '../../support/errors.ts';
+import { isUtf8LabelName } from '../../support/prometheus-names.ts';
+import { compilePattern, createNaming, type Naming } from './naming.ts';
+import { LABEL_FIELDS, QUERY_FIELDS, type ResourceName, type Rule } from './rule.ts';
+import { countUses, type Fields, parseTemplate, type Template, TemplateError } from './template.ts';
+import { Field, type RulesFinding } from './yaml-field.ts';
+
+export type { RulesFinding };
+
+export interface RulesFile {
+  /** Not to be used when any finding is an error. */
+  rules: Rule[];
+  /** In the order of their lines. */
+  findings: RulesFinding[];
+}
+
+/** As large as a ConfigMap. */
+const MAX_RULES_FILE_BYTES = 2 ** 20;
+
+function patternIn(field: Field): RE2JS | undefined {
+  try {
+    return compilePattern(field.text() || '.*');
+  } catch (error) {
+    return field.report(`is invalid (${errorMessage(error)}); write it in RE2's syntax`);
+  }
+}
+
+function templateIn(field: Field, fields: Fields): Template | undefined {
+  try {
+    return parseTemplate(field.text(), fields);
+  } catch (error) {
+    if (!(error instanceof TemplateError)) throw error;
+    return field.report(error.message, 'error', error.action);
+  }
+}
+
+function filterIn(field: Field): (series: string) => boolean {
+  field.keys(['is', 'isNot']);
+  const [is, isNot] = [field.get('is'), field.get('isNot')];
+  const wanted = is.text() !== '';
+  if (wanted === (isNot.text() !== '')) field.report('must have exactly one of "is" and "isNot"');
+  const pattern = patternIn(wanted ? is : isNot);
+  return (series) => pattern?.test(series) === wanted;
+}
+
+function namingIn(field: Field): Naming | undefined {
+  field.keys(['matches', 'as']);
+  const [pattern, as] = [patternIn(field.get('matches')), field.get('as')];
+  if (!pattern) return undefined;
+  const naming = createNaming(pattern, as.text());
+  for (const reference of naming?.unknownGroups ?? []) {
+    as.report(
+      `has ${reference}, which is no group and expands to nothing; put a group in braces, as in \${1}`,
+      'warning',
+    );
+  }
+  return naming ?? as.report('is needed, because the pattern has several groups; write it like "${1}_${2}"');
+}
+
+function overridesIn(field: Field): Map<string, ResourceName> {
+  return new Map(
+    field.keys().map((label) => {
+      const entry = field.get(label);
+      entry.keys(['group', 'resource']);
+      const resource = entry.get('resource').text().trim().toLowerCase();
+      if (resource === '') entry.report('needs a resource, as in {resource: pod}');
+      if (!isUtf8LabelName(label)) entry.report('is no Prometheus label; use letters, digits and "_"');
+      return [label, { resource, group: entry.get('group').text().trim().toLowerCase() || undefined }];
+    }),
+  );
+}
+
+function resourcesIn(field: Field): Pick<Rule, 'overrides' | 'labelTemplate' | 'namespaced'> {
+  field.keys(['template', 'overrides', 'namespaced']);
+  const template = field.get('template');
+  const parts = templateIn(template, LABEL_FIELDS);
+  const labelTemplate = parts?.length ? parts : undefined;
+  if (labelTemplate && (countUses(labelTemplate, 'Resource') !== 1 || countUses(labelTemplate, 'Group') > 1)) {
+    template.report('must hold <<.Resource>> once, and <<.Group>> at most once');
+  }
+  const namespaced = field.get('namespaced').boolean() ?? true;
+  return { overrides: overridesIn(field.get('overrides')), labelTemplate, namespaced };
+}
+
+function queryIn(field: Field, resources: Pick<Rule, 'namespaced'>): Template | undefined {
+  const template = templateIn(field, QUERY_FIELDS);
+  if (!template) return undefined;
+  if (template.length === 0) return field.report('is missing; write one such as sum(<<.Series>>{<<.LabelMatchers>>})');
+  if (resources.namespaced && countUses(template, 'LabelMatchers') + countUses(template, 'LabelValuesByName') === 0) {
+    field.report(
+      'lacks <<.LabelMatchers>>, so it ignores selectors, and every namespace reads the same series',
+      'warning',
+    );
+  }
+  return template;
+}
+
+function ruleIn(field: Field, api: Rule['api']): Rule[] {
+  field.keys(['seriesQuery', 'seriesFilters', 'resources', 'name', 'metricsQuery']);
+  const seriesQuery = field.get('seriesQuery').text().trim();
+  if (seriesQuery === '') field.report('needs a seriesQuery, such as \'orders_total{namespace!=""}\'');
+  const filters = field.get('seriesFilters').items().map(filterIn);
+  const resources = resourcesIn(field.get('resources'));
+  const mapsLabels = resources.overrides.size > 0 || field.get('resources').get('template').text() !== '';
+  if (!mapsLabels && (api === 'custom' || resources.namespaced)) {
+    const fix =
+      api === 'custom' ? 'resources.template or resources.overrides' : 'one for namespaces, or namespaced: false';
+    field.report(`maps no label to a resource, so it cannot answer; set ${fix}`, 'warning');
+  }
+  const naming = namingIn(field.get('name'));
+  const metricsQuery = queryIn(field.get('metricsQuery'), resources);
+  if (!naming || !metricsQuery) return [];
+  const admits = (series: string): boolean => filters.every((passes) => passes(series));
+  return [{ name: field.path, api, seriesQuery, admits, naming, ...resources, metricsQuery }];
+}
+
+/** Reads and validates a prometheus-adapter configuration. Pure, and never throws for what the text holds. */
+export function parseRulesFile(text: string): RulesFile {
+  if (text.length > MAX_RULES_FILE_BYTES) {
+    return {
+      rules: [],
+      findings: [{ line: 1, severity: 'error', message: 'the file is over 1 MiB; use fewer rules' }],
+    };
+  }
+  const findings: RulesFinding[] = [];
+  const root = Field.root(text, findings);
+  root.keys(['rules', 'externalRules', 'resourceRules']);
+  const readRules = (key: string, api: Rule['api']): Rule[] =>
+    root
+      .get(key)
+      .items()
+      .flatMap((item) => ruleIn(item, api));
+  const rules = [...readRules('rules', 'custom'), ...readRules('externalRules', 'external')];
+  if (root.get('resourceRules').isSet) {
+    const fix = 'install metrics-server for CPU and memory, or keep prometheus-adapter for that API';
+    root.get('resourceRules').report(`is ignored, as Tidegauge does not serve metrics.k8s.io; ${fix}`, 'warning');
+  }
+  const distinct = new Map(findings.map((finding) => [`${finding.line} ${finding.message}`, finding]));
+  return { rules, findings: [...distinct.values()].sort((a, b) => a.line - b.line) };
+}

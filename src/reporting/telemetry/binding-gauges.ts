@@ -1,0 +1,55 @@
+import type { Catalog } from '../../definitions/catalog.ts';
+import { type Binding, formatReference } from '../../definitions/definition.ts';
+import type { MetricState, ValueView } from '../../definitions/value-view.ts';
+import type { Telemetry } from './metrics.ts';
+
+type Series = [Record<string, string>, number];
+
+function stateName(binding: Binding, { phase, fallback, refreshError }: MetricState): string {
+  if (binding.hold !== undefined) return 'held';
+  if (binding.problem) return 'misconfigured';
+  if (!binding.definition) return 'unclaimed';
+  if (fallback) return 'fallback';
+  if (phase === 'valid') return refreshError ? 'degraded' : 'valid';
+  return phase === 'invalid' ? 'failing' : 'pending';
+}
+
+const STATES = ['valid', 'degraded', 'pending', 'failing', 'fallback', 'held', 'misconfigured', 'unclaimed'];
+
+/** How autoscalers' metrics are doing: in total, and for each autoscaler where that has been asked for. */
+export function addBindingGauges(
+  telemetry: Telemetry,
+  catalog: Catalog,
+  values: ValueView,
+  perAutoscaler: boolean,
+): void {
+  telemetry.gauge(
+    'autoscaler_metrics',
+    "Autoscalers' metrics by state; degraded ones serve their last good value.",
+    ['state'],
+    () => {
+      const counts = new Map(STATES.map((state) => [state, 0]));
+      for (const binding of catalog.bindings()) {
+        const state = stateName(binding, values.getState(binding));
+        if (binding.autoscaler) counts.set(state, (counts.get(state) ?? 0) + 1);
+      }
+      return [...counts].map(([state, count]): Series => [{ state }, count]);
+    },
+  );
+  if (!perAutoscaler) return;
+  const each = (pick: (state: MetricState) => number | undefined): Series[] =>
+    [...catalog.bindings()].flatMap((binding): Series[] => {
+      const { autoscaler, subject, selectorText } = binding;
+      const value = binding.definition && pick(values.getState(binding));
+      return autoscaler && value !== undefined
+        ? [[{ autoscaler: formatReference(autoscaler), metric: subject.name, selector: selectorText }, value]]
+        : [];
+    });
+  const labels = ['autoscaler', 'metric', 'selector'];
+  telemetry.gauge('metric_value', 'The value of one metric of one autoscaler, while it has one.', labels, () =>
+    each(({ number }) => number),
+  );
+  telemetry.gauge('metric_valid', 'Whether one metric of one autoscaler has a value.', labels, () =>
+    each(({ phase }) => Number(phase === 'valid')),
+  );
+}

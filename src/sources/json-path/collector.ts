@@ -1,0 +1,125 @@
+import schema from '../../../schemas/collectors/json-path.json' with { type: 'json' };
+import type { Aggregator } from '../../collectors/aggregate.ts';
+import type {
+  CollectContext,
+  Collector,
+  CollectorServices,
+  Plan,
+  PlanContext,
+  Reading,
+} from '../../collectors/collector.ts';
+import { readEachPod } from '../../collectors/each-pod.ts';
+import { type Endpoint, planEndpoint, resolveAddress } from '../../collectors/endpoint.ts';
+import { MAX_TIMEOUT_MS } from '../../collectors/timeouts.ts';
+import type { JsonPathConfig } from '../../generated/json-path.ts';
+import type { Pod } from '../../kube/pods.ts';
+import { abortError, statusError } from '../../net/failures.ts';
+import type { HttpResponse } from '../../net/http.ts';
+import { durationOr, formatDuration } from '../../support/duration.ts';
+import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { timeLimit } from '../../support/time-limit.ts';
+import { extractNumber, MAX_VALUES } from './extract.ts';
+import { compileExpression, compilePath, type Query } from './parser.ts';
+import { createTurns } from './turns.ts';
+
+export const MAX_DOCUMENT_BYTES = 2 * 1024 * 1024;
+/** kube-metrics-adapter's limit for each request. */
+const DEFAULT_TIMEOUT_MS = 15_000;
+
+interface JsonRequest {
+  endpoint: Endpoint;
+  language: 'json-key' | 'json-eval';
+  expression: string;
+  aggregator: Aggregator | undefined;
+  /** Zero leaves only the collection's own timeout. */
+  requestTimeoutMs: number;
+  connectTimeoutMs: number;
+}
+
+function compile({ language, expression }: JsonRequest): Query {
+  return language === 'json-key' ? compilePath(expression) : compileExpression(expression);
+}
+
+function plan(config: JsonPathConfig, context: PlanContext): Plan<JsonRequest> {
+  const [key, evaluated] = [config.jsonKey?.trim(), config.jsonEval?.trim()];
+  const expression = key || evaluated;
+  if (!expression)
+    throw invalidConfiguration('json-key is missing', 'set it to a path like $.queue.length, or set json-eval');
+  if (key && evaluated) throw invalidConfiguration('json-key and json-eval are both set', 'remove one');
+  const { endpoint, backend, shown } = planEndpoint(config, context, '/');
+  const request: JsonRequest = {
+    endpoint,
+    language: key ? 'json-key' : 'json-eval',
+    expression,
+    aggregator: config.aggregator,
+    requestTimeoutMs: durationOr(config.requestTimeout, 0),
+    connectTimeoutMs: durationOr(config.connectTimeout, 0),
+  };
+  compile(request);
+  return {
+    request,
+    backend,
+    description: `${config.aggregator ? `${config.aggregator} of ` : ''}${expression} from ${shown}`,
+    readsPods: endpoint.kind === 'pods',
+    defaults: { timeoutMs: Math.min(Math.max(request.requestTimeoutMs, DEFAULT_TIMEOUT_MS), MAX_TIMEOUT_MS) },
+  };
+}
+
+export function createJsonPathCollector(services: CollectorServices): Collector<JsonPathConfig, JsonRequest> {
+  const getTurns = createTurns(services.clock);
+
+  async function download(request: JsonRequest, { signal, backend }: CollectContext, pod?: Pod): Promise<HttpResponse> {
+    const address = resolveAddress(request.endpoint, backend, pod);
+    using limit = timeLimit(services.clock, request.requestTimeoutMs || undefined, signal);
+    try {
+      const response = await services.http.request({
+        ...address,
+        headers: { accept: 'application/json, */*;q=0.1' },
+        signal: limit.signal,
+        connectTimeoutMs: request.connectTimeoutMs || undefined,
+        maxBytes: MAX_DOCUMENT_BYTES,
+        maxJsonValues: MAX_VALUES,
+      });
+      if (response.status !== 200) throw statusError(response, address.backend.name);
+      return response;
+    } catch (error) {
+      if (!limit.expired) throw error;
+      const what = `${address.backend.name} did not answer within ${formatDuration(request.requestTimeoutMs)}`;
+      throw new MetricError('SourceTimeout', what, 'check the endpoint, or raise request-timeout');
+    }
+  }
+
+  async function collect(request: JsonRequest, context: CollectContext): Promise<Reading> {
+    const query = compile(request);
+    const takeTurn = getTurns(context.memory);
+    const read = async (pod?: Pod, signal = context.signal): Promise<number | undefined> => {
+      const { body, parsed } = await download(request, { ...context, signal }, pod);
+      return takeTurn(() => {
+        if (signal.aborted) throw abortError(signal, 'the endpoint');
+        return extractNumber(parsed ?? body, query, request.aggregator);
+      }, body.length);
+    };
+    const empty: Reading = {
+      kind: 'empty',
+      what: `${request.language} ${request.expression} finds no value in the JSON`,
+      fix: 'compare it with what the endpoint serves, or set on-empty to zero',
+    };
+    if (request.endpoint.kind === 'pods') {
+      const values = await readEachPod(services, context, read);
+      return values.size === 0 && context.pods.length > 0 ? empty : { kind: 'pods', values };
+    }
+    const value = await read();
+    return value === undefined ? empty : { kind: 'value', value };
+  }
+
+  return {
+    name: 'json-path',
+    schema,
+    registrations: [
+      { type: 'Pods', name: 'json-path' },
+      { type: 'External', name: 'json-path', legacyNames: ['http'] },
+    ],
+    plan,
+    collect,
+  };
+}

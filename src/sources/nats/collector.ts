@@ -1,0 +1,91 @@
+import schema from '../../../schemas/collectors/nats.json' with { type: 'json' };
+import type { Collector, Subject } from '../../collectors/collector.ts';
+import { chooseBackend, failOver, parseServers, type SocketDialect } from '../../collectors/connections/address.ts';
+import { parseCount } from '../../collectors/connections/counts.ts';
+import { readName } from '../../collectors/connections/names.ts';
+import type { ConnectionPool } from '../../collectors/connections/pool.ts';
+import { NO_TIMEOUT_MS } from '../../collectors/timeouts.ts';
+import type { NatsConfig } from '../../generated/nats.ts';
+import { parseJson } from '../../net/failures.ts';
+import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { sum } from '../../support/numbers.ts';
+import { isRecord } from '../../support/records.ts';
+import { natsDriver } from './driver.ts';
+import { requireLeader } from './leader.ts';
+
+type NatsRequest = Omit<NatsConfig, 'address'>;
+
+const DIALECT: SocketDialect = {
+  schemes: { nats: false, tls: true },
+  example: 'nats://host:4222',
+  parameters: [],
+  logins: ['basic', 'bearer'],
+};
+const FIELDS = {
+  pending: ['num_pending'],
+  unacknowledged: ['num_ack_pending'],
+  total: ['num_pending', 'num_ack_pending'],
+};
+const STREAM_NOT_FOUND = 10_059;
+const CONSUMER_NOT_FOUND = 10_014;
+
+/** One token of a subject. A dot, a wildcard or a space would make it another request. */
+function toSubjectToken(setting: string, text: string, subject: Subject): string {
+  const name = readName(setting, text, subject);
+  if (!/[\s.*>/\\\p{Cc}]/u.test(name)) return name;
+  throw invalidConfiguration(`${setting} is not a valid name`, 'NATS allows no white space and none of . * > / \\');
+}
+
+function refusal({ code, err_code: detail }: Record<string, unknown>, request: NatsRequest, source: string): Error {
+  const { stream, consumer } = request;
+  const fix = "check the name, and the login's account";
+  if (detail === STREAM_NOT_FOUND) return new MetricError('QueryRejected', `there is no stream "${stream}"`, fix);
+  if (detail === CONSUMER_NOT_FOUND) {
+    return new MetricError('QueryRejected', `stream "${stream}" has no consumer "${consumer}"`, fix);
+  }
+  const what = `JetStream at ${source} answered with error ${Number(detail ?? code)}`;
+  return new MetricError('QueryRejected', what, 'check that it is healthy, and enabled for the account');
+}
+
+function countBacklog(info: Record<string, unknown>, request: NatsRequest, source: string): number {
+  return sum(FIELDS[request.measure].map((field) => parseCount(info[field], field, source)));
+}
+
+export function createNatsCollector(pool: ConnectionPool): Collector<NatsConfig, NatsRequest> {
+  return {
+    name: 'nats',
+    schema,
+    registrations: [{ type: 'External', name: 'nats' }],
+
+    plan(config, context) {
+      const backend = chooseBackend(config.address, context, DIALECT);
+      parseServers(backend, DIALECT, () => ({}));
+      const request = {
+        stream: toSubjectToken('stream', config.stream, context.subject),
+        consumer: toSubjectToken('consumer', config.consumer, context.subject),
+        measure: config.measure,
+        ...(config.domain !== undefined && { domain: toSubjectToken('domain', config.domain, context.subject) }),
+      };
+      const description = `${request.measure} of consumer ${request.consumer} on stream ${request.stream}`;
+      return { backend, request, description };
+    },
+
+    collect(request, context) {
+      const { domain, stream, consumer } = request;
+      const subject = `$JS.${domain === undefined ? '' : `${domain}.`}API.CONSUMER.INFO.${stream}.${consumer}`;
+      const servers = parseServers(context.backend, DIALECT, () => ({}));
+      return failOver(servers, context, async (server) => {
+        const source = server.backend.name;
+        const { reply, greeting } = await pool.use(natsDriver, server, context.signal, async (connection) => ({
+          reply: await connection.request(subject, undefined, { timeout: NO_TIMEOUT_MS }),
+          greeting: connection.info,
+        }));
+        const answer = parseJson(reply.string(), source);
+        const info = isRecord(answer) ? answer : {};
+        if (isRecord(info.error)) throw refusal(info.error, request, source);
+        requireLeader(info, request, greeting, context.memory);
+        return { kind: 'value', value: countBacklog(info, request, source) };
+      });
+    },
+  };
+}

@@ -1,0 +1,83 @@
+import { randomInt } from 'node:crypto';
+import type { BatchContext, Batching, CollectorServices, Reading } from '../../collectors/collector.ts';
+import type { Backend } from '../../net/backend.ts';
+import { asMetricError, invalidConfiguration, MetricError } from '../../support/errors.ts';
+import type { Sample } from './answer.ts';
+import { instantMany } from './batch.ts';
+import { type Call, createPrometheusClient } from './client.ts';
+import type { QueryRequest } from './plan.ts';
+import { measureAge, toReading } from './reading.ts';
+
+/** The collecting half of any collector whose plans come from `planQuery`. */
+export interface QueryRunner {
+  readonly batching: Batching;
+  collect(this: void, request: QueryRequest, context: BatchContext): Promise<Reading>;
+  collectMany(this: void, requests: readonly QueryRequest[], context: BatchContext): Promise<(Reading | MetricError)[]>;
+}
+
+function toCall({ backend, signal }: BatchContext): Call {
+  if (!backend) throw invalidConfiguration('the query has no Prometheus to run on', 'name a backend');
+  return { backend, signal };
+}
+
+function listQueries({ query, freshnessQuery }: QueryRequest): string[] {
+  return freshnessQuery === undefined ? [query] : [query, freshnessQuery];
+}
+
+export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'clock'>): QueryRunner {
+  const client = createPrometheusClient(services);
+
+  function read({ shape }: QueryRequest, [samples = [], times]: (Sample[] | undefined)[], backend: Backend): Reading {
+    const reading = toReading(samples, shape);
+    if (!times) return reading;
+    const ageMs = measureAge(times) + (backend.prometheus?.queryOffsetMs ?? 0);
+    // An empty reading is dated too, so that `on-empty: zero` does not take stalled ingestion for an idle workload.
+    return { ...reading, sampledAt: services.clock.now() - ageMs };
+  }
+
+  /** The requests whose last batch met an outage. */
+  const interrupted = new WeakSet<QueryRequest>();
+
+  /**
+   * An outage fails a batch whole. But one of Thanos's stores may be down for only some queries, so from the second
+   * outage in a row one member is tried alone. If it gets an answer, the batch counts as refused, and so is split.
+   */
+  async function diagnose(error: unknown, requests: readonly QueryRequest[], call: Call): Promise<unknown> {
+    const isOutage = error instanceof MetricError && error.reason === 'SourceUnreachable';
+    if (!isOutage || error.retryAfterMs !== undefined) return error;
+    const isRepeated = requests.some((request) => interrupted.has(request));
+    for (const request of requests) interrupted.add(request);
+    const probe = requests[randomInt(requests.length)];
+    if (!isRepeated || !probe) return error;
+    return client.instant(probe.query, call).then(
+      () => new MetricError('QueryRejected', `${call.backend.name} fails only some queries of a batch`, error.fix),
+      () => error,
+    );
+  }
+
+  return {
+    batching: { maxSize: 50, provesAlone: true },
+    async collect(request, context) {
+      const call = toCall(context);
+      const answers = await Promise.all(listQueries(request).map((query) => client.instant(query, call)));
+      return read(request, answers, call.backend);
+    },
+    async collectMany(requests, context) {
+      const call = toCall(context);
+      const answers = await instantMany(client, new Set(requests.flatMap(listQueries)), call).catch(
+        async (error: unknown) => {
+          throw await diagnose(error, requests, call);
+        },
+      );
+      for (const request of requests) interrupted.delete(request);
+      return requests.map((request) => {
+        try {
+          const own = listQueries(request).map((query) => answers.get(query));
+          return read(request, own, call.backend);
+        } catch (error) {
+          return asMetricError(error);
+        }
+      });
+    },
+  };
+}

@@ -1,0 +1,69 @@
+import pLimit from 'p-limit';
+import schema from '../../../schemas/collectors/redis.json' with { type: 'json' };
+import type { Collector } from '../../collectors/collector.ts';
+import { chooseBackend, failOver, parseServers, type SocketDialect } from '../../collectors/connections/address.ts';
+import { readName, readNames } from '../../collectors/connections/names.ts';
+import type { ConnectionPool } from '../../collectors/connections/pool.ts';
+import type { RedisConfig } from '../../generated/redis.ts';
+import type { Backend } from '../../net/backend.ts';
+import { invalidConfiguration } from '../../support/errors.ts';
+import { sum } from '../../support/numbers.ts';
+import type { RedisServer } from './driver.ts';
+import { type Backlog, measureKey } from './measure.ts';
+import { atOwner, locateMaster } from './topology.ts';
+
+interface RedisRequest {
+  keys: string[];
+  backlog?: Backlog;
+}
+
+const KEYS_AT_ONCE = 4;
+const DIALECT: SocketDialect = {
+  schemes: { redis: false, rediss: true, valkey: false, valkeys: true },
+  example: 'redis://host:6379/0',
+  parameters: ['sentinel'],
+  logins: ['basic', 'bearer'],
+};
+
+function readSettings(url: URL, { name }: Backend): Pick<RedisServer, 'database' | 'sentinel'> {
+  const path = url.pathname.replace(/^\/|\/$/g, '');
+  if (!/^\d{0,9}$/.test(path)) {
+    throw invalidConfiguration(`the path of ${name} is not a database number`, `write it like ${DIALECT.example}`);
+  }
+  const sentinel = url.searchParams.get('sentinel') ?? undefined;
+  return { database: Number(path), sentinel };
+}
+
+export function createRedisCollector(pool: ConnectionPool): Collector<RedisConfig, RedisRequest> {
+  return {
+    name: 'redis',
+    schema,
+    registrations: [{ type: 'External', name: 'redis' }],
+
+    plan(config, context) {
+      const backend = chooseBackend(config.address, context, DIALECT);
+      parseServers(backend, DIALECT, readSettings);
+      const keys = readNames('key', config.key, config.keys, context.subject);
+      if (config.group === undefined) {
+        if (config.measure)
+          throw invalidConfiguration('measure is set without a group', 'set group, or remove measure');
+        return { backend, request: { keys }, description: `length of ${keys.join(', ')}` };
+      }
+      const backlog = { group: readName('group', config.group, context.subject), measure: config.measure ?? 'total' };
+      const description = `${backlog.measure} of group ${backlog.group} on ${keys.join(', ')}`;
+      return { backend, request: { keys, backlog }, description };
+    },
+
+    collect({ keys, backlog }, context) {
+      const session = { pool, signal: context.signal };
+      return failOver(parseServers(context.backend, DIALECT, readSettings), context, async (server) => {
+        const master = await locateMaster(session, server);
+        const limit = pLimit(KEYS_AT_ONCE);
+        const measure = (key: string): Promise<number> =>
+          measureKey((work) => atOwner(session, master, work), key, backlog);
+        const lengths = await limit.map(keys, measure).finally(() => limit.clearQueue());
+        return { kind: 'value', value: sum(lengths) };
+      });
+    },
+  };
+}

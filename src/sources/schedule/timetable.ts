@@ -1,0 +1,83 @@
+import { DAY_MS, MINUTE_MS } from '../../support/duration.ts';
+import { getWeekday, toInstant } from './calendar.ts';
+
+/** Epoch milliseconds. The end is not part of it. */
+interface Span {
+  start: number;
+  end: number;
+}
+
+export interface WeeklyEntry {
+  value: number;
+  timeZone: string;
+  weekdays: number[];
+  startMinute: number;
+  /** Counts from the same midnight as `startMinute`, so it may reach into the next day. */
+  endMinute: number;
+  /** It lasts at least this long. */
+  minMs: number;
+  /** Dates on which it does not start. */
+  except: number[];
+}
+
+export type ScheduleEntry = WeeklyEntry | (Span & { value: number });
+
+/** What a `schedule` block and a ScalingSchedule both come to. Plain JSON. */
+export interface Timetable {
+  entries: ScheduleEntry[];
+  /** How long before its start an entry begins to rise, and how long after its end it takes to fall. */
+  rampMs: number;
+  rampSteps: number;
+  /** Rounds the steps of a ramp down to whole numbers. */
+  wholeSteps: boolean;
+}
+
+function occurrence(entry: WeeklyEntry, date: number): Span {
+  const { startMinute, endMinute, timeZone, minMs } = entry;
+  const start = toInstant(date, startMinute, timeZone);
+  const written = toInstant(date, endMinute, timeZone);
+  // When the clocks go forward, a start can move past its end. The window then keeps its usual length.
+  const end = written > start ? written : start + (endMinute - startMinute) * MINUTE_MS;
+  return { start, end: Math.max(end, start + minMs) };
+}
+
+// Time zone arithmetic is slow, and its result holds until the next start.
+const nearestKnown = new WeakMap<WeeklyEntry, [Span, Span]>();
+
+/** The occurrences that can bear on now: the latest to have started, and the next. */
+function nearestOccurrences(entry: WeeklyEntry, now: number): Span[] {
+  if (entry.weekdays.length === 0) return [];
+  const known = nearestKnown.get(entry);
+  if (known && known[0].start <= now && now < known[1].start) return known;
+  const except = new Set(entry.except);
+  const search = (from: number, direction: 1 | -1, fits: (span: Span) => boolean): Span => {
+    for (let date = from; ; date += direction) {
+      const span = entry.weekdays.includes(getWeekday(date)) && !except.has(date) && occurrence(entry, date);
+      if (span && fits(span)) return span;
+    }
+  };
+  // No zone's date is more than a day from UTC's.
+  const today = Math.floor(now / DAY_MS);
+  const latest = search(today + 1, -1, ({ start }) => start <= now);
+  const next = search(today - 1, 1, ({ start }) => start > now);
+  nearestKnown.set(entry, [latest, next]);
+  return [latest, next];
+}
+
+function valueIn({ start, end }: Span, value: number, timetable: Timetable, now: number): number | undefined {
+  const { rampMs, rampSteps, wholeSteps } = timetable;
+  if (now < start - rampMs || now >= end + rampMs) return undefined;
+  if (now >= start && now < end) return value;
+  const share = (now < start ? now - start + rampMs : end + rampMs - now) / rampMs;
+  const stepped = Math.floor(share * rampSteps) * (value / rampSteps);
+  return wholeSteps ? Math.trunc(stepped) : stepped;
+}
+
+/** The highest value of any entry, or 0. `active` counts the ramps in. */
+export function evaluate(timetable: Timetable, now: number): { value: number; active: boolean } {
+  const values = timetable.entries.flatMap((entry) => {
+    const spans = 'weekdays' in entry ? nearestOccurrences(entry, now) : [entry];
+    return spans.flatMap((span) => valueIn(span, entry.value, timetable, now) ?? []);
+  });
+  return { value: Math.max(0, ...values), active: values.length > 0 };
+}

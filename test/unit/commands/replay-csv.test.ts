@@ -1,0 +1,96 @@
+import fc from 'fast-check';
+import t from 'tap';
+import { type CsvOptions, historyFromCsv } from '../../../src/commands/replay/csv/history.ts';
+import { parseTime } from '../../../src/commands/replay/csv/times.ts';
+import { parseValue } from '../../../src/commands/replay/csv/values.ts';
+
+const NOON = Date.parse('2026-03-14T12:00:00Z');
+
+function read(text: string, options: Partial<CsvOptions> = {}) {
+  const defaults = { metrics: [{ name: 'orders_waiting' }], stepMs: 30_000 };
+  const { timeline, series } = historyFromCsv({ name: 'load.csv', text }, { ...defaults, ...options });
+  return { start: timeline.startMs, values: [...(series.get(0)?.values ?? [])] };
+}
+
+t.test('each way of saving one table reads the same', async (t) => {
+  const files = {
+    clean: 'time,value\n2026-03-14T12:00:00Z,1200.5\n2026-03-14T12:01:00Z,7\n',
+    'no header': '1773489600,1200.5\n1773489660,7',
+    milliseconds: '"Time","sum(x)"\n1773489600000,1200.5\n1773489660000,7',
+    'German Excel':
+      'sep=;\nBestellungen, März;\n\nZeit;Wert\n14.03.2026 12:00;1.200,5\n14.03.2026 12:01;7\n;\nTotal;1.207,5',
+    'American Excel': 'Orders\nTime,Orders\n3/14/2026 12:00 PM,"1,200.50"\n3/14/2026 12:01 PM,7',
+    'tabs, newest first': 'time\tvalue\n2026-03-14 13:01:00+01:00\t7\n2026-03-14 13:00:00+01:00\t1200.5',
+    'more columns': 'Errors, Orders Waiting (count), timestamp\n5, 1200.5, 1773489600\n6, 7, 1773489660',
+    'date and time apart': '# export\ndate,time,value\n14 Mar 2026,12:00,1200500m\n14 Mar 2026,12:01,7',
+    'day numbers': 'time,value\n46095.5,1200.5\n46095.500694,7',
+    'two files joined': 'time,value\n1773489600,1200.5\ntime,value\n1773489600,1200.5\n1773489660,7',
+  };
+  for (const [way, text] of Object.entries(files)) {
+    t.strictSame(read(text), { start: NOON, values: [1200.5, 1200.5, 7, 7] }, way);
+  }
+});
+
+t.test('an empty cell is no data, never zero', async (t) => {
+  t.strictSame(read('time,value\n0,\n30,4\n60,n/a\n90,NaN').values, [NaN, 4, NaN, NaN]);
+});
+
+t.test('what is unclear is refused, with the line and the fix', async (t) => {
+  const refusals: [string, RegExp][] = [
+    ['time;value\n0;1,234\n30;2', /load.csv:2: "1,234" .*--decimal/],
+    ['time,value\n01/02/2026 10:00,1\n01/02/2026 10:01,2', /load.csv:2: "01\/02\/2026 10:00" .*--date-order/],
+    ['time,value\n0,1\n30,lots', /load.csv:3: "lots" is not a number/],
+    ['time,value\n0,1\n30,1,200', /load.csv:3: "200" is in no column/],
+    ['time,value\n2026-02-27 10:00,1\n2026-02-30 10:00,2', /load.csv:3: .* is not a time/],
+    ['time,value\n2026-02-30 10:00,1\n2026-03-01 10:00,2', /load.csv:2: .* is not a time/],
+    ['time,value\n0,1\n0,2\n30,1', /load.csv:3: another row has this time/],
+    ['time,a,b\n0,1,2\n30,1,2', /--column 'orders_waiting=a'/],
+    ['time,value\n0,1', /at least two rows/],
+    ['time,value\n0,1\n1773489600,1', /raise --step/],
+    ['', /no row with a time and a number/],
+  ];
+  for (const [text, message] of refusals) t.throws(() => read(text), message);
+  t.strictSame(read('time;value\n0;1,234\n30;2', { decimal: 'comma' }).values, [1.234, 2]);
+  t.equal(read('01/02/2026 10:00,1\n01/02/2026 10:01,2', { dateOrder: 'dmy' }).start, Date.UTC(2026, 1, 1, 10));
+  t.strictSame(read('time,a,b\n0,1,2\n30,3,4', { metrics: [{ name: 'x', column: 'B' }] }).values, [2, 4]);
+});
+
+t.test('times and numbers survive their usual spellings', async (t) => {
+  fc.assert(
+    fc.property(fc.integer({ min: 1e9, max: 4e9 }), (seconds) => {
+      const date = new Date(seconds * 1000);
+      const american = date.toLocaleString('en-US', { timeZone: 'UTC' });
+      const spellings = [date.toISOString(), date.toUTCString(), american, `${seconds}`, `${seconds}000000000`];
+      return spellings.every((text) => parseTime(text, 'mdy') === seconds * 1000);
+    }),
+    { seed: 6 },
+  );
+  const locales = fc.constantFrom(['en-US', 'point'], ['de-CH', 'point'], ['de-DE', 'comma'], [
+    'fr-FR',
+    'comma',
+  ] as const);
+  fc.assert(
+    fc.property(
+      fc.nat(1e9),
+      locales,
+      (cents, [locale, mark]) => parseValue((cents / 100).toLocaleString(locale), mark as 'point') === cents / 100,
+    ),
+    { seed: 6 },
+  );
+  t.pass();
+});
+
+t.test('any text gives a history, or an error about the file', async (t) => {
+  const unit = fc.constantFrom(...'019,;\t\n\n"-.:/ e#'.split(''), 'time', '2026-03-14');
+  fc.assert(
+    fc.property(fc.string({ unit, size: 'medium' }), (text) => {
+      try {
+        return read(text, { stepMs: 1e12 }).values.length > 0;
+      } catch (error: any) {
+        return error.message.includes('load.csv');
+      }
+    }),
+    { seed: 6, numRuns: 300 },
+  );
+  t.pass();
+});
