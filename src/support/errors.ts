@@ -21,26 +21,80 @@ export type Reason =
   | 'Stale'
   | 'Internal';
 
+/** Tells apart the errors that some caller treats specially. Every other error's code is its reason. */
+export type ErrorCode =
+  | Reason
+  | 'UnknownKey'
+  | 'MissingKey'
+  | 'UnknownCollector'
+  | 'MissingObject'
+  /** The definition can be collected only for an autoscaler's metric. */
+  | 'NeedsAutoscaler';
+
+/** The keys and list indexes that lead to a field. */
+export type FieldPath = readonly (string | number)[];
+
+export interface MissingObject {
+  kind: string;
+  namespace?: string;
+  /** Undefined where any object of the kind might do, as for a default backend. */
+  name?: string;
+}
+
+export interface ErrorDetails {
+  code?: ErrorCode;
+  /** The setting at fault, with its keys as its schema spells them: `['auth', 'oauth2', 'tokenUrl']`. */
+  path?: FieldPath;
+  missing?: MissingObject;
+  retryAfterMs?: number;
+}
+
 /** A failure that a tenant may read in an HPA condition or an Event, so it never quotes a credential or a body. */
 export class MetricError extends Error {
   readonly reason: Reason;
   readonly what: string;
   readonly fix: string;
+  readonly code: ErrorCode;
+  readonly path: FieldPath | undefined;
+  readonly missing: MissingObject | undefined;
   readonly retryAfterMs: number | undefined;
 
   /** `what` and `fix` are clauses without a full stop: "the query returned 3 series", "set aggregator". */
-  constructor(reason: Reason, what: string, fix: string, retryAfterMs?: number) {
+  constructor(reason: Reason, what: string, fix: string, details?: ErrorDetails);
+  constructor(reason: Reason, what: string, fix: string, retryAfterMs?: number);
+  constructor(reason: Reason, what: string, fix: string, more?: ErrorDetails | number) {
     super(`${what}; ${fix}`);
+    const details = typeof more === 'number' ? { retryAfterMs: more } : (more ?? {});
     this.name = 'MetricError';
     this.reason = reason;
     this.what = what;
     this.fix = fix;
-    this.retryAfterMs = retryAfterMs;
+    this.code = details.code ?? (details.missing ? 'MissingObject' : reason);
+    this.path = details.path;
+    this.missing = details.missing;
+    this.retryAfterMs = details.retryAfterMs;
+  }
+
+  /** A copy with some fields changed. */
+  with(changes: ErrorDetails & { reason?: Reason; what?: string; fix?: string }): MetricError {
+    const { reason = this.reason, what = this.what, fix = this.fix, ...details } = changes;
+    const { path, missing, retryAfterMs } = this;
+    const code = this.code === this.reason ? undefined : this.code;
+    return new MetricError(reason, what, fix, { code, path, missing, retryAfterMs, ...details });
   }
 }
 
-export function invalidConfiguration(what: string, fix: string): MetricError {
-  return new MetricError('InvalidConfiguration', what, fix);
+export function invalidConfiguration(what: string, fix: string, details?: ErrorDetails): MetricError {
+  return new MetricError('InvalidConfiguration', what, fix, details);
+}
+
+/** Runs `read`, and places any MetricError that it throws at `path`, or below it if the error has a path of its own. */
+export function atPath<T>(path: FieldPath, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof MetricError ? error.with({ path: [...path, ...(error.path ?? [])] }) : error;
+  }
 }
 
 /** The text of an unexpected error is unvetted, so only its kind reaches a tenant. */
