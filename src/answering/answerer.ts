@@ -5,21 +5,15 @@ import { FIRST_WAIT_MS, type Store } from '../collection/store.ts';
 import { distinctReaders } from '../definitions/binding-index.ts';
 import type { Binding, Definition } from '../definitions/definition.ts';
 import { perList } from '../definitions/per-list.ts';
-import { MissingTarget } from '../kube/scale.ts';
 import { type Clock, within } from '../support/clock.ts';
-import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import { MetricError } from '../support/errors.ts';
+import { sizeValue } from '../values/size.ts';
 import { type Attachment, type Attachments, compounds } from './attachments.ts';
 import { type Group, groupRefusal } from './groups.ts';
 import { eligiblePods, type ItemValue, isRequested, toItems, toPlainValues, toPodValues } from './items.ts';
 import { podsReadAt } from './pods-read-at.ts';
-import {
-  mayScaleDown,
-  mayScaleDownByStatus,
-  measurablePods,
-  replicaDivisor,
-  type TargetState,
-  valueForReplicas,
-} from './replica-math.ts';
+import { measurablePods, replicaDivisor, valueForReplicas } from './replica-math.ts';
+import { TargetStates } from './target-state.ts';
 
 export interface AnswererOptions {
   attachments: Attachments;
@@ -29,7 +23,7 @@ export interface AnswererOptions {
   onFallback?(): void;
 }
 
-/** One read of one group. `binding` stands for them all, as they are configured alike. */
+/** One read of one group. `binding` stands for the whole group, whose members are configured alike. */
 interface Read {
   request: MetricRequest;
   group: Group;
@@ -40,12 +34,10 @@ interface Read {
   collection: Collection;
 }
 
-/** Past this many readers, a read does not ask the API server for each one's size. */
-const MAX_SCALES_READ = 8;
-
 /** Makes the answer for one group of Bindings. Failures are MetricErrors, thrown or rejected. */
 export class Answerer {
   readonly #options: AnswererOptions;
+  readonly #targets: TargetStates;
   readonly #groupRefusal = perList(groupRefusal);
   readonly #distinctReaders = perList(distinctReaders);
   // With `per-replica`, the value is a total that each read divides afresh, so it cannot compound.
@@ -55,9 +47,10 @@ export class Answerer {
 
   constructor(options: AnswererOptions) {
     this.#options = options;
+    this.#targets = new TargetStates(options.attachments, options.clock);
   }
 
-  /** Undefined when nothing here claims the group. */
+  /** Returns undefined when nothing here claims the group. */
   answer(group: Group, request: MetricRequest): Answer | Promise<Answer> | undefined {
     const { attachments, store, clock } = this.#options;
     const refusal = this.#groupRefusal(group);
@@ -79,20 +72,20 @@ export class Answerer {
     const now = this.#options.clock.monotonic();
     // The definition was edited or deleted while this read waited.
     if (pipeline.users === 0) throw NOT_COLLECTED;
-    const cached = this.#cached(read, now);
+    const cached = this.#findCached(read, now);
     if (cached) return cached;
     const value = pipeline.valueFor(definition.options, now);
     if (value instanceof MetricError) return this.#handleFailure(read, value, now);
     this.#refuseCompounding(read, value, now);
     this.#options.onServed?.((now - value.measuredAt) / 1000);
-    const entries = this.#entries(read, value);
+    const items = this.#listValues(read, value);
     const capped = value.sample.kind === 'value' && value.sample.replicaCap !== undefined;
     const guardReason = this.#scaleDownGuard(read, value);
     if (definition.options.perReplica || capped || guardReason)
-      return this.#answerForSize(read, value, entries, guardReason);
-    const answer = this.#toAnswer(read, entries, value.timestamp);
+      return this.#answerForSize(read, value, items, guardReason);
+    const answer = this.#toAnswer(read, items, value.timestamp);
     if (collection.result && this.#isCacheable(read)) {
-      // A pod that comes of age changes the answer without any event.
+      // A pod that reaches `min-pod-ready-age` changes the answer without any event.
       const validUntil = Math.min(value.expiresAt, definition.options.minPodReadyAgeMs ? now + 500 : Infinity);
       attachment.cached = {
         answer,
@@ -105,7 +98,7 @@ export class Answerer {
     return answer;
   }
 
-  /** A Pods answer is cut to fit its request, unless that is the controller's own. */
+  /** A Pods answer is filtered by its request, so only the answer to the controller's own request is cached. */
   #isCacheable({ request, binding, attachment, collection }: Read): boolean {
     if (request.api === 'external' || binding.subject.type !== 'Pods') return true;
     const { workload } = attachment;
@@ -114,7 +107,7 @@ export class Answerer {
     return request.name === '*' && request.objectSelectorText === workload.scale?.selectorText;
   }
 
-  #cached(read: Read, now: number): Answer | undefined {
+  #findCached(read: Read, now: number): Answer | undefined {
     const { cached, workload } = read.attachment;
     if (!cached || cached.result !== read.collection.result || now > cached.validUntil) return undefined;
     if (cached.epoch !== this.#options.attachments.epoch || cached.podsVersion !== workload?.version) return undefined;
@@ -136,15 +129,15 @@ export class Answerer {
     throw new MetricError('Stale', `${cause}, and its refresh has failed: ${what}`, fix);
   }
 
-  #entries({ request, binding, attachment: { workload } }: Read, { sample }: Value): ItemValue[] {
+  #listValues({ request, binding, attachment: { workload } }: Read, { sample }: Value): ItemValue[] {
     if (binding.subject.type !== 'Pods' || request.api !== 'custom' || !workload) return toPlainValues(sample, binding);
-    const entries = toPodValues(sample, eligiblePods(binding, workload.pods(), this.#options.clock.now()));
-    if (entries.length > 0) return entries.filter((entry) => isRequested(entry, request));
+    const items = toPodValues(sample, eligiblePods(binding, workload.pods(), this.#options.clock.now()));
+    if (items.length > 0) return items.filter((item) => isRequested(item, request));
     const fix = 'check that its pods are ready, and that the source names each by its pod name';
     throw new MetricError('EmptyResult', `no live pod of ${workload.description} has a value`, fix);
   }
 
-  /** Why the value is good enough to scale up on, but not down. */
+  /** Says why the value may be used to scale up but not down, if that is so. */
   #scaleDownGuard({ request, binding, attachment, collection }: Read, value: Value): string | undefined {
     if (value.sample.provisional) return 'its window is not covered yet';
     const podLeft =
@@ -154,28 +147,6 @@ export class Answerer {
       : undefined;
   }
 
-  async #readTargetState(binding: Binding): Promise<TargetState> {
-    const workload = this.#options.attachments.followWorkload(binding);
-    if (!workload)
-      throw invalidConfiguration(
-        "the value depends on a scale target's size, and there is none",
-        'read it through an autoscaler',
-      );
-    const load = async (): Promise<TargetState> => {
-      const scale = await workload.freshScale();
-      await workload.loaded();
-      // The controller itself counts pods only for these.
-      return { scale, pods: compounds(binding) || !workload.podsProblem ? workload.pods() : [] };
-    };
-    const state = await within(this.#options.clock, FIRST_WAIT_MS, load());
-    if (state) return state;
-    throw new MetricError(
-      'NotReady',
-      `the size of ${workload.description} is not known`,
-      'check the Kubernetes API server',
-    );
-  }
-
   async #answerForSize(
     read: Read,
     { sample, timestamp }: Value,
@@ -183,43 +154,20 @@ export class Answerer {
     guardReason: string | undefined,
   ): Promise<Answer> {
     const { group, binding, definition } = read;
-    const divisor = definition.options.perReplica ? replicaDivisor(await this.#readTargetState(binding)) : 1;
-    const cap = sample.kind === 'value' ? await this.#cap(group, sample.replicaCap) : Infinity;
-    const entries = raw.map((entry) => ({ ...entry, value: Math.min(entry.value / divisor, cap) }));
-    const values = entries.map(({ value }) => value);
-    if (guardReason && (await this.#mayScaleAnyDown(values, group))) {
+    const { options } = definition;
+    const replicas = options.perReplica ? replicaDivisor(await this.#targets.read(binding)) : 1;
+    const replicaCap = sample.kind === 'value' ? sample.replicaCap : undefined;
+    const cap = replicaCap === undefined ? undefined : await this.#targets.findCap(group, replicaCap);
+    const items = raw.map((item) => ({ ...item, value: sizeValue(item.value, options, { replicas, cap }) }));
+    const values = items.map(({ value }) => value);
+    if (guardReason && (await this.#targets.mayScaleAnyDown(values, group))) {
       throw new MetricError(
         'NotReady',
         `the value would scale down, but ${guardReason}`,
         'wait; scaling down resumes by itself',
       );
     }
-    return this.#toAnswer(read, entries, timestamp);
-  }
-
-  async #mayScaleAnyDown(values: readonly number[], group: Group): Promise<boolean> {
-    if (group.length > MAX_SCALES_READ) return group.some((reader) => mayScaleDownByStatus(values, reader));
-    const verdicts = group.map(async (reader) => {
-      if (!reader.autoscaler) return false;
-      try {
-        return mayScaleDown(values, reader, await this.#readTargetState(reader));
-      } catch (error) {
-        if (error instanceof MissingTarget) return false;
-        throw error;
-      }
-    });
-    return (await Promise.all(verdicts)).includes(true);
-  }
-
-  /** The most that the value may be if it is to ask for no more than `replicas`. Of several readers, the most generous decides. */
-  async #cap(group: Group, replicas: number | undefined): Promise<number> {
-    if (replicas === undefined) return Infinity;
-    const caps = group.map(async (reader) => {
-      if (!reader.targetValue) return Infinity;
-      if (!compounds(reader)) return replicas * reader.targetValue;
-      return valueForReplicas(replicas, reader, await this.#readTargetState(reader))?.value ?? Infinity;
-    });
-    return Math.max(...(await Promise.all(caps)));
+    return this.#toAnswer(read, items, timestamp);
   }
 
   #handleFailure(read: Read, error: MetricError, now: number): Promise<Answer> {
@@ -231,21 +179,21 @@ export class Answerer {
 
   async #answerWithFallback(read: Read, replicas: number, error: MetricError): Promise<Answer> {
     const { binding, request } = read;
-    const state = await this.#readTargetState(binding).catch(() => Promise.reject(error));
+    const state = await this.#targets.read(binding).catch(() => Promise.reject(error));
     const reached = valueForReplicas(replicas, binding, state);
     if (!reached || reached.replicas <= state.scale.specReplicas) throw error;
     this.#options.onFallback?.();
     const { value } = reached;
     const pods = measurablePods(state.pods).map((pod) => ({ value, pod }));
-    const entries =
+    const items =
       binding.subject.type === 'Pods' && request.api === 'custom'
-        ? pods.filter((entry) => isRequested(entry, request))
+        ? pods.filter((item) => isRequested(item, request))
         : [{ value }];
-    return this.#toAnswer(read, entries, this.#options.clock.now());
+    return this.#toAnswer(read, items, this.#options.clock.now());
   }
 
-  #toAnswer({ binding, group, attachment }: Read, entries: ItemValue[], timestamp: number): Answer {
+  #toAnswer({ binding, group, attachment }: Read, items: ItemValue[], timestamp: number): Answer {
     const readers = this.#distinctReaders(group);
-    return { items: toItems(entries, { binding, group: readers, timestamp, mapping: attachment.mapping }) };
+    return { items: toItems(items, { binding, group: readers, timestamp, mapping: attachment.mapping }) };
   }
 }

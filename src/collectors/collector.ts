@@ -58,6 +58,8 @@ export interface Plan<Request> {
   externalInputs?: readonly string[];
   /** The collector's own defaults for the keys that every collector takes. */
   defaults?: { intervalMs?: number; maxAgeMs?: number; timeoutMs?: number; perReplica?: boolean };
+  /** For a value that depends only on the clock, such as a schedule's: its number at an epoch millisecond. */
+  valueAt?(time: number): number;
   /** Requests with equal keys and one backend may go to `collectMany` together. */
   batchKey?: string;
 }

@@ -1,15 +1,13 @@
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Autoscaler, Binding, Mode } from '../definitions/definition.ts';
-import { SCALING_SCHEDULE } from '../integrations/kube-metrics-adapter/scaling-schedule.ts';
 import { hasCode, type KubeClient, type RestMapper, resourcePath } from '../kube/client.ts';
 import { leaderWrite } from '../kube/lease.ts';
 import type { EventRecorder, KubeEvent, Leadership } from '../kube/writers.ts';
-import { SCHEDULE } from '../sources/schedule/collector.ts';
-import { evaluate, type Timetable } from '../sources/schedule/timetable.ts';
 import type { Clock } from '../support/clock.ts';
 import { errorMessage } from '../support/errors.ts';
 import type { Logger } from '../support/logger.ts';
-import { shapeValue } from '../values/shape.ts';
+import { toMilli } from '../values/guard.ts';
+import { createSeriesEvaluator } from '../values/series.ts';
 
 export interface AdjusterOptions {
   catalog: Pick<Catalog, 'getProblem' | 'getResolution'>;
@@ -19,9 +17,9 @@ export interface AdjusterOptions {
   events: EventRecorder;
   clock: Clock;
   logger: Logger;
-  /** The HPA controller's own. */
+  /** The HPA controller's tolerance. */
   tolerance: number;
-  /** Of autoscalers that have no mode annotation. */
+  /** The mode of autoscalers that have no mode annotation. */
   defaultMode: Mode;
 }
 
@@ -40,7 +38,7 @@ interface Adjustment {
 const PAUSE_AFTER_FAILURE_MS = 60_000;
 
 function describeSchedule({ definition, subject }: Binding): string {
-  return definition?.collector === SCALING_SCHEDULE ? definition.plan.description : `the schedule of ${subject.name}`;
+  return definition && subject.object ? definition.plan.description : `the schedule of ${subject.name}`;
 }
 
 /** Makes the increases that a schedule asks for and that the HPA, being within its tolerance, would never make. */
@@ -55,7 +53,7 @@ export class Adjuster {
   /** Never rejects: a failure becomes an Event on the autoscaler. */
   async adjust(autoscaler: Autoscaler): Promise<void> {
     const { clock, logger } = this.#options;
-    const adjustment = this.#due(autoscaler);
+    const adjustment = this.#findAdjustment(autoscaler);
     if (!adjustment || clock.monotonic() < (this.#pausedUntil.get(autoscaler) ?? 0)) return;
     const { binding, from, to } = adjustment;
     try {
@@ -89,17 +87,18 @@ export class Adjuster {
   #getDemand(binding: Binding): Demand | undefined {
     const { catalog, clock, defaultMode } = this.#options;
     const { definition, subject, targetValue, hold, mode = defaultMode } = binding;
-    if (definition?.collector !== SCHEDULE && definition?.collector !== SCALING_SCHEDULE) return undefined;
+    if (!definition?.plan.valueAt) return undefined;
     if (hold !== undefined || mode !== 'serve' || subject.targetType !== 'AverageValue' || !targetValue)
       return undefined;
-    // With these the HPA reads something other than the timetable's present value.
-    if (definition.options.perReplica || definition.options.smoothing || catalog.getProblem(binding)) return undefined;
-    const value = shapeValue(evaluate(definition.plan.request as Timetable, clock.now()).value, definition.options);
-    // In thousandths, as the controller reads them: 2.1 / 0.3 is just over 7.
-    return { binding, replicas: Math.round(value * 1000) / Math.round(targetValue * 1000) };
+    const { plan, options } = definition;
+    // With these keys, the HPA reads something other than the schedule's present value.
+    if (options.perReplica || options.smoothing || catalog.getProblem(binding)) return undefined;
+    const milli = createSeriesEvaluator(options)(plan.valueAt?.(clock.now()), clock.monotonic(), 1);
+    // The controller divides thousandths. In floating point, 2.1 / 0.3 would be just over 7.
+    return milli === undefined ? undefined : { binding, replicas: Number(milli) / Number(toMilli(targetValue)) };
   }
 
-  #due(autoscaler: Autoscaler): Adjustment | undefined {
+  #findAdjustment(autoscaler: Autoscaler): Adjustment | undefined {
     const { kind, scaleUp, maxReplicas, status } = autoscaler;
     const from = status.currentReplicas;
     if (kind !== 'hpa' || from === 0 || scaleUp?.disabled) return undefined;
@@ -121,7 +120,8 @@ export class Adjuster {
     const path = resourcePath(mapping, autoscaler.namespace, name, 'scale');
     const scale = await client.request<{ spec?: { replicas?: number } }>({ path });
     // The HPA's status lags, and a hold may have come meanwhile. The resourceVersion guards against any later write.
-    if (scale.spec?.replicas !== from || this.#due(autoscaler)?.to !== to || !leadership.isLeader()) return false;
+    if (scale.spec?.replicas !== from || this.#findAdjustment(autoscaler)?.to !== to || !leadership.isLeader())
+      return false;
     await client.request(leaderWrite({ method: 'PUT', path, body: { ...scale, spec: { replicas: to } } }));
     return true;
   }

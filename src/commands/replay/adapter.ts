@@ -1,7 +1,7 @@
 import commonSchema from '../../../schemas/common.json' with { type: 'json' };
 import type { ReplayMetric } from '../../autoscaling/index.ts';
 import { getIdentifier, metricName, targetOf } from '../../autoscaling/metric.ts';
-import type { Reading, Subject } from '../../collectors/collector.ts';
+import type { Subject } from '../../collectors/collector.ts';
 import { Validator } from '../../collectors/validator.ts';
 import { annotationsFor, splitAnnotations } from '../../definitions/annotations.ts';
 import type { MetricUse } from '../../definitions/definition.ts';
@@ -11,12 +11,9 @@ import type { CommonConfig } from '../../generated/common.ts';
 import type { MetricSpec } from '../../kube/hpa.ts';
 import type { Labels } from '../../kube/objects.ts';
 import { equalityLabels, fromLabelSelector } from '../../kube/selector.ts';
-import { MetricError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
-import { toMilli } from '../../values/guard.ts';
 import type { ValueOptions } from '../../values/options.ts';
-import { shapeSample } from '../../values/sample.ts';
-import { Stages } from '../../values/stages.ts';
+import { createSeriesEvaluator } from '../../values/series.ts';
 import type { Workload } from './workload.ts';
 
 /** How Tidegauge would serve one metric. */
@@ -27,8 +24,6 @@ export interface Setup {
   /** The prometheus collector's own, if it is the one: as annotations, or as a MetricDefinition's block. */
   prometheus?: { annotations: Labels } | { block: Record<string, unknown> };
 }
-
-const NO_HISTORY: Reading = { kind: 'empty', what: 'the history has a gap', fix: 'fill it' };
 
 /** A resource's usage is read like a Pods metric's. */
 function toSubjectType({ type }: MetricSpec): Subject['type'] {
@@ -97,11 +92,6 @@ export function optionsOf(common: Setup['common'], spec: MetricSpec | undefined)
 
 /** The server's steps from a source's value to its answer. It keeps a window, so each run needs its own. */
 export function serveWith(options: ValueOptions): NonNullable<ReplayMetric['serve']> {
-  const stages = new Stages(options);
-  return (value, atMs, replicas) => {
-    const raw = stages.push(atMs, Number.isNaN(value) ? NO_HISTORY : { kind: 'value', value });
-    const sample = raw instanceof MetricError ? raw : shapeSample(raw, options);
-    if (sample instanceof MetricError || sample.kind !== 'value') return undefined;
-    return toMilli(options.perReplica ? sample.value / Math.max(replicas, 1) : sample.value);
-  };
+  const evaluate = createSeriesEvaluator(options);
+  return (value, atMs, replicas) => evaluate(Number.isNaN(value) ? undefined : value, atMs, replicas);
 }

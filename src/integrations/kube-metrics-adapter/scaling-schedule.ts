@@ -9,7 +9,7 @@ import {
   parseTimeZone,
   parseWeekdays,
 } from '../../sources/schedule/calendar.ts';
-import { readTimetable } from '../../sources/schedule/collector.ts';
+import { planTimetable, readTimetable } from '../../sources/schedule/collector.ts';
 import type { ScheduleEntry, Timetable, WeeklyEntry } from '../../sources/schedule/timetable.ts';
 import type { Clock } from '../../support/clock.ts';
 import { MINUTE_MS } from '../../support/duration.ts';
@@ -137,7 +137,7 @@ function plan({ resource, watch }: WatchedSchedules, subject: Subject): Plan<Tim
   }
   if (timetable instanceof MetricError)
     throw new MetricError(timetable.reason, `${kind} ${name}: ${timetable.what}`, timetable.fix);
-  return { request: timetable, description: formatTitle({ kind, namespace, name }) };
+  return planTimetable(timetable, formatTitle({ kind, namespace, name }));
 }
 
 /** The timetable is part of the plan, so that an edit or a deletion takes effect at once. */

@@ -18,7 +18,7 @@ import { evaluate, type ScheduleEntry, type Timetable } from './timetable.ts';
 type Window = NonNullable<ScheduleConfig['windows']>[number];
 type OneOff = NonNullable<ScheduleConfig['dates']>[number];
 
-export const SCHEDULE = 'schedule';
+const SCHEDULE = 'schedule';
 const BARE_DATE = /^\d{4}-\d\d-\d\d$/;
 
 function weekly(window: Window, setting: string, shared: { timeZone: string; except: number[] }): ScheduleEntry {
@@ -61,10 +61,12 @@ function plan(config: ScheduleConfig): Plan<Timetable> {
     ...windows.map(({ value, days, start, end }) => `${value} on ${days?.join(',') ?? 'every day'} ${start}-${end}`),
     ...dates.map(({ value, start, end }) => (end ? `${value} from ${start} to ${end}` : `${value} on ${start}`)),
   ];
-  return {
-    request: { entries, rampMs: durationOr(config.ramp, 0), rampSteps, wholeSteps: false },
-    description: `${shown.join('; ')} (${timeZone})`,
-  };
+  const timetable = { entries, rampMs: durationOr(config.ramp, 0), rampSteps, wholeSteps: false };
+  return planTimetable(timetable, `${shown.join('; ')} (${timeZone})`);
+}
+
+export function planTimetable(timetable: Timetable, description: string): Plan<Timetable> {
+  return { request: timetable, description, valueAt: (time) => evaluate(timetable, time).value };
 }
 
 export function readTimetable(timetable: Timetable, clock: Clock): Promise<Reading> {

@@ -5,6 +5,7 @@ import {
 } from '../../../src/integrations/kube-metrics-adapter/schedule-controller.ts';
 import { KubeError, type KubeRequest } from '../../../src/kube/client.ts';
 import type { KubeEvent } from '../../../src/kube/writers.ts';
+import { planTimetable } from '../../../src/sources/schedule/collector.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
@@ -30,12 +31,11 @@ async function run(changes: Partial<typeof USUAL>) {
   const given = { ...USUAL, ...changes };
   const clock = fakeClock(0);
   const entries = [{ start: given.startsInMs, end: 1e9, value: given.value }];
-  const plan = {
-    request: { entries, rampMs: 600_000, rampSteps: 10, wholeSteps: true },
-    description: 'ScalingSchedule shop/peak',
-  };
+  const timetable = { entries, rampMs: 600_000, rampSteps: 10, wholeSteps: true };
+  const plan = planTimetable(timetable, 'ScalingSchedule shop/peak');
   const definition = { collector: 'scaling-schedule', plan, options: { multiplier: 1, ...given.options } };
-  const binding = { definition, subject: { targetType: 'AverageValue' }, targetValue: given.target, ...given.binding };
+  const subject = { targetType: 'AverageValue', object: { kind: 'ScalingSchedule', name: 'peak' } };
+  const binding = { definition, subject, targetValue: given.target, ...given.binding };
   const target = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
   const autoscaler = {
     kind: 'hpa',
