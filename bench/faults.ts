@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { errorMessage } from '../src/support/errors.ts';
 import { ROOT } from '../test/support/adapter.ts';
-import * as controlPlane from './faults/control-plane.ts';
-import { hostileClients, hostileTenant } from './faults/hostile.ts';
-import * as replicas from './faults/replicas.ts';
-import { eachSourceFault } from './faults/sources.ts';
-import { MEMORY_CAP_MIB, type Outcome, runScenario, startRig } from './faults/trial.ts';
+import * as controlPlane from '../test/support/faults/control-plane.ts';
+import { hostileClients, hostileTenant } from '../test/support/faults/hostile.ts';
+import * as replicas from '../test/support/faults/replicas.ts';
+import { eachSourceFault } from '../test/support/faults/sources.ts';
+import { MEMORY_CAP_MIB, type Outcome, runScenario, startRig } from '../test/support/faults/trial.ts';
 
 const RECOVERY_TARGET_S = 10;
 const ALL = [

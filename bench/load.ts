@@ -1,5 +1,5 @@
-import { cpuSeconds } from './measure.ts';
-import { type Reader, readOnSchedule } from './reader.ts';
+import { cpuSeconds } from '../test/support/process-usage.ts';
+import { type Reader, readOnSchedule } from '../test/support/reader.ts';
 import { ageOf, PERIOD_MS, pathOf, type Stage } from './stage.ts';
 
 interface Server {

@@ -1,21 +1,3 @@
-import { readdirSync, readFileSync } from 'node:fs';
-
-/** CPU time of all of a process's threads, from Linux's scheduler statistics. */
-export function cpuSeconds(pid: number): number {
-  const threads = readdirSync(`/proc/${pid}/task`);
-  return (
-    threads.reduce(
-      (sum, thread) => sum + Number(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8').split(' ')[0]),
-      0,
-    ) / 1e9
-  );
-}
-
-/** `VmRSS` is resident now, `VmHWM` the most ever. */
-export function memoryMiB(pid: number, field: 'VmRSS' | 'VmHWM' = 'VmRSS'): number {
-  return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
-}
-
 export function percentile(samples: readonly number[], rank: number): number {
   return samples.toSorted((a, b) => a - b)[Math.min(Math.floor((samples.length * rank) / 100), samples.length - 1)];
 }

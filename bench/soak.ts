@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { ROOT, startAdapter } from '../test/support/adapter.ts';
-import { cpuSeconds, memoryMiB, percentile } from './measure.ts';
-import { openReader } from './reader.ts';
+import { cpuSeconds, memoryMiB } from '../test/support/process-usage.ts';
+import { openReader } from '../test/support/reader.ts';
+import { percentile } from './measure.ts';
 import { startChurn } from './soak/churn.ts';
 import { setStage } from './stage.ts';
 

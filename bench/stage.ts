@@ -5,8 +5,8 @@ import { EXTERNAL, ROOT, startAdapter } from '../test/support/adapter.ts';
 import { type ControlPlaneOptions, startControlPlane } from '../test/support/control-plane.ts';
 import { freePort, startProcess } from '../test/support/processes.ts';
 import { startPrometheus } from '../test/support/prometheus.ts';
+import { openReader } from '../test/support/reader.ts';
 import { externalMetric, hpa } from '../test/support/workloads.ts';
-import { openReader } from './reader.ts';
 
 export const PERIOD_MS = 15_000;
 const HPAS_PER_NAMESPACE = 100;

@@ -1,5 +1,6 @@
+import { memoryMiB } from '../../test/support/process-usage.ts';
 import { runLoad } from '../load.ts';
-import { memoryMiB, percentile, report, reportAges } from '../measure.ts';
+import { percentile, report, reportAges } from '../measure.ts';
 import { inParallel, pathOf, setStage } from '../stage.ts';
 
 const COUNT = 10_000;

@@ -1,8 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { CUSTOM } from '../../test/support/adapter.ts';
 import { eventually } from '../../test/support/eventually.ts';
+import { memoryMiB } from '../../test/support/process-usage.ts';
 import { deployment, hpa, podsMetric } from '../../test/support/workloads.ts';
-import { memoryMiB, percentile, report } from '../measure.ts';
+import { percentile, report } from '../measure.ts';
 import { inParallel, namespaceOf, type Stage, setStage } from '../stage.ts';
 
 const [OWN, UNRELATED] = [1500, 50_000];

@@ -1,7 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { cpuSeconds, memoryMiB } from '../../test/support/process-usage.ts';
+import { type Reader, saturate } from '../../test/support/reader.ts';
 import { runLoad } from '../load.ts';
-import { cpuSeconds, memoryMiB, percentile, report, reportAges } from '../measure.ts';
-import { type Reader, saturate } from '../reader.ts';
+import { percentile, report, reportAges } from '../measure.ts';
 import { pathOf, type Stage, setStage, timedHpa } from '../stage.ts';
 
 const COUNT = 1000;

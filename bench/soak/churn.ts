@@ -3,10 +3,10 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import { CUSTOM, EXTERNAL } from '../../test/support/adapter.ts';
 import type { Manifest } from '../../test/support/admin.ts';
 import { eventually } from '../../test/support/eventually.ts';
+import { stamp, Tally, Witness } from '../../test/support/faults/witness.ts';
 import { startKubelet } from '../../test/support/kubelet.ts';
 import { freePort } from '../../test/support/processes.ts';
-import { stamp, Tally, Witness } from '../faults/witness.ts';
-import type { Reader } from '../reader.ts';
+import type { Reader } from '../../test/support/reader.ts';
 import type { Stage } from '../stage.ts';
 import { KINDS, type Kind, MAX_AGE_S, type Place } from './kinds.ts';
 

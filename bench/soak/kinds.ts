@@ -1,10 +1,10 @@
 // The kinds of metric that the soak churns. Each has a name that is never used again, as leaks hide behind reuse.
 import type { Manifest } from '../../test/support/admin.ts';
 import { fromSecret, metricBackend, secret } from '../../test/support/backends.ts';
+import { stamp, stampQuery } from '../../test/support/faults/witness.ts';
 import { annotationsFor } from '../../test/support/json-source.ts';
 import type { Prometheus } from '../../test/support/prometheus.ts';
 import { deployment, externalMetric, hpa, metricDefinition, podsMetric } from '../../test/support/workloads.ts';
-import { stamp, stampQuery } from '../faults/witness.ts';
 
 export const MAX_AGE_S = 15;
 const MAX_AGE = `${MAX_AGE_S}s`;

@@ -1,17 +1,17 @@
 import t from 'tap';
-import { hostileClients, hostileTenant } from '../../bench/faults/hostile.ts';
-import { clockJumps, leaderFrozen } from '../../bench/faults/replicas.ts';
-import { allSourceFaults } from '../../bench/faults/sources.ts';
-import { Trial } from '../../bench/faults/trial.ts';
 import { CUSTOM } from '../support/adapter.ts';
 import { conditionOf } from '../support/admin.ts';
 import { eventually } from '../support/eventually.ts';
+import { hostileClients, hostileTenant } from '../support/faults/hostile.ts';
+import { clockJumps, leaderFrozen } from '../support/faults/replicas.ts';
+import { allSourceFaults } from '../support/faults/sources.ts';
+import { startBriefRig, survives } from '../support/faults/survives.ts';
+import { Trial } from '../support/faults/trial.ts';
 import { annotationsFor } from '../support/json-source.ts';
 import { startKubelet } from '../support/kubelet.ts';
 import { scalingCase } from '../support/scaling.ts';
 import { listen } from '../support/services.ts';
 import { deployment, externalMetric, hpa, podsMetric } from '../support/workloads.ts';
-import { startBriefRig, survives } from './faults/check.ts';
 
 const rig = await startBriefRig(t);
 const { plane, prometheus } = rig;

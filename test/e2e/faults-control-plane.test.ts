@@ -6,8 +6,8 @@ import {
   etcdCompacted,
   rbacWithdrawn,
   throttled,
-} from '../../bench/faults/control-plane.ts';
-import { startBriefRig, survives } from './faults/check.ts';
+} from '../support/faults/control-plane.ts';
+import { startBriefRig, survives } from '../support/faults/survives.ts';
 
 const rig = await startBriefRig(t);
 

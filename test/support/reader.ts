@@ -1,6 +1,6 @@
 import { connect } from 'node:http2';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ControlPlane } from '../test/support/control-plane.ts';
+import type { ControlPlane } from './control-plane.ts';
 
 export interface Read {
   status: number;

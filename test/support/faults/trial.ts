@@ -1,12 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { type AdapterOptions, EXTERNAL, installRbac, startAdapter } from '../../test/support/adapter.ts';
-import { type ControlPlane, startControlPlane } from '../../test/support/control-plane.ts';
-import { eventually } from '../../test/support/eventually.ts';
-import { annotationsFor } from '../../test/support/json-source.ts';
-import { type Prometheus, startPrometheus } from '../../test/support/prometheus.ts';
-import { externalMetric, hpa, metricDefinition } from '../../test/support/workloads.ts';
-import { memoryMiB } from '../measure.ts';
+import { type AdapterOptions, EXTERNAL, installRbac, startAdapter } from '../adapter.ts';
+import { type ControlPlane, startControlPlane } from '../control-plane.ts';
+import { eventually } from '../eventually.ts';
+import { annotationsFor } from '../json-source.ts';
+import { memoryMiB } from '../process-usage.ts';
+import { type Prometheus, startPrometheus } from '../prometheus.ts';
 import { openReader, type Reader } from '../reader.ts';
+import { externalMetric, hpa, metricDefinition } from '../workloads.ts';
 import { startApiProxy } from './proxy.ts';
 import { type Read, stampQuery, Tally, Witness } from './witness.ts';
 

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Agent, createServer, request } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
-import type { ControlPlane } from '../../test/support/control-plane.ts';
+import type { ControlPlane } from '../control-plane.ts';
 
 export interface Passage {
   method: string;

@@ -1,7 +1,7 @@
 // Every source here answers with a stamp: a number that says whose it is and when it was made. So each answer can be
 // judged by itself, and one that is foreign, replaced or too old is a wrong value.
 import { setTimeout as delay } from 'node:timers/promises';
-import { parseQuantity } from '../../src/kube/quantity.ts';
+import { parseQuantity } from '../../../src/kube/quantity.ts';
 
 const SPAN = 1_000_000;
 const EPOCH = Math.floor(Date.now() / 1000) - 10;

@@ -1,6 +1,6 @@
 // Faults between the adapter and the API server.
 import assert from 'node:assert/strict';
-import { eventually } from '../../test/support/eventually.ts';
+import { eventually } from '../eventually.ts';
 import { isWatch, type Passage } from './proxy.ts';
 import type { Replica, Scenario, Trial } from './trial.ts';
 

@@ -5,8 +5,8 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import { metricBackend } from '../../test/support/backends.ts';
-import { eventually } from '../../test/support/eventually.ts';
+import { metricBackend } from '../backends.ts';
+import { eventually } from '../eventually.ts';
 import type { Replica, Scenario, Trial } from './trial.ts';
 import { stampQuery } from './witness.ts';
 

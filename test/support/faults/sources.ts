@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { gzipSync } from 'node:zlib';
-import { eventually } from '../../test/support/eventually.ts';
+import { eventually } from '../eventually.ts';
 import { MAX_AGE_S, type Scenario, type Trial } from './trial.ts';
 import { stamp, type Witness } from './witness.ts';
 

@@ -6,7 +6,7 @@ import { type ClientHttp2Session, connect, constants } from 'node:http2';
 import { type AddressInfo, connect as connectTcp } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 import { connect as connectTls } from 'node:tls';
-import { eventually } from '../../test/support/eventually.ts';
+import { eventually } from '../eventually.ts';
 import type { Replica, Scenario, Trial } from './trial.ts';
 
 const nested = (opener: string, core: string, closer: string, depth: number) =>

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Test } from 'tap';
-import { MEMORY_CAP_MIB, type Rig, runScenario, type Scenario, startRig } from '../../../bench/faults/trial.ts';
-import { ROOT } from '../../support/adapter.ts';
+import { ROOT } from '../adapter.ts';
+import { MEMORY_CAP_MIB, type Rig, runScenario, type Scenario, startRig } from './trial.ts';
 
 export async function startBriefRig(t: Test): Promise<Rig> {
   const rig = await startRig({ entry: join(ROOT, 'src/cli/main.ts'), full: false });
