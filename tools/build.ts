@@ -2,51 +2,19 @@
 // Bundling drops the parts of the libraries that are never called, which `serve` would hold in memory.
 import { execFileSync } from 'node:child_process';
 import { globSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { isBuiltin } from 'node:module';
-import { join, matchesGlob, resolve, sep } from 'node:path';
-import { build, type Metafile, type Plugin } from 'esbuild';
+import { join, resolve } from 'node:path';
+import { build, type Metafile } from 'esbuild';
 import manifest from '../package.json' with { type: 'json' };
 
 const ROOT = join(import.meta.dirname, '..');
 const DIST = process.argv[2] ? resolve(process.argv[2], 'dist') : join(ROOT, 'dist');
 
-// Drivers load on first use and read files of their own, so they stay in node_modules. So does whatever the code
-// loads with createRequire, which esbuild does not follow.
+// Drivers load on first use and read files of their own, so they stay in node_modules.
 const DRIVERS = ['@aws-sdk/*', '@nats-io/*', '@platformatic/kafka', 'pg'];
 
 // Bundled CommonJS libraries still call require for Node's own modules.
 const REQUIRE =
   "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);";
-
-/** `await import('yaml')` gives a CommonJS package's named exports in Node, but esbuild gives only `default`. */
-const namedExports: Plugin = {
-  name: 'named-exports',
-  setup(build) {
-    build.onResolve({ filter: /^[^./]/ }, async ({ kind, importer, path }) => {
-      if (kind !== 'dynamic-import' || !importer.startsWith(join(ROOT, 'src') + sep)) return undefined;
-      if (isBuiltin(path) || DRIVERS.some((driver) => matchesGlob(path, driver))) return undefined;
-      const { 'module.exports': commonJs, ...named } = await import(path);
-      return commonJs && { path, namespace: 'named-exports', pluginData: Object.keys(named) };
-    });
-    build.onLoad({ filter: /./, namespace: 'named-exports' }, ({ path, pluginData }) => ({
-      contents: `export { ${pluginData.join(', ')} } from ${JSON.stringify(path)};`,
-      resolveDir: ROOT,
-    }));
-  },
-};
-
-/** An ES import of a built-in runs its every getter, and those of `node:http` load undici: 4 MiB that nothing uses. */
-const lazyBuiltins: Plugin = {
-  name: 'lazy-builtins',
-  setup(build) {
-    build.onResolve({ filter: /^(node:)?http$/ }, ({ kind }) =>
-      kind === 'import-statement' ? { path: 'http', namespace: 'lazy-builtins' } : undefined,
-    );
-    build.onLoad({ filter: /./, namespace: 'lazy-builtins' }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)});`,
-    }));
-  },
-};
 
 async function bundle(): Promise<Metafile> {
   const { metafile } = await build({
@@ -64,7 +32,6 @@ async function bundle(): Promise<Metafile> {
     platform: 'node',
     target: 'node24',
     external: DRIVERS,
-    plugins: [namedExports, lazyBuiltins],
     banner: { js: REQUIRE },
     legalComments: 'none',
     sourcemap: 'linked',
@@ -73,14 +40,6 @@ async function bundle(): Promise<Metafile> {
     logLevel: 'warning',
   });
   return metafile;
-}
-
-/** esbuild leaves regexes as they are, and one character beyond ASCII makes V8 keep a whole file at two bytes each. */
-function escapeToAscii(): void {
-  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  for (const file of globSync(join(DIST, '**/*.js'))) {
-    writeFileSync(file, readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
-  }
 }
 
 function writeLauncher(): void {
@@ -109,6 +68,5 @@ function writeTypes(): void {
 
 rmSync(DIST, { recursive: true, force: true });
 writeLicences(await bundle());
-escapeToAscii();
 writeLauncher();
 writeTypes();

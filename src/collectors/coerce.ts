@@ -1,4 +1,4 @@
-import { createRequire } from 'node:module';
+import { parse as parseYaml } from 'yaml';
 import { foldKey } from '../support/letter-case.ts';
 import { parseBoolean, parseNumber } from '../support/numbers.ts';
 import { isRecord, own } from '../support/records.ts';
@@ -23,9 +23,8 @@ export function propertyFor(shape: Shape, key: string): string | undefined {
 }
 
 function parseStructured(text: string): unknown {
-  const yaml = createRequire(import.meta.url)('yaml') as typeof import('yaml');
   try {
-    return yaml.parse(text, { maxAliasCount: MAX_YAML_ALIASES, logLevel: 'error' });
+    return parseYaml(text, { maxAliasCount: MAX_YAML_ALIASES, logLevel: 'error' });
   } catch {
     return text;
   }

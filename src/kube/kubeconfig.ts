@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { parseDocument } from 'yaml';
 import { isRecord } from '../support/records.ts';
 
 export interface ClusterEntry {
@@ -42,8 +43,6 @@ const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key'
 
 async function read(file: string): Promise<Kubeconfig> {
   if (!existsSync(file)) throw new Error(`the kubeconfig ${file} does not exist; check --kubeconfig`);
-  // In the bundle, a CommonJS package has only its default export.
-  const { parseDocument } = (await import('yaml')).default;
   const document = parseDocument(readFileSync(file, 'utf8'), { uniqueKeys: false });
   // The parser's own message quotes the line, which may hold a credential.
   const line = document.errors[0]?.linePos?.[0].line;

@@ -1,5 +1,4 @@
-import { createRequire } from 'node:module';
-import type { RE2JS } from 're2js';
+import { RE2JS } from 're2js';
 import { errorMessage, invalidConfiguration } from './errors.ts';
 
 const MAX_PATTERN_LENGTH = 512;
@@ -13,10 +12,9 @@ export function compileRegex(pattern: string, setting: string): Regex {
   if (pattern.length > MAX_PATTERN_LENGTH) {
     throw invalidConfiguration(`${setting} is over ${MAX_PATTERN_LENGTH} characters long`, 'shorten it');
   }
-  const library = createRequire(import.meta.url)('re2js') as { RE2JS: typeof RE2JS };
   let regex: Regex;
   try {
-    regex = library.RE2JS.compile(pattern);
+    regex = RE2JS.compile(pattern);
   } catch (error) {
     throw invalidConfiguration(`${setting} is invalid (${errorMessage(error)})`, "write it in RE2's syntax");
   }

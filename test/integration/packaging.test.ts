@@ -1,5 +1,5 @@
 // Everything here happens in a temporary copy of the sources. No container engine is used, so no image is built.
-import { cpSync, existsSync, globSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import t from 'tap';
 import manifest from '../../package.json' with { type: 'json' };
@@ -57,12 +57,11 @@ async function works(t: any, cwd: string, file: string, ...args: string[]): Prom
   });
 }
 
-/** The packages that the sources load with createRequire are not bundled, so they must be installed. */
-function holdsLazyPackages(t: any, root: string): void {
-  const texts = globSync(join(source, 'src/**/*.ts')).map((file) => readFileSync(file, 'utf8'));
-  const names = texts.flatMap((text) => text.match(/(?<=createRequire\(import\.meta\.url\)\(\s*')[^']+/g) ?? []);
-  t.ok(names.length > 0);
-  for (const name of [...names, 'pg']) t.ok(existsSync(join(root, 'node_modules', name)), `${name} is installed`);
+/** The drivers are not bundled, so they must be installed. */
+function holdsDrivers(t: any, root: string): void {
+  for (const name of ['@aws-sdk/credential-provider-node', '@nats-io/transport-node', '@platformatic/kafka', 'pg']) {
+    t.ok(existsSync(join(root, 'node_modules', name)), `${name} is installed`);
+  }
 }
 
 /** Runs each stage's COPY and RUN steps in a folder that stands for its WORKDIR. */
@@ -97,7 +96,7 @@ t.test("the Dockerfile's steps give an entry point that runs, as a user who is n
   for (const name of ['esbuild', 'typescript']) {
     t.notOk(existsSync(join(stage, 'node_modules', name)), `${name} stays out of the image`);
   }
-  holdsLazyPackages(t, stage);
+  holdsDrivers(t, stage);
 });
 
 t.test('npm pack gives a command and a library that run outside the checkout', async (t) => {
@@ -108,7 +107,7 @@ t.test('npm pack gives a command and a library that run outside the checkout', a
   t.equal(await run(user, join(user, 'node_modules/.bin/kubectl-tidegauge'), 'version'), `${manifest.version}\n`);
   const library = "import { MetricError } from 'tidegauge'; console.log(typeof MetricError)";
   t.equal(await run(user, 'node', '--input-type=module', '--eval', library), 'function\n');
-  holdsLazyPackages(t, user);
+  holdsDrivers(t, user);
   const installed = join(user, 'node_modules/tidegauge');
   for (const file of [manifest.exports['.'].types, 'manifests/chart/files/crds', 'LICENSE']) {
     t.ok(existsSync(join(installed, file)), file);

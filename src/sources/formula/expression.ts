@@ -1,5 +1,4 @@
-import { createRequire } from 'node:module';
-import type { Environment } from '@marcbachmann/cel-js';
+import { Environment } from '@marcbachmann/cel-js';
 import { errorMessage, invalidConfiguration, type MetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 
@@ -44,8 +43,7 @@ function tokenize(text: string): Token[] {
 }
 
 export function createEnvironment(): Environment {
-  const cel = createRequire(import.meta.url)('@marcbachmann/cel-js') as typeof import('@marcbachmann/cel-js');
-  const environment = new cel.Environment({ limits: { maxDepth: MAX_NESTING_DEPTH } });
+  const environment = new Environment({ limits: { maxDepth: MAX_NESTING_DEPTH } });
   for (let index = 0; index < MAX_VARIABLES; index++) environment.registerVariable(`v${index}`, 'double');
   for (const [name, apply] of Object.entries(UNARY))
     environment.registerFunction(`${name}(double): double`, (value: number) => apply(value));

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import type { SyntaxNode, Tree } from '@lezer/common';
+import { parser } from '@prometheus-io/lezer-promql';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { quoteString } from './escape.ts';
 import { ambiguousToken, blankComments, checkBalance, parseError, tokenize } from './lexer.ts';
@@ -11,9 +11,6 @@ export function parsePromql(query: string): Tree {
   const ambiguous = ambiguousToken(tokens);
   if (ambiguous) throw parseError(query, ambiguous.from, 'servers differ on how they read this');
   checkBalance(query, tokens);
-  const { parser } = createRequire(import.meta.url)(
-    '@prometheus-io/lezer-promql',
-  ) as typeof import('@prometheus-io/lezer-promql');
   let tree: Tree;
   try {
     tree = parser.configure({ strict: true }).parse(query);

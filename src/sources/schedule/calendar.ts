@@ -1,5 +1,4 @@
-import { createRequire } from 'node:module';
-import type { Temporal } from 'temporal-polyfill';
+import { Temporal } from 'temporal-polyfill';
 import { DAY_MS, MINUTE_MS } from '../../support/duration.ts';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
@@ -10,10 +9,6 @@ export const DAY_MINUTES = 1440;
 
 const DAY_NAMES = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 const FIRST_WEEKDAY_OF_1970 = 4;
-
-function temporal(): typeof Temporal {
-  return (createRequire(import.meta.url)('temporal-polyfill') as { Temporal: typeof Temporal }).Temporal;
-}
 
 function attempt<T>(read: () => T): T | undefined {
   try {
@@ -32,14 +27,14 @@ export function getWeekday(date: number): number {
 /** When the zone's clocks show this time: a skipped time comes that much later, and a repeated one is its first. */
 export function toInstant(date: number, minute: number, timeZone: string): number {
   const shown = new Date(date * DAY_MS + minute * MINUTE_MS).toISOString().slice(0, -1);
-  return temporal().PlainDateTime.from(shown).toZonedDateTime(timeZone).epochMilliseconds;
+  return Temporal.PlainDateTime.from(shown).toZonedDateTime(timeZone).epochMilliseconds;
 }
 
 // Each parser throws a MetricError that names `setting`.
 
 export function parseTimeZone(text: string, setting: string): string {
   const name = text.trim();
-  const zone = attempt(() => temporal().Instant.fromEpochMilliseconds(0).toZonedDateTimeISO(name).timeZoneId);
+  const zone = attempt(() => Temporal.Instant.fromEpochMilliseconds(0).toZonedDateTimeISO(name).timeZoneId);
   if (zone !== undefined) return zone;
   const known = [...Intl.supportedValuesOf('timeZone'), 'UTC'];
   const city = known.find((other) => other.toLowerCase().endsWith(`/${name.toLowerCase().replaceAll(' ', '_')}`));
@@ -59,7 +54,7 @@ export function parseTimeOfDay(text: string, setting: string): number {
 export function parseDate(text: string, setting: string): number {
   // YAML tools turn a bare date into a timestamp at midnight.
   const date = /^(\d{4}-\d\d-\d\d)(?:T00:00:00(?:\.0+)?Z)?$/.exec(text.trim())?.[1];
-  if (date && attempt(() => temporal().PlainDate.from(date))) return Date.parse(date) / DAY_MS;
+  if (date && attempt(() => Temporal.PlainDate.from(date))) return Date.parse(date) / DAY_MS;
   throw invalidConfiguration(`${setting} "${text}" is not a date`, 'write it like 2027-12-24');
 }
 
@@ -67,8 +62,8 @@ export function parseDate(text: string, setting: string): number {
 export function parseInstant(text: string, timeZone: string, setting: string): number {
   const written = text.trim();
   const instant =
-    attempt(() => temporal().Instant.from(written)) ??
-    attempt(() => temporal().PlainDateTime.from(written).toZonedDateTime(timeZone));
+    attempt(() => Temporal.Instant.from(written)) ??
+    attempt(() => Temporal.PlainDateTime.from(written).toZonedDateTime(timeZone));
   if (instant) return instant.epochMilliseconds;
   throw invalidConfiguration(`${setting} "${text}" is not a date and time`, 'write it like 2027-11-26T08:00:00+01:00');
 }
