@@ -56,11 +56,11 @@ export class Answerer {
     const refusal = this.#groupRefusal(group);
     if (refusal) throw refusal;
     const [binding] = group;
-    const attachment = binding && attachments.of(binding);
+    const attachment = binding && attachments.get(binding);
     if (!binding?.definition || !attachment?.pipeline) return undefined;
     const { pipeline, workload } = attachment;
     const { collection } = pipeline;
-    store.noteRead(collection, clock.monotonic());
+    store.recordRead(collection, clock.monotonic());
     const read = { request, group, binding, definition: binding.definition, attachment, pipeline, collection };
     if (!collection.isPending && !workload?.isLoading) return this.#answerFromMemory(read);
     const first = Promise.all([collection.isPending && store.firstResult(collection), workload?.loaded()]);
@@ -74,7 +74,7 @@ export class Answerer {
     if (pipeline.users === 0) throw NOT_COLLECTED;
     const cached = this.#findCached(read, now);
     if (cached) return cached;
-    const value = pipeline.valueFor(definition.options, now);
+    const value = pipeline.getValue(definition.options, now);
     if (value instanceof MetricError) return this.#handleFailure(read, value, now);
     this.#refuseCompounding(read, value, now);
     this.#options.onServed?.((now - value.measuredAt) / 1000);

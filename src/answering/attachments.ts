@@ -24,7 +24,7 @@ export interface Attachment {
   pipeline: Pipeline | undefined;
   workload: Workload | undefined;
   releaseWorkload: Cancel | undefined;
-  /** Of the described object. */
+  /** The API resource of an Object metric's described object. */
   mapping: RestMapping | undefined;
   cached: CachedAnswer | undefined;
 }
@@ -53,13 +53,13 @@ export class Attachments {
     this.#options = options;
     options.catalog.subscribe(({ added, removed }) => {
       this.epoch++;
-      // In this order, a collection that both the old and the new binding need is never stopped.
+      // Attaching comes first, so that a collection which both the old and the new binding need keeps running.
       for (const binding of added) this.#attach(binding);
       for (const binding of removed) this.#detach(binding);
     });
   }
 
-  of(binding: Binding): Attachment | undefined {
+  get(binding: Binding): Attachment | undefined {
     return this.#byBinding.get(binding);
   }
 
@@ -70,10 +70,10 @@ export class Attachments {
 
   /** The scale target of a Binding of a Pods metric. */
   getPodsWorkload(binding: Binding): Workload | undefined {
-    return binding.subject.type === 'Pods' ? this.of(binding)?.workload : undefined;
+    return binding.subject.type === 'Pods' ? this.get(binding)?.workload : undefined;
   }
 
-  /** Directly, or through formulas. */
+  /** The Bindings that read a pipeline, directly or through formulas. */
   bindingsReading(pipeline: Pipeline): Binding[] {
     const formulas = [...(pipeline.collection.dependents ?? [])].filter(({ inputPipelines }) =>
       inputPipelines.includes(pipeline),
@@ -86,7 +86,7 @@ export class Attachments {
 
   /** The binding's scale target, which is followed from now on if it was not already. */
   followWorkload(binding: Binding): Workload | undefined {
-    const attachment = this.of(binding);
+    const attachment = this.get(binding);
     const { namespace, target } = binding.subject;
     if (!attachment || attachment.workload || !target) return attachment?.workload;
     // Another adapter's Pods metric needs only its selector, to tell its requests from ours.
@@ -98,8 +98,8 @@ export class Attachments {
   }
 
   /** Finds the described object's resource. Never rejects. */
-  async map(binding: Binding): Promise<void> {
-    const attachment = this.of(binding);
+  async mapDescribedObject(binding: Binding): Promise<void> {
+    const attachment = this.get(binding);
     const { object } = binding.subject;
     if (!attachment || attachment.mapping || !object) return;
     attachment.mapping = await this.#options.mapper
@@ -107,14 +107,14 @@ export class Attachments {
       .catch(() => undefined);
   }
 
-  rescaled(autoscaler: Autoscaler): void {
+  handleRescale(autoscaler: Autoscaler): void {
     for (const binding of this.#options.catalog.getResolution(autoscaler).bindings) {
-      const pipeline = this.of(binding)?.pipeline;
+      const pipeline = this.get(binding)?.pipeline;
       if (!pipeline || !compounds(binding)) continue;
       this.#options.store.refresh(pipeline.collection);
       // The cached answer may be held by any reader of the metric.
       for (const reader of this.#bindingsByPipeline.get(pipeline) ?? []) {
-        const attachment = this.of(reader);
+        const attachment = this.get(reader);
         if (attachment) attachment.cached = undefined;
       }
     }
@@ -133,11 +133,11 @@ export class Attachments {
     if (pipeline) getOrCreate(this.#bindingsByPipeline, pipeline, () => []).push(binding);
     const { perReplica, fallbackReplicas } = definition?.options ?? {};
     if (subject.type === 'Pods' || perReplica || fallbackReplicas !== undefined) this.followWorkload(binding);
-    if (subject.object) void this.map(binding);
+    if (subject.object) void this.mapDescribedObject(binding);
   }
 
   #detach(binding: Binding): void {
-    const { pipeline, releaseWorkload } = this.of(binding) ?? {};
+    const { pipeline, releaseWorkload } = this.get(binding) ?? {};
     this.#byBinding.delete(binding);
     releaseWorkload?.();
     if (!pipeline) return;

@@ -20,7 +20,7 @@ export function groupRefusal(group: Group): MetricError | undefined {
   return conflictAmong(group) ?? group[0]?.problem;
 }
 
-/** `serve` where there is a refusal to give: for a hold, and for readers that disagree. */
+/** The mode that all readers share. A hold or a disagreement gives `serve`, so that its error is returned. */
 export function agreedMode(controls: readonly Controls[]): Mode | undefined {
   const mode = controls[0]?.mode;
   return controls.some((control) => control.hold !== undefined || control.mode !== mode) ? 'serve' : mode;

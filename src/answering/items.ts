@@ -16,14 +16,14 @@ export interface ItemValue {
   pod?: Pod;
 }
 
-/** The pods that a binding's answer may speak for. `now` is in epoch milliseconds. */
+/** The pods that may have an item in a binding's answer. `now` is in epoch milliseconds. */
 export function eligiblePods({ definition }: Binding, pods: readonly Pod[], now: number): Pod[] {
   const ageMs = definition?.options.minPodReadyAgeMs;
   const needsReady = ageMs !== undefined || definition?.plan.readsPods;
   return pods.filter((pod) => (needsReady ? isReadyFor(pod, ageMs ?? 0, now) : pod.live));
 }
 
-/** A pod without data is left out. One number for them all, as from `on-empty`, goes to each. */
+/** A pod without data is left out. A single number, such as the zero of `on-empty`, goes to every pod. */
 export function toPodValues(sample: Sample, pods: readonly Pod[]): ItemValue[] {
   if (sample.kind === 'series') throw wrongShape('several series', 'Pods');
   return pods.flatMap((pod) => {

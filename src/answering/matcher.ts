@@ -41,7 +41,7 @@ export class Matcher {
     this.#attachments = attachments;
   }
 
-  /** One group for the controller. A person may get several, by leaving a selector out. */
+  /** The controller gets at most one group. A person who leaves the selector out may get several. */
   match(request: MetricRequest): Group[] {
     if (request.api === 'external') return this.#external(request);
     const objects = this.#objects(request);
@@ -55,14 +55,14 @@ export class Matcher {
       request.name === subject.object?.name || (request.name === '*' && !request.fromController);
     const pods = this.isPodsRequest(request) ? this.candidates(request, 'Pods') : [];
     return [
-      ...pods.filter((binding) => !this.#attachments.of(binding)?.workload?.scale),
+      ...pods.filter((binding) => !this.#attachments.get(binding)?.workload?.scale),
       ...this.candidates(request, 'Object').filter(
-        (binding) => isNamed(binding) && !this.#attachments.of(binding)?.mapping,
+        (binding) => isNamed(binding) && !this.#attachments.get(binding)?.mapping,
       ),
     ];
   }
 
-  /** Those with the request's selector, or where it has none and no binding is without one, all of that name. */
+  /** The bindings with the request's selector. If there are none, a person's request without one gets all. */
   candidates(request: MetricRequest, type: MetricType, keep?: (binding: Binding) => boolean): readonly Binding[] {
     const { namespace, metric, metricSelectorText, fromController } = request;
     const { index } = this.#catalog;
@@ -84,7 +84,7 @@ export class Matcher {
     const found = this.candidates(request, 'External');
     if (found.length === 1 && found[0]?.autoscaler) return [found];
     const referenced = this.#referencedGroups(found);
-    // An always-active definition answers people. An autoscaler that is not known yet may configure the name otherwise.
+    // The controller never gets an always-active definition, since its autoscaler may configure the name differently.
     if (referenced.length > 0 || request.fromController) return referenced;
     return groupBy(found, ({ selectorText }) => selectorText);
   }
@@ -98,7 +98,7 @@ export class Matcher {
     // The controller asks for "*" only of a Pods metric.
     if (name === '*' && fromController && this.isPodsRequest(request)) return [];
     const isDescribed = (binding: Binding, exactly: boolean): boolean => {
-      const mapping = this.#attachments.of(binding)?.mapping;
+      const mapping = this.#attachments.get(binding)?.mapping;
       if (!mapping || (name !== '*' && name !== binding.subject.object?.name)) return false;
       if (exactly && mapping.group !== '' && !resource.includes('.')) return false;
       return isResource(mapping, resource) && (namespace !== undefined || !mapping.namespaced);
@@ -116,7 +116,7 @@ export class Matcher {
   }
 
   #getPodSelector(binding: Binding): string | undefined {
-    return this.#attachments.of(binding)?.workload?.scale?.selectorText;
+    return this.#attachments.get(binding)?.workload?.scale?.selectorText;
   }
 
   #pods(request: CustomRequest): Group[] {

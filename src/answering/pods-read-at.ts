@@ -1,11 +1,11 @@
 import type { Collection, Result } from '../collection/collection.ts';
 
-/** When the oldest of the pods' own values in a result began to be collected. A formula's may predate its own run. */
+/** When the pods behind a result were read. For a formula, that is when its per-pod inputs were read. */
 export function podsReadAt(collection: Collection, result: Result): number {
   const times = collection.inputs.map((input) => {
     const own = input.result;
     if (own?.reading.kind !== 'pods') return Infinity;
-    // The value that the formula used has been replaced, and only the formula's age still bounds it.
+    // If the input has been collected again since, only the formula's age says how old the value that it used is.
     return own.startedAt >= result.startedAt ? result.measuredAt : podsReadAt(input, own);
   });
   return Math.min(result.startedAt, ...times);

@@ -26,14 +26,14 @@ export interface ProviderOptions extends AnswererOptions {
   catalog: Catalog;
   values: ValueView;
   client: KubeClient;
-  /** Why autoscalers cannot be resolved yet, until they can. */
+  /** Says why autoscalers cannot be resolved yet. Returns undefined once they can. */
   unsynced(): MetricError | undefined;
   namespaceControls(namespace: string): Controls | undefined;
   /** Why a request that matches nothing has no definition, and what to do. */
   whyUndefined(request: MetricRequest, isReferenced: boolean): { what: string; fix: string };
 }
 
-/** How many scales one read that matches nothing may have read again. */
+/** A read that matches nothing reads at most this many scale targets again. */
 const MAX_REREADS = 16;
 
 /** Answers from the catalog's Definitions. What they do not cover is NotFound, for rules and delegates to try. */
@@ -58,12 +58,15 @@ export class CatalogProvider implements MetricsProvider {
     return found ? found.then((late) => this.#answer(late, request)) : this.#answer(groups, request);
   }
 
-  /** Before giving up, catches up on what is still being resolved or looked up, for at most a second. */
+  /** Waits up to a second for pending resolutions and lookups before it gives up. */
   #lookAgain(request: MetricRequest): Promise<Group[]> | undefined {
     const { attachments, catalog, clock } = this.#options;
     if (!catalog.settled) catalog.flush(50);
     const unmapped = this.#matcher.undecided(request).filter(({ subject }) => subject.object);
-    const lookups = [...unmapped.map((binding) => attachments.map(binding)), ...this.#rereadSelectors(request)];
+    const lookups = [
+      ...unmapped.map((binding) => attachments.mapDescribedObject(binding)),
+      ...this.#rereadSelectors(request),
+    ];
     if (lookups.length === 0 && this.#matcher.match(request).length === 0) return undefined;
     return within(clock, FIRST_WAIT_MS, Promise.allSettled(lookups)).then(() => this.#matcher.match(request));
   }
@@ -97,7 +100,7 @@ export class CatalogProvider implements MetricsProvider {
     throw this.#unanswered(request, only);
   }
 
-  /** For people: every definition that has a value. It fails only when none has. */
+  /** Lists every definition that has a value, for a person's request. It fails only when none has. */
   async #listing(groups: Group[], request: MetricRequest): Promise<Answer> {
     const selected = request.api === 'custom' ? await this.#selectObjects(groups, request) : groups;
     const outcomes = await Promise.allSettled(selected.map(async (group) => this.#answerer.answer(group, request)));
@@ -111,7 +114,7 @@ export class CatalogProvider implements MetricsProvider {
 
   async #selectObjects(groups: Group[], request: CustomRequest): Promise<Group[]> {
     const first = groups[0]?.[0];
-    const mapping = first && this.#options.attachments.of(first)?.mapping;
+    const mapping = first && this.#options.attachments.get(first)?.mapping;
     if (!mapping || request.name !== '*' || request.objectSelectorText === '') return groups;
     const names = await listLiveNames(this.#options.client, mapping, request.namespace, request.objectSelectorText);
     return groups.filter(([binding]) => names.has(binding?.subject.object?.name ?? ''));
@@ -157,7 +160,7 @@ export class CatalogProvider implements MetricsProvider {
     return namespace === undefined ? undefined : this.#options.namespaceControls(namespace);
   }
 
-  /** `serve` wherever this provider has a refusal to give: for a hold, for readers that disagree, and before syncing. */
+  /** Returns `serve` wherever this provider must return its own error: on a hold, in a conflict, and before syncing. */
   getMode(request: MetricRequest): Mode | undefined {
     if (this.#options.unsynced()) return 'serve';
     const groups = this.#matcher.match(request);
@@ -189,7 +192,7 @@ export class CatalogProvider implements MetricsProvider {
   *customMetrics(): Iterable<{ resource: string; metric: string; namespaced: boolean }> {
     for (const binding of this.#options.catalog.bindings()) {
       const { type, name: metric } = binding.subject;
-      const mapping = this.#options.attachments.of(binding)?.mapping;
+      const mapping = this.#options.attachments.get(binding)?.mapping;
       if (binding.definition && type === 'Pods') yield { resource: 'pods', metric, namespaced: true };
       if (binding.definition && mapping)
         yield { resource: qualifiedName(mapping), metric, namespaced: mapping.namespaced };

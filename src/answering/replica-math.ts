@@ -24,12 +24,12 @@ export function replicaDivisor({ scale, pods }: TargetState): number {
   return countReady(pods) || scale.statusReplicas || 1;
 }
 
-/** The pods whose items the controller uses. It takes a pending pod for idle, whatever it is told. */
+/** The pods whose items the controller uses. It treats a pending pod as idle, whatever that pod's item says. */
 export function measurablePods(pods: readonly Pod[]): Pod[] {
   return pods.filter(({ live, pending }) => live && !pending);
 }
 
-/** How many pods carry the value, and how many the controller spreads it over. Undefined where no value would do. */
+/** How many pods carry the value, and how many the controller spreads it over. Undefined without pods. */
 function spread({ subject }: Binding, { scale, pods }: TargetState): { carriers: number; total: number } | undefined {
   if (subject.type === 'Pods') {
     const carriers = measurablePods(pods).length;
@@ -56,7 +56,7 @@ export function valueForReplicas(
   return { value: milli / 1000, replicas: asksFor(milli) };
 }
 
-/** As `mayScaleDown`, by the size in the autoscaler's status. One that has yet to report a size may have any. */
+/** Like `mayScaleDown`, but uses the size in the autoscaler's status. Without a status, it assumes the maximum. */
 export function mayScaleDownByStatus(values: readonly number[], binding: Binding): boolean {
   const { subject, autoscaler, targetValue } = binding;
   if (!autoscaler) return false;

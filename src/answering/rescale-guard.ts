@@ -49,8 +49,8 @@ async function readTarget(
 }
 
 /**
- * For an answer that will be served later than it was asked for. The function returned says whether it still fits: a
- * Value or Pods target must have the same size and the same ready pods. In any doubt it says no.
+ * Guards an answer that will be served later than it was asked for. The returned function says whether each Value or
+ * Pods target still has the same size and the same ready pods. It returns false when it cannot tell.
  */
 export function guardAgainstRescale(
   options: RescaleGuardOptions,

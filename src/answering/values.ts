@@ -9,7 +9,7 @@ import { guardValue } from '../values/guard.ts';
 import { listNumbers } from '../values/sample.ts';
 import type { Attachments } from './attachments.ts';
 
-/** Changes exactly when some reader's state, and not merely its value, may have. */
+/** Returns a key that changes when a pipeline's health may have changed, but not when only its value has. */
 function summarizeCondition(pipeline: Pipeline, now: number): string {
   const { result, error } = pipeline.collection;
   const sample = pipeline.update();
@@ -21,7 +21,7 @@ function summarizeCondition(pipeline: Pipeline, now: number): string {
   return `${error?.message}/${pipeline.isOverdue(now)}/${flaw}/${now > result.expiresAt}`;
 }
 
-/** The state of each Definition, for status, Events and `explain`. Looking does not count as a read. */
+/** The state of each Definition, for status, Events and `explain`. Asking for it does not affect the pacing. */
 export class Values implements ValueView {
   readonly #store: Store;
   readonly #clock: Clock;
@@ -32,8 +32,8 @@ export class Values implements ValueView {
     this.#clock = clock;
     store.subscribe((pipeline) => {
       const condition = summarizeCondition(pipeline, clock.monotonic());
-      if (pipeline.announced === condition) return;
-      pipeline.announced = condition;
+      if (pipeline.lastCondition === condition) return;
+      pipeline.lastCondition = condition;
       const bindings = attachments.bindingsReading(pipeline);
       this.#listeners.notify(bindings);
     });
@@ -49,7 +49,7 @@ export class Values implements ValueView {
     const pipeline = definition && this.#store.find(definition);
     if (!pipeline || pipeline.isPending) return { phase: 'pending', fallback: false };
     const now = this.#clock.monotonic();
-    const current = pipeline.valueFor(definition.options, now);
+    const current = pipeline.getValue(definition.options, now);
     const refreshError = pipeline.collection.failure;
     if (current instanceof MetricError) {
       const fallback = definition.options.fallbackReplicas !== undefined && pipeline.isOverdue(now);

@@ -86,7 +86,7 @@ export function startEngine(assembled: Assembled, options: EngineOptions): Engin
   const values = new Values(store, attachments, options.clock);
   const sync = new SyncState(
     assembled,
-    assembled.watchAutoscalers((autoscaler) => attachments.rescaled(autoscaler)),
+    assembled.watchAutoscalers((autoscaler) => attachments.handleRescale(autoscaler)),
   );
   const provider = new CatalogProvider({
     ...options,

@@ -67,7 +67,7 @@ function readInput(variable: string, feed: Feed, attempt: Attempt): Reading | Me
   const { pipeline, options } = feed;
   const podsProblem = pipeline.workload?.podsProblem;
   if (podsProblem) throw podsProblem;
-  const value = pipeline.valueFor(options, attempt.startedAt);
+  const value = pipeline.getValue(options, attempt.startedAt);
   if (value instanceof MetricError) {
     if (!pipeline.isWarmingUp(attempt.startedAt)) return value;
     const { what, fix } = pipeline.collection.error ?? value;
@@ -101,7 +101,7 @@ function readInputs(formula: Collection, attempt: Attempt): ReadonlyMap<string, 
   return inputs;
 }
 
-/** All that a collector is given but the signal. Throws when it has no pods to read, or an input is not ready. */
+/** Builds a collector's context, except for the signal. Throws without pods to read, or while an input is not ready. */
 export function buildContext(collection: Collection, attempt: Attempt, clock: Clock): Omit<CollectContext, 'signal'> {
   const { plan } = collection.definition;
   const pods = listReadyPods(collection, clock);

@@ -4,15 +4,15 @@ import type { Clock } from '../support/clock.ts';
 import type { MetricError } from '../support/errors.ts';
 
 interface BreakerState {
-  /** The collections that have found it down since anything last got an answer. */
-  witnesses: Set<string>;
+  /** The collections that have found the backend down since it last answered any. */
+  failedCollections: Set<string>;
   nextProbeAt: number;
   pause?: { until: number; error: MetricError };
 }
 
-const WITNESSES_TO_TRIP = 5;
+const FAILURES_TO_TRIP = 5;
 const PROBE_EVERY_MS = 1000;
-const USUAL_PAUSE_MS = 5000;
+const DEFAULT_PAUSE_MS = 5000;
 const MAX_PAUSE_MS = 3_600_000;
 
 export function isOutage({ reason }: MetricError): boolean {
@@ -25,8 +25,8 @@ export function isOutage({ reason }: MetricError): boolean {
  */
 export class Breakers {
   readonly #clock: Clock;
-  // By fingerprint: a 429 for one tenant's headers says nothing about another's.
-  readonly #troubles = new LRUCache<string, BreakerState>({ max: 4096 });
+  // The key is the backend's fingerprint, because a 429 for one tenant's headers says nothing about another's.
+  readonly #states = new LRUCache<string, BreakerState>({ max: 4096 });
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -34,34 +34,34 @@ export class Breakers {
 
   /** The backend's `Retry-After`, while it lasts. */
   getPause(backend: Backend): BreakerState['pause'] {
-    const pause = this.#troubles.get(backend.fingerprint)?.pause;
+    const pause = this.#states.get(backend.fingerprint)?.pause;
     return pause && pause.until > this.#clock.monotonic() ? pause : undefined;
   }
 
-  /** For a collection that is failing: whether it may try now, and otherwise when to ask again. */
+  /** Returns true if a failing collection may retry now, or else the time at which to ask again. */
   admitRetry(backend: Backend): true | number {
-    const trouble = this.#troubles.get(backend.fingerprint);
+    const state = this.#states.get(backend.fingerprint);
     const now = this.#clock.monotonic();
-    if (!trouble || trouble.witnesses.size < WITNESSES_TO_TRIP) return true;
-    if (trouble.nextProbeAt > now) return now + PROBE_EVERY_MS * (1 + Math.random());
-    trouble.nextProbeAt = now + PROBE_EVERY_MS;
+    if (!state || state.failedCollections.size < FAILURES_TO_TRIP) return true;
+    if (state.nextProbeAt > now) return now + PROBE_EVERY_MS * (1 + Math.random());
+    state.nextProbeAt = now + PROBE_EVERY_MS;
     return true;
   }
 
-  report(backend: Backend, witness: string, error: MetricError | undefined): void {
-    const known = this.#troubles.get(backend.fingerprint);
+  report(backend: Backend, collectionKey: string, error: MetricError | undefined): void {
+    const known = this.#states.get(backend.fingerprint);
     const pauses = error?.reason === 'RateLimited' || error?.retryAfterMs !== undefined;
     if (!error || !(pauses || isOutage(error))) {
-      known?.witnesses.clear();
+      known?.failedCollections.clear();
       return;
     }
-    const trouble = known ?? { witnesses: new Set<string>(), nextProbeAt: 0 };
-    this.#troubles.set(backend.fingerprint, trouble);
+    const state = known ?? { failedCollections: new Set<string>(), nextProbeAt: 0 };
+    this.#states.set(backend.fingerprint, state);
     if (pauses)
-      trouble.pause = {
+      state.pause = {
         error,
-        until: this.#clock.monotonic() + Math.min(error.retryAfterMs ?? USUAL_PAUSE_MS, MAX_PAUSE_MS),
+        until: this.#clock.monotonic() + Math.min(error.retryAfterMs ?? DEFAULT_PAUSE_MS, MAX_PAUSE_MS),
       };
-    else if (trouble.witnesses.size < WITNESSES_TO_TRIP) trouble.witnesses.add(witness);
+    else if (state.failedCollections.size < FAILURES_TO_TRIP) state.failedCollections.add(collectionKey);
   }
 }

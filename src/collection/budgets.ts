@@ -11,12 +11,12 @@ interface Bucket {
   perMs: number;
   tokens: number;
   countedAt: number;
-  /** By tenant, in the order of their turns. */
+  /** The waiting requests of each tenant, in the order of the tenants' turns. */
   waiting: Map<string, Start[]>;
   cancel?: Cancel;
 }
 
-// A bucket holds one second's worth.
+// A bucket holds the tokens of one second.
 const BURST_MS = 1000;
 
 function bucketCapacity({ perMs }: Pick<Bucket, 'perMs'>): number {
@@ -52,14 +52,14 @@ export class Budgets {
     for (const [tenant, starts] of bucket.waiting) {
       if (bucket.tokens < 1) break;
       const start = starts.shift();
-      // Going to the back also brings the tenant round again within this loop.
+      // A Map visits an entry that is added again, so the tenant gets another turn in this same loop.
       bucket.waiting.delete(tenant);
       if (starts.length > 0) bucket.waiting.set(tenant, starts);
       if (start?.()) bucket.tokens--;
     }
     bucket.cancel?.();
     const wanted = bucket.waiting.size > 0 ? 1 : bucketCapacity(bucket);
-    // A full bucket with nobody waiting is the same as none.
+    // A full bucket with nobody waiting can be dropped, because a new one starts full.
     if (bucket.tokens >= wanted) this.#buckets.delete(name);
     else
       bucket.cancel = this.#clock.after(

@@ -15,7 +15,7 @@ export interface Result {
   /** The pods that were asked, for a collector that reads pods. */
   pods: readonly Pod[] | undefined;
   startedAt: number;
-  /** When the source was asked: `startedAt`, or for a formula that of its oldest input. */
+  /** When the source was asked. For a formula, it is when its oldest input was asked. */
   askedAt: number;
   /** When the numbers were true: earlier than `startedAt` where the source dates its samples. */
   measuredAt: number;
@@ -47,12 +47,12 @@ export const NOT_COLLECTED = new MetricError(
   'try again shortly; if this lasts, the source is slow or hangs',
 );
 
-/** A plugin may return anything. What is no Reading must fail its attempt, and not each later read. */
+/** A plugin may return anything. A malformed Reading must fail here, once, and not at every later read. */
 function assertReading(reading: Reading): void {
   if (reading.kind !== 'empty') listNumbers(reading);
 }
 
-/** One request to a source, repeated for as long as a Definition needs it, and what has come of it. */
+/** One request to a source, repeated for as long as a Definition needs it, with its latest result. */
 export class Collection {
   readonly definition: Definition;
   readonly collector: Collector;
@@ -67,28 +67,28 @@ export class Collection {
   memory: Map<string, unknown> | undefined;
 
   result: Result | undefined;
-  /** Of the latest attempt. */
+  /** The error of the latest attempt, if it failed. */
   error: MetricError | undefined;
-  /** Since when attempts have ended in that same error. */
+  /** When the attempts began to fail with that error. */
   errorSince = 0;
   /** When the latest attempt that failed was sent to the source. */
   failedAt = Number.NEGATIVE_INFINITY;
-  /** When the attempt began that ended an outage in which it had no value. */
+  /** The start of the first good attempt after an outage that left it without a value. */
   recoveredAt = Number.NEGATIVE_INFINITY;
   failures = 0;
-  /** From being due until its attempt has ended, waiting for its turn included. */
+  /** When it became due. It is set while the collection waits in a queue or runs. */
   busySince: number | undefined;
   lastStartedAt: number | undefined;
   latencyMs = 0;
-  /** Has answered quickly on its own, so it may join a batch. */
-  proven = false;
+  /** Whether it has answered quickly on its own, which a request must do before it joins a batch. */
+  batchable = false;
   /** Something has changed that the result does not reflect. */
   outdated = false;
-  /** Not before this, after a failure. */
+  /** The earliest time of the next attempt after a failure. */
   retryAt: number | undefined;
   /** Ends the attempt in flight. */
   abort: (() => void) | undefined;
-  /** Nobody here asks for it, and another replica keeps it warm. */
+  /** Whether it is paused, because nothing reads it on this replica and the leader keeps collecting it. */
   dormant = false;
 
   constructor(definition: Definition, collector: Collector) {
@@ -122,7 +122,7 @@ export class Collection {
     return this.feeds !== undefined && this.#inputsInUse().some((input) => input.isStalled(now));
   }
 
-  /** Why its latest refresh failed; for a formula, also that of an input whose last good value it uses. */
+  /** Why its latest refresh failed. A formula also reports the failure of an input whose old value it uses. */
   get failure(): MetricError | undefined {
     return this.error ?? this.#inputsInUse().find((input) => input.failure)?.failure;
   }
@@ -178,15 +178,15 @@ export class Collection {
     this.error = error;
     this.failures++;
     for (const pipeline of this.pipelines) pipeline.miss(now);
-    // A formula's inputs have already had their own max-age.
+    // A formula keeps no last good value, because its inputs have already kept theirs for their max-age.
     if (this.feeds) this.result = undefined;
   }
 
-  /** Drops what it knows, so that it can never be served once it is wanted again. */
+  /** Pauses it and drops its result, so that an old value is never served when it is read again. */
   forget(): void {
     this.result = undefined;
     this.error = undefined;
-    for (const pipeline of this.pipelines) pipeline.announced = undefined;
+    for (const pipeline of this.pipelines) pipeline.lastCondition = undefined;
     this.failures = 0;
     this.retryAt = undefined;
     this.dormant = true;

@@ -22,21 +22,21 @@ export interface DispatcherOptions {
 const QUICK_MS = 500;
 /** A batch gets less time than a single request, so that a slow member is soon found and isolated. */
 const BATCH_TIMEOUT_MS = 3000;
-/** These say nothing about any one member of a batch. */
+/** These failures hit a whole batch, so retrying its members one by one would not help. */
 const SHARED_FAILURES = new Set(['RateLimited', 'SourceUnreachable', 'SourceUnauthorized', 'EgressDenied']);
 
-function getBatchKey({ collector, definition: { plan }, proven }: Collection): string | undefined {
+function getBatchKey({ collector, definition: { plan }, batchable }: Collection): string | undefined {
   if (plan.batchKey === undefined || !collector.batching || !collector.collectMany) return undefined;
-  return proven || !collector.batching.provesAlone
+  return batchable || !collector.batching.provesAlone
     ? `${collector.name}/${plan.backend?.fingerprint}/${plan.batchKey}`
     : undefined;
 }
 
 /** A tenant's untried and failing collections queue apart from its healthy ones. */
-function chooseLane({ error, result, proven, definition }: Collection, namespace: string): LaneName {
-  const isUntried = !result || (definition.plan.batchKey !== undefined && !proven);
+function chooseLane({ error, result, batchable, definition }: Collection, namespace: string): LaneName {
+  const isUntried = !result || (definition.plan.batchKey !== undefined && !batchable);
   const kind = error ? 'failing' : isUntried ? 'untried' : 'healthy';
-  return { key: `${namespace}/${kind}`, surges: kind !== 'healthy' };
+  return { key: `${namespace}/${kind}`, bursty: kind !== 'healthy' };
 }
 
 /** Runs the collections that are due: in batches where it can, and within budgets, breakers and fair shares. */
@@ -61,7 +61,7 @@ export class Dispatcher {
     const batches = new Map<string, Collection[]>();
     for (const collection of due) {
       collection.busySince = this.#options.clock.monotonic();
-      if (this.#isHeldBack(collection, true)) continue;
+      if (this.#skipIfPaused(collection, true)) continue;
       const key = getBatchKey(collection);
       if (key === undefined) this.#submitAlone(collection);
       else getOrCreate(batches, key, () => []).push(collection);
@@ -82,7 +82,7 @@ export class Dispatcher {
   }
 
   /** Settles a collection that its backend's pause or breaker keeps from running. */
-  #isHeldBack(collection: Collection, askBreaker: boolean): boolean {
+  #skipIfPaused(collection: Collection, askBreaker: boolean): boolean {
     const { backend } = collection.definition.plan;
     if (!backend) return false;
     const pause = this.#breakers.getPause(backend);
@@ -133,7 +133,7 @@ export class Dispatcher {
     if (!first) return;
     this.#spend(first, key, () => {
       if (members.every(({ isReleased }) => isReleased)) return false;
-      this.#lanes.add({ key, surges: false }, () => this.#run(members));
+      this.#lanes.add({ key, bursty: false }, () => this.#run(members));
       return true;
     });
   }
@@ -144,8 +144,8 @@ export class Dispatcher {
   }
 
   async #run(queued: Collection[]): Promise<void> {
-    // The wait for a turn may have outlasted a definition, or met a Retry-After.
-    const members = queued.filter((collection) => !collection.isReleased && !this.#isHeldBack(collection, false));
+    // While they were queued, some may have been deleted, or the backend may have asked for a pause.
+    const members = queued.filter((collection) => !collection.isReleased && !this.#skipIfPaused(collection, false));
     const [first] = members;
     if (!first) return;
     for (const member of members) member.outdated = false;
@@ -169,11 +169,11 @@ export class Dispatcher {
         collection.memory = context.memory.size > 0 ? context.memory : undefined;
       });
     } catch (error) {
-      outcome = this.#vet(error, collection);
+      outcome = this.#toMetricError(error, collection);
     }
     const isQuick = clock.monotonic() - attempt.startedAt < QUICK_MS;
-    collection.proven =
-      outcome instanceof MetricError ? collection.proven && SHARED_FAILURES.has(outcome.reason) : isQuick;
+    collection.batchable =
+      outcome instanceof MetricError ? collection.batchable && SHARED_FAILURES.has(outcome.reason) : isQuick;
     this.#record(collection, outcome, attempt);
   }
 
@@ -190,26 +190,30 @@ export class Dispatcher {
       timeoutMs,
       async (signal) => (await collector.collectMany?.(requests, { backend, signal })) ?? [],
     );
-    const outcomes = await run.outcome.catch((error: unknown) => this.#vet(error, { definition }));
+    const outcomes = await run.outcome.catch((error: unknown) => this.#toMetricError(error, { definition }));
     if (isolates && outcomes instanceof MetricError && !SHARED_FAILURES.has(outcomes.reason)) {
-      for (const member of members) member.proven = false;
+      for (const member of members) member.batchable = false;
       for (const member of members) this.#submitAlone(member);
       return;
     }
-    // Somebody in a slow batch is slow, and only running alone shows who.
+    // A slow batch has a slow member, which can be found only by running the members alone.
     const wasSlow = clock.monotonic() - attempt.startedAt > BATCH_TIMEOUT_MS / 2;
     members.forEach((member, index) => {
       const outcome = outcomes instanceof MetricError ? outcomes : outcomes[index];
       member.lastStartedAt = attempt.startedAt;
-      member.proven &&= !wasSlow;
-      this.#record(member, outcome ?? this.#vet(new Error('collectMany returned too few results'), member), attempt);
+      member.batchable &&= !wasSlow;
+      this.#record(
+        member,
+        outcome ?? this.#toMetricError(new Error('collectMany returned too few results'), member),
+        attempt,
+      );
     });
   }
 
-  #vet(error: unknown, { definition }: Pick<Collection, 'definition'>): MetricError {
-    const vetted = asMetricError(error);
-    if (vetted.reason === 'Internal') {
-      // A driver's message may echo a password, so only the place is logged.
+  #toMetricError(error: unknown, { definition }: Pick<Collection, 'definition'>): MetricError {
+    const safe = asMetricError(error);
+    if (safe.reason === 'Internal') {
+      // A driver's message may echo a password, so only the stack is logged.
       const at =
         error instanceof Error
           ? error.stack
@@ -218,15 +222,15 @@ export class Dispatcher {
               .slice(0, 4)
           : undefined;
       this.#options.logger.error(
-        { collector: definition.collector, error: vetted.what, at },
+        { collector: definition.collector, error: safe.what, at },
         'a collector failed unexpectedly',
       );
     }
-    return vetted;
+    return safe;
   }
 
   #record(collection: Collection, outcome: Reading | MetricError, attempt: Attempt): void {
-    // The late answer to a query that has since been edited or deleted.
+    // The query was edited or deleted while it ran, so its answer is dropped.
     if (collection.isReleased) return;
     const { clock } = this.#options;
     const { plan, collector, collectionKey } = collection.definition;
@@ -236,8 +240,8 @@ export class Dispatcher {
       if (outcome instanceof MetricError) collection.fail(outcome, now);
       else collection.succeed(outcome, attempt, clock);
     } catch (error) {
-      // A plugin has returned something that is no Reading.
-      collection.fail(this.#vet(error, collection), now);
+      // A plugin has returned something that is not a Reading.
+      collection.fail(this.#toMetricError(error, collection), now);
     }
     const { error } = collection;
     const reachedSource = collection.lastStartedAt === attempt.startedAt;

@@ -5,22 +5,22 @@ export type Job = () => Promise<void>;
 
 export interface LaneName {
   key: string;
-  /** Its jobs come in waves, as at start-up or after an outage, and not spread out by their reads. */
-  surges: boolean;
+  /** Whether its jobs come due all at once, as they do at start-up and after an outage. */
+  bursty: boolean;
 }
 
 interface Lane extends LaneName {
   waiting: Job[];
   running: number;
-  /** Running, and started too recently to count as hung. */
-  young: number;
+  /** How many of the running jobs started too recently to count as hung. */
+  recent: number;
 }
 
-const LANE_LIMITS = { young: 16, youngForMs: 500, running: 128, youngInSurges: 48, overall: 1024 };
+const LANE_LIMITS = { young: 16, recentForMs: 500, running: 128, recentInBurstyLanes: 48, overall: 1024 };
 
 /**
- * Shares concurrency fairly. Each lane has its own limits, so one lane's hung jobs never hold up another's. Lanes that
- * surge also take turns under one limit: all at once, they would make a source slow and be judged by that slowness.
+ * Shares concurrency fairly. Each lane has its own limits, so one lane's hung jobs never hold up another's. Bursty
+ * lanes also take turns under one shared limit, because together they would overload a source.
  * Past the overall limit, a lane with nothing running may still start one job.
  */
 export class Lanes {
@@ -28,29 +28,29 @@ export class Lanes {
   readonly #lanes = new Map<string, Lane>();
   readonly #turns = new Set<Lane>();
   #running = 0;
-  #youngInSurges = 0;
+  #recentInBurstyLanes = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
   /** A job must not reject. */
-  add({ key, surges }: LaneName, job: Job): void {
-    const lane = getOrCreate(this.#lanes, key, () => ({ key, surges, waiting: [], running: 0, young: 0 }));
+  add({ key, bursty }: LaneName, job: Job): void {
+    const lane = getOrCreate(this.#lanes, key, () => ({ key, bursty, waiting: [], running: 0, recent: 0 }));
     lane.waiting.push(job);
-    this.#pump(lane);
+    this.#drain(lane);
   }
 
-  #canStart({ waiting, young, running }: Lane): boolean {
+  #canStart({ waiting, recent, running }: Lane): boolean {
     if (waiting.length === 0) return false;
     return (
       running === 0 ||
-      (young < LANE_LIMITS.young && running < LANE_LIMITS.running && this.#running < LANE_LIMITS.overall)
+      (recent < LANE_LIMITS.young && running < LANE_LIMITS.running && this.#running < LANE_LIMITS.overall)
     );
   }
 
-  #pump(lane: Lane): void {
-    if (lane.surges) this.#takeTurns(lane);
+  #drain(lane: Lane): void {
+    if (lane.bursty) this.#takeTurns(lane);
     else while (this.#canStart(lane)) this.#start(lane);
     if (lane.running === 0 && lane.waiting.length === 0) this.#lanes.delete(lane.key);
   }
@@ -58,10 +58,10 @@ export class Lanes {
   #takeTurns(joining: Lane): void {
     if (this.#canStart(joining)) this.#turns.add(joining);
     for (const lane of this.#turns) {
-      if (this.#youngInSurges >= LANE_LIMITS.youngInSurges) return;
+      if (this.#recentInBurstyLanes >= LANE_LIMITS.recentInBurstyLanes) return;
       this.#turns.delete(lane);
       if (this.#canStart(lane)) this.#start(lane);
-      // Going to the back also brings the lane round again within this loop.
+      // A Set visits an entry that is added again, so the lane gets another turn in this same loop.
       if (this.#canStart(lane)) this.#turns.add(lane);
     }
   }
@@ -69,20 +69,20 @@ export class Lanes {
   #start(lane: Lane): void {
     const job = lane.waiting.shift();
     if (!job) return;
-    let isYoung = true;
-    const countYoung = (change: number): void => {
-      lane.young += change;
-      if (lane.surges) this.#youngInSurges += change;
+    let isRecent = true;
+    const countRecent = (change: number): void => {
+      lane.recent += change;
+      if (lane.bursty) this.#recentInBurstyLanes += change;
     };
     const age = (): void => {
-      if (isYoung) countYoung(-1);
-      isYoung = false;
-      this.#pump(lane);
+      if (isRecent) countRecent(-1);
+      isRecent = false;
+      this.#drain(lane);
     };
-    countYoung(1);
+    countRecent(1);
     lane.running++;
     this.#running++;
-    const cancel = this.#clock.after(LANE_LIMITS.youngForMs, age);
+    const cancel = this.#clock.after(LANE_LIMITS.recentForMs, age);
     void job().finally(() => {
       cancel();
       lane.running--;

@@ -37,13 +37,13 @@ export function isBeingRead({ reads }: Collection, now: number): boolean {
   return reads.lastRead !== undefined && now - reads.lastRead < Math.max(4 * reads.periodMs, 60_000);
 }
 
-/** When to try again after a failure: counted from the attempt's start, so that a timeout is its own wait. */
+/** When to retry after a failure. The backoff counts from the attempt's start, so a timeout is part of it. */
 export function retryTime({ error, failures }: Collection, startedAt: number): number {
   const policy = error && REFUSALS.has(error.reason) ? REFUSAL_BACKOFF : FAULT_BACKOFF;
   return startedAt + backoffMs(failures, policy);
 }
 
-/** Just before the first expected read that the last collection does not already serve. */
+/** The time just before the next expected read that the last result would be too old for. */
 function beforeNextRead(collection: Collection, startedAt: number, now: number): number {
   const leadMs = MARGIN_MS + 1.5 * collection.latencyMs;
   const servedUntil =
@@ -59,7 +59,7 @@ function afterInterval(collection: Collection, startedAt: number, intervalMs: nu
     return roundUp(Math.max(startedAt + intervalMs, retryAt), grid <= intervalMs / 4 ? grid : FINE_GRID_MS);
   }
   const grid = Math.min(alignMs, intervalMs / 2);
-  // A run starts a little after its grid point, which must not cost it a whole step.
+  // A run starts a little after its grid point, and that delay must not push the next run to a later point.
   return roundUp(Math.max(startedAt + intervalMs - grid / 10, retryAt), grid);
 }
 
@@ -74,7 +74,7 @@ function ownPace(collection: Collection, startedAt: number, now: number): number
   return Math.min(slowest, steady, beforeNextRead(collection, startedAt, now));
 }
 
-/** Whatever its interval, a formula is worked out again before the inputs that it used expire. */
+/** Whatever its interval, a formula is evaluated again before the inputs that it used expire. */
 function renewal({ feeds, result }: Collection, startedAt: number): number {
   if (!feeds || !result) return Infinity;
   return roundUp(Math.max(result.expiresAt - MIN_GAP_MS, startedAt + MIN_GAP_MS), FINE_GRID_MS);
@@ -92,7 +92,7 @@ export function dueTime(collection: Collection, now: number): number {
       afterInterval(collection, startedAt, definition.options.intervalMs),
       renewal(collection, startedAt),
     );
-  // Working a formula out costs the sources nothing.
+  // Evaluating a formula sends no request, so it need not wait.
   if (collection.outdated && collection.feeds && collection.windowMs === undefined) return NOW;
   const grid = getGridMs(collection);
   if (retryAt !== undefined) return roundUp(retryAt, FINE_GRID_MS);

@@ -26,8 +26,8 @@ export class Pipeline {
   releaseWorkload: Cancel | undefined;
   /** When it last had a usable answer, or else began to try. */
   goodAt: number;
-  /** Its condition as last told to those who report on it. */
-  announced: string | undefined;
+  /** The condition that was last reported to subscribers. */
+  lastCondition: string | undefined;
   readonly #options: ValueOptions;
   readonly #stages: Stages;
   #input: Result | undefined;
@@ -51,7 +51,7 @@ export class Pipeline {
     if (!result) return NOT_COLLECTED;
     if (result === this.#input) return this.#output;
     const pods = this.#ownPods();
-    // The result stays unread, so that it is taken up once the pods are known.
+    // The result is not consumed, so it is processed once the pods are known.
     if (pods instanceof MetricError) return pods;
     const output = this.#stages.push(result.startedAt, result.reading, pods);
     [this.#input, this.#output] = [result, output];
@@ -88,17 +88,17 @@ export class Pipeline {
   }
 
   /** The value to serve now, or why there is none. */
-  valueFor(options: ValueOptions, now: number): Value | MetricError {
+  getValue(options: ValueOptions, now: number): Value | MetricError {
     const { result, error } = this.collection;
     if (!result) return error ?? NOT_COLLECTED;
     const output = this.update();
     if (output instanceof MetricError) return error ?? output;
-    if (now > result.expiresAt) return this.#staleness(result, now);
+    if (now > result.expiresAt) return this.#staleError(result, now);
     const sample = shapeSample(output, options);
     return sample instanceof MetricError ? sample : { ...result, sample };
   }
 
-  #staleness(result: Result, now: number): MetricError {
+  #staleError(result: Result, now: number): MetricError {
     const { error, feeds } = this.collection;
     const limit = `max-age (${formatDuration(this.#options.maxAgeMs)})`;
     if (error) return new MetricError('Stale', `the last good value is older than ${limit}: ${error.what}`, error.fix);

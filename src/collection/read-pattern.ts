@@ -1,11 +1,11 @@
-const HISTORY = 8;
+const MAX_READS_KEPT = 8;
 const MAX_EXPECTED = 32;
 const MIN_PERIOD_MS = 400;
 // kube-controller-manager's default --horizontal-pod-autoscaler-sync-period.
-const USUAL_PERIOD_MS = 15_000;
+const DEFAULT_PERIOD_MS = 15_000;
 const BURST_MS = 300;
-const ERRATIC_SURPRISE = 5;
-const MAX_SURPRISE = 9;
+const ERRATIC_MISS_SCORE = 5;
+const MAX_MISS_SCORE = 9;
 const MAX_VOTES = 16;
 
 function toleranceFor(periodMs: number): number {
@@ -14,7 +14,7 @@ function toleranceFor(periodMs: number): number {
 
 /** The period at which most metrics are read. One controller reads them all, so it is the best guess for a new one. */
 export class PrevailingPeriod {
-  ms = USUAL_PERIOD_MS;
+  ms = DEFAULT_PERIOD_MS;
   #votes = 0;
 
   observe(periodMs: number): void {
@@ -34,24 +34,24 @@ export class PrevailingPeriod {
  */
 export class ReadPattern {
   readonly #reads: number[] = [];
-  /** In ascending order. */
+  /** The times of the predicted reads, in ascending order. */
   #expected: number[] = [];
-  /** Rises by 2 for each read that nothing had predicted, and falls by 1 for any other, so one lucky hit ends nothing. */
-  #surprise = 0;
-  #periodMs = USUAL_PERIOD_MS;
+  /** Rises by 2 for an unpredicted read and falls by 1 for a predicted one, so one lucky guess does not reset it. */
+  #missScore = 0;
+  #periodMs = DEFAULT_PERIOD_MS;
 
   get lastRead(): number | undefined {
     return this.#reads.at(-1);
   }
 
-  /** The period of the latest read's sender. */
+  /** The period of whoever made the latest read. */
   get periodMs(): number {
     return this.#periodMs;
   }
 
   /** The mean gap between reads when they keep no schedule. */
   get erraticGapMs(): number | undefined {
-    if (this.#surprise < ERRATIC_SURPRISE) return undefined;
+    if (this.#missScore < ERRATIC_MISS_SCORE) return undefined;
     return ((this.lastRead ?? 0) - (this.#reads[0] ?? 0)) / (this.#reads.length - 1);
   }
 
@@ -61,10 +61,10 @@ export class ReadPattern {
   }
 
   /** Records a read, and says whether it had been predicted. */
-  note(now: number, prevailing: PrevailingPeriod): boolean {
+  record(now: number, prevailing: PrevailingPeriod): boolean {
     const tolerance = toleranceFor(this.#periodMs);
     const predicted = this.#expected.some((at) => Math.abs(at - now) <= tolerance);
-    this.#surprise = Math.min(Math.max(this.#surprise + (predicted ? -1 : 2), 0), MAX_SURPRISE);
+    this.#missScore = Math.min(Math.max(this.#missScore + (predicted ? -1 : 2), 0), MAX_MISS_SCORE);
     const own = this.#confirmedPeriod(now);
     if (own !== undefined) prevailing.observe(own);
     const periods = this.#likelyPeriods(now, own, prevailing.ms);
@@ -73,14 +73,14 @@ export class ReadPattern {
       .sort((a, b) => a - b)
       .slice(0, MAX_EXPECTED);
     this.#reads.push(now);
-    if (this.#reads.length > HISTORY) this.#reads.shift();
+    if (this.#reads.length > MAX_READS_KEPT) this.#reads.shift();
     return predicted;
   }
 
   #likelyPeriods(now: number, own: number | undefined, prevailingMs: number): number[] {
     const fitsPrevailing = this.#readNear(now - prevailingMs, toleranceFor(prevailingMs)) !== undefined;
     if (own !== undefined) {
-      // Readers that happen to be evenly spaced look like one with a short period, which the last of them is not.
+      // Several evenly spaced readers look like one with a short period, so the usual period is expected as well.
       return fitsPrevailing && Math.abs(prevailingMs - own) > toleranceFor(prevailingMs) ? [own, prevailingMs] : [own];
     }
     const gap = now - (this.lastRead ?? now);
@@ -92,7 +92,7 @@ export class ReadPattern {
     return this.#reads.findLast((at) => Math.abs(at - time) <= tolerance);
   }
 
-  /** The shortest gap that has now occurred twice in a row; of its two lengths, the earlier is the safer to aim for. */
+  /** The shortest gap that has occurred twice in a row. The smaller measurement is used, since early beats late. */
   #confirmedPeriod(now: number): number | undefined {
     for (let index = this.#reads.length - 1; index > 0; index--) {
       const previous = this.#reads[index] ?? now;
@@ -103,7 +103,7 @@ export class ReadPattern {
     return undefined;
   }
 
-  /** The reads that followed no other by this period. One may be a stray; more mean that it is a coincidence. */
+  /** Counts the reads that this period does not explain. One may be a stray, but more rule the period out. */
   #exceptionsTo(periodMs: number): number {
     const tolerance = toleranceFor(periodMs);
     const earliest = (this.#reads[0] ?? 0) + periodMs;

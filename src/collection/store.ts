@@ -19,11 +19,11 @@ export interface StoreOptions extends Omit<DispatcherOptions, 'onSettled'> {
   keepsWarm(): boolean;
 }
 
-/** A read that finds a value older than this has not been foreseen, and another may follow it. */
-const SURPRISE_AGE_MS = 2000;
+/** An unpredicted read that finds a value older than this starts a refresh, since another read may follow. */
+const UNEXPECTED_READ_AGE_MS = 2000;
 export const FIRST_WAIT_MS = 1000;
 
-/** The collections that Definitions need: shares them, and times them to land just before they are read. */
+/** Holds the collections that Definitions need, and schedules each to finish just before it is read. */
 export class Store {
   readonly #options: StoreOptions;
   readonly #collections = new Map<string, Collection>();
@@ -139,11 +139,15 @@ export class Store {
   }
 
   /** Tells the pacing that the collection has been asked for. */
-  noteRead(collection: Collection, now: number): void {
+  recordRead(collection: Collection, now: number): void {
     if (collection.reads.isInBurst(now)) return;
-    for (const input of collection.inputs) this.noteRead(input, now);
-    const predicted = collection.reads.note(now, this.#prevailing);
-    if (!predicted && collection.busySince === undefined && now - (collection.lastStartedAt ?? now) > SURPRISE_AGE_MS)
+    for (const input of collection.inputs) this.recordRead(input, now);
+    const predicted = collection.reads.record(now, this.#prevailing);
+    if (
+      !predicted &&
+      collection.busySince === undefined &&
+      now - (collection.lastStartedAt ?? now) > UNEXPECTED_READ_AGE_MS
+    )
       collection.outdated = true;
     this.#wake(collection);
   }
@@ -162,8 +166,8 @@ export class Store {
     this.#schedule(collection);
   }
 
-  /** For when `keepsWarm` may have changed. */
-  reconsider(): void {
+  /** Call this when `keepsWarm` may have changed, to resume the paused collections. */
+  resync(): void {
     if (this.#options.keepsWarm()) for (const collection of this.#collections.values()) this.#wake(collection);
   }
 
@@ -212,7 +216,7 @@ export class Store {
       this.#endFirstWait(collection);
       return false;
     }
-    // Pods or inputs that are still on their way are no failure, and their arrival calls for a refresh.
+    // Waiting for pods or inputs is not a failure. Their arrival triggers a refresh.
     const awaited = collection.inputPipelines.filter((input) => input.isPending);
     for (const input of awaited) this.#wake(input.collection);
     return awaited.length === 0 && !collection.workload?.isLoading;

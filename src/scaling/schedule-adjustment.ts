@@ -69,7 +69,7 @@ export class Adjuster {
         `${describeSchedule(binding)} adjusted replicas ${from} -> ${to}`,
       );
     } catch (error) {
-      // Somebody else wrote first, and the next round sees what.
+      // Somebody else changed the scale first. The next round looks at it again.
       if (hasCode(error, 409)) return;
       this.#pausedUntil.set(autoscaler, clock.monotonic() + PAUSE_AFTER_FAILURE_MS);
       const cause = hasCode(error, 403)

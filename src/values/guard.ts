@@ -26,7 +26,7 @@ export function validateValue(value: number): MetricError | undefined {
   return new MetricError('InvalidValue', 'the value is NaN', `${fix}; ${whenIdle}`);
 }
 
-/** To the nearest thousandth, except that a positive value stays positive. Throws what `validateValue` gives. */
+/** Rounds to the nearest thousandth, except that a positive value stays positive. Throws what `validateValue` gives. */
 export function toMilli(value: number): bigint {
   const refusal = validateValue(value);
   if (refusal) throw refusal;
@@ -37,7 +37,7 @@ export function toMilli(value: number): bigint {
 }
 
 /**
- * The most that each of an answer's items may be, in thousandths. The controller sums External items before it takes
+ * The maximum for each item of an answer, in thousandths. The controller sums External items before it takes
  * their ratio, and averages those of pods.
  */
 export function ceilingFor(readers: readonly Reader[], items: number, summed: boolean): bigint {

@@ -2,7 +2,7 @@ import type { ValueOptions } from './options.ts';
 
 export type ShapeOptions = Pick<ValueOptions, 'multiplier' | 'min' | 'max' | 'activation'>;
 
-/** The multiplier, then the bounds, then the activation. No bound turns NaN or an infinity into a number. */
+/** Applies the multiplier, then the bounds, then the activation. No bound turns NaN or an infinity into a number. */
 export function shapeValue(raw: number, { multiplier, min, max, activation }: ShapeOptions): number {
   if (!Number.isFinite(raw)) return raw;
   // A product that overflows is still a large value, and not a broken one.

@@ -59,13 +59,13 @@ export function scriptedStore({ batching = false, backend = {} } = {}) {
     if (!definition) throw problem;
     const pipeline = store.acquire(definition, undefined, subject);
     const { collection } = pipeline;
-    const peek = (): any => pipeline.valueFor(definition.options, clock.monotonic());
+    const peek = (): any => pipeline.getValue(definition.options, clock.monotonic());
     return {
       collection,
       peek,
       /** Reads as a request would, and gives the age of the value in milliseconds. */
       read() {
-        store.noteRead(collection, clock.monotonic());
+        store.recordRead(collection, clock.monotonic());
         return clock.monotonic() - peek().measuredAt;
       },
       release: () => store.release(pipeline, namespace),

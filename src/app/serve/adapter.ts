@@ -75,7 +75,7 @@ export async function startAdapter(options: AdapterOptions, running: AsyncDispos
     onFallback: () => telemetry.fellBack(),
   });
   running.defer(() => engine.stop());
-  running.defer(leadership.subscribe(() => engine.store.reconsider()));
+  running.defer(leadership.subscribe(() => engine.store.resync()));
 
   const { values, sync } = engine;
   const events = options.writeEvents

@@ -14,7 +14,7 @@ import { renderText } from './chart.ts';
 import { type Candidate, compare } from './comparison.ts';
 import type { LoadHistory } from './history.ts';
 import { renderPage } from './page.ts';
-import { aboutMetric, byMetric, metricKeys, type Scenario } from './scenario.ts';
+import { byMetric, forMetric, metricKeys, type Scenario } from './scenario.ts';
 import { loadHistory, SOURCE_FLAGS } from './sources.ts';
 import { toSummary } from './summary.ts';
 import { parseVariant } from './variants.ts';
@@ -25,7 +25,7 @@ const MAX_VARIANTS = 16;
 function toCandidate(scenario: Scenario): Candidate {
   const { metrics } = scenario.spec;
   const options = metricKeys(metrics).map((key, index) =>
-    aboutMetric(key, () => optionsOf(scenario.common[index] ?? {}, metrics[index])),
+    forMetric(key, () => optionsOf(scenario.common[index] ?? {}, metrics[index])),
   );
   return { ...scenario, options };
 }
@@ -44,7 +44,7 @@ function readRequests(flags: Flags, { hpa, podSpec }: Workload): (index: number)
     const [metric, text] = [hpa.spec.metrics[index], given.get(index)];
     const fromTemplate = (): bigint | undefined =>
       metric && podSpec && sumRequests(podSpec, metricName(metric), metric.containerResource?.container);
-    const milli = text === undefined ? aboutMetric(keys[index] ?? '', fromTemplate) : parseMilli(text);
+    const milli = text === undefined ? forMetric(keys[index] ?? '', fromTemplate) : parseMilli(text);
     if (milli !== undefined && milli > 0n) return milli;
     const fix = `give --request ${keys[index]}=QUANTITY, or add the ${hpa.spec.scaleTargetRef.kind} to -f`;
     throw new UsageError(`a Utilization target needs what each pod requests; ${fix}`);
@@ -85,7 +85,7 @@ export const command: Command = {
     const keys = metricKeys(spec.metrics);
     const metrics = spec.metrics.map((metric, index) => {
       const key = keys[index] ?? '';
-      return { key, ...aboutMetric(key, () => setupOf(metric, workload)) };
+      return { key, ...forMetric(key, () => setupOf(metric, workload)) };
     });
     const [common, startupMs] = [metrics.map((metric) => metric.common), flags.duration('startup') ?? 0];
     const base = toCandidate({ name: 'current', spec, common, startupMs, legacy: false });

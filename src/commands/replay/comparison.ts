@@ -36,7 +36,7 @@ export interface Outcome {
   name: string;
   run: Run;
   score: Score;
-  /** 1 at each pass after which it is under-provisioned. */
+  /** Holds 1 for each pass after which the workload is under-provisioned, and 0 for the others. */
   shortages: Uint8Array;
 }
 
@@ -52,7 +52,7 @@ export interface Comparison {
 
 type Measured = Yardstick & { options: ValueOptions };
 
-function measuredBy({ spec, options }: Candidate, { history, getRequest }: ComparisonInput): Measured[] {
+function listMeasured({ spec, options }: Candidate, { history, getRequest }: ComparisonInput): Measured[] {
   return spec.metrics.flatMap((metric, index) => {
     const [series, own] = [history.series.get(index), options[index]];
     if (!series || !own) return [];
@@ -107,14 +107,14 @@ function listAssumptions(input: ComparisonInput, initialReplicas: number): strin
 export function compare(input: ComparisonInput): Comparison {
   const { title, base, variants, history, settings } = input;
   const { stepMs } = history.timeline;
-  const demand = demandOf(measuredBy(base, input).map(toYardstick));
+  const demand = demandOf(listMeasured(base, input).map(toYardstick));
   const firstNeed = demand.needed.find((needed) => !Number.isNaN(needed)) ?? 1;
   const initialReplicas =
     input.initialReplicas ?? Math.min(Math.max(firstNeed, base.spec.minReplicas), base.spec.maxReplicas);
   const outcomes = [base, ...variants].map((candidate): Outcome => {
     const { name, spec, startupMs, legacy } = candidate;
-    const metrics = measuredBy(candidate, input).map((metric) => ({ ...metric, serve: serveWith(metric.options) }));
-    // A variant that may not be at zero would be switched off by starting there.
+    const metrics = listMeasured(candidate, input).map((metric) => ({ ...metric, serve: serveWith(metric.options) }));
+    // The controller ignores a workload at zero unless minReplicas is 0, so such a variant starts at its minimum.
     const start = initialReplicas || spec.minReplicas;
     const run = simulate({ spec, metrics, stepMs, initialReplicas: start, startupMs, legacy, settings });
     return { name, run, score: scoreOf(run, demand, stepMs), shortages: findShortages(run, demand) };

@@ -2,22 +2,22 @@ import { formatDuration } from '../../support/duration.ts';
 
 /** The passes of the controller. */
 export interface Timeline {
-  /** Epoch milliseconds of the first. */
+  /** The time of the first pass, in epoch milliseconds. */
   startMs: number;
   stepMs: number;
   steps: number;
 }
 
 export interface Series {
-  /** In words: 'column "orders" of load.csv', or the query. */
+  /** Where the values came from: 'column "orders" of load.csv', or the query. */
   source: string;
-  /** One for each pass, with NaN where there is no data. */
+  /** One value for each pass, with NaN where there is no data. */
   values: Float64Array;
 }
 
 export interface LoadHistory {
   timeline: Timeline;
-  /** By the index in `spec.metrics`. A metric may have none. */
+  /** The key is the metric's index in `spec.metrics`. A metric may have none. */
   series: Map<number, Series>;
   notes: string[];
 }

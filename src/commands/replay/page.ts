@@ -53,7 +53,7 @@ function replicaFigure({ name, run, shortages }: Outcome, comparison: Comparison
     { values: demand.needed, style: 'needed', filled: true },
     { values: run.replicas, style: 'replicas', filled: false },
   ];
-  // Five or more keeps the grid on whole replicas.
+  // A scale of at least five keeps the grid lines on whole replicas.
   const plot = { timeline, layers, top: Math.max(replicaScale(comparison), 5), label: String, marks: shortages };
   return `<h3>${escapeHtml(name)}</h3><div class="wide">${renderSvg(plot, `Replicas of ${escapeHtml(name)}`)}</div>`;
 }

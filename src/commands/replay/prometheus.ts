@@ -19,7 +19,7 @@ import { getOrCreate } from '../../support/records.ts';
 import { listNumbers } from '../../values/sample.ts';
 import type { Setup } from './adapter.ts';
 import { type LoadHistory, type Series, type Timeline } from './history.ts';
-import { aboutMetric, blame } from './scenario.ts';
+import { forMetric, rethrowForMetric } from './scenario.ts';
 
 export interface PrometheusSource {
   /** `query` is the one that `--query` gives. */
@@ -111,7 +111,7 @@ export async function historyFromPrometheus(source: PrometheusSource, io: Io): P
   const services: CollectorServices = { http, egress, clock, logger: silentLogger, kube: undefined };
   const [collector, backend] = [createPrometheusCollector(services), await defaultPrometheus(flags)];
   const queries = metrics.flatMap((metric, index) => {
-    const plan = aboutMetric(metric.key, () => planFor(metric, backend, collector as Collector));
+    const plan = forMetric(metric.key, () => planFor(metric, backend, collector as Collector));
     return plan ? [{ ...(plan as Plan<QueryRequest>), key: metric.key, index }] : [];
   });
   if (queries.length === 0) {
@@ -130,7 +130,10 @@ export async function historyFromPrometheus(source: PrometheusSource, io: Io): P
   const series = new Map<number, Series>();
   try {
     for (const query of queries) {
-      series.set(query.index, await fetchSeries(query, fetching).catch((error: unknown) => blame(query.key, error)));
+      series.set(
+        query.index,
+        await fetchSeries(query, fetching).catch((error: unknown) => rethrowForMetric(query.key, error)),
+      );
     }
   } finally {
     progress.finish();

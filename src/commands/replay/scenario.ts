@@ -19,8 +19,8 @@ export interface Scenario {
 
 const MAX_REPLICAS = 1_000_000;
 
-/** A copy with its types put right. Throws for a spec that the controller could not run. */
-export function checkedSpec(written: unknown): HpaSpec {
+/** Returns a copy with its types coerced. Throws for a spec that the controller could not run. */
+export function validateSpec(written: unknown): HpaSpec {
   const spec = new Validator().validate<HpaSpec>(HPA_SPEC_SCHEMA, written, { owner: "the autoscaler's spec" });
   if (spec.minReplicas > spec.maxReplicas) throw new Error('minReplicas is above maxReplicas; change one of them');
   if (spec.maxReplicas > MAX_REPLICAS) throw new Error(`maxReplicas is over ${MAX_REPLICAS}; lower it`);
@@ -59,14 +59,14 @@ export function byMetric(flag: string, texts: readonly string[], keys: readonly 
 }
 
 /** Throws the error again, naming the metric that it is about. */
-export function blame(key: string, error: unknown): never {
+export function rethrowForMetric(key: string, error: unknown): never {
   throw error instanceof UsageError ? error : new Error(`metric ${key}: ${errorMessage(error)}`);
 }
 
-export function aboutMetric<T>(key: string, work: () => T): T {
+export function forMetric<T>(key: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    return blame(key, error);
+    return rethrowForMetric(key, error);
   }
 }

@@ -63,7 +63,7 @@ function timeFlag(flags: Flags, name: string): number | undefined {
 
 function readRange(flags: Flags, stepMs: number, now: number): Timeline {
   if (flags.has('from') && flags.has('since')) throw new UsageError('--from and --since both set the start; give one');
-  // On a multiple of the step, so that a caching query frontend does not move the points.
+  // The end is a multiple of the step, so that a caching query frontend does not move the points.
   const end = timeFlag(flags, 'to') ?? now - (now % stepMs);
   const start = timeFlag(flags, 'from') ?? end - readSince(flags.text('since') ?? '');
   if (start >= end) throw new UsageError('--from is not before --to, which is now by default; check both');

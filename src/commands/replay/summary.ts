@@ -72,7 +72,7 @@ export function highest(values: ArrayLike<number>): number {
   return Math.max(peaks(values, 1)[0] || 0, 0);
 }
 
-/** One scale for every plot of replicas. Far above what any scenario reached, a need is cut off. */
+/** One scale for every plot of replicas. A need far above every scenario's size is cut off. */
 export function replicaScale({ outcomes, demand }: Comparison): number {
   const reached = Math.max(1, ...outcomes.map(({ score }) => score.peakReplicas));
   return Math.min(Math.max(reached, highest(demand.needed)), 2 * reached);

@@ -7,7 +7,7 @@ import { foldKey, kebabCase } from '../../support/letter-case.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { isRecord } from '../../support/records.ts';
 import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
-import { checkedSpec, indexOfKey, metricKeys, type Scenario } from './scenario.ts';
+import { indexOfKey, metricKeys, type Scenario, validateSpec } from './scenario.ts';
 
 /** What `--set` can change about one metric. */
 const METRIC_SETTINGS = ['target', 'smoothing', 'multiplier', 'min', 'max', 'activation', 'perReplica', 'onEmpty'];
@@ -85,7 +85,7 @@ export function parseVariant(base: Scenario, settings: string): Scenario {
   const changed = settings
     .split(/,(?=\s*[^\s,={}]+\s*=)/)
     .reduce((scenario, setting) => applySetting(scenario, base, setting), base);
-  const spec = checkedSpec(toV2(changed).spec);
+  const spec = validateSpec(toV2(changed).spec);
   if (metricKeys(spec.metrics).join() !== metricKeys(base.spec.metrics).join()) {
     throw new Error('a variant must keep the same metrics; replay another file instead');
   }

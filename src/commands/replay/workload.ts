@@ -11,14 +11,14 @@ import { didYouMean } from '../../support/nearest.ts';
 import { isRecord } from '../../support/records.ts';
 import { autoscalerName, getAutoscaler } from '../autoscalers.ts';
 import { type Manifest, readManifests } from '../input/manifests.ts';
-import { checkedSpec } from './scenario.ts';
+import { validateSpec } from './scenario.ts';
 
 /** An autoscaler, and the objects beside it that a replay draws on. */
 export interface Workload {
   hpa: Hpa;
   namespace: string;
   definitions: RawMetricDefinition[];
-  /** Of the scale target's template, where it could be read. */
+  /** The pod spec of the scale target's template, if it could be read. */
   podSpec: PodSpec | undefined;
   notes: string[];
 }
@@ -39,11 +39,11 @@ function chooseAutoscaler(manifests: readonly Manifest[], name: string | undefin
   throw new Error(`the files hold no autoscaler "${name}"; ${didYouMean(name, names)}`);
 }
 
-function checked(manifest: Manifest): Hpa {
+function validateHpa(manifest: Manifest): Hpa {
   const hpa = toV2(manifest.object);
   try {
     if (!hpa.metadata.name) throw new Error('the autoscaler has no name; set metadata.name');
-    return { ...hpa, spec: checkedSpec(hpa.spec) };
+    return { ...hpa, spec: validateSpec(hpa.spec) };
   } catch (error) {
     throw new Error(`${manifest.file}:${manifest.findLine()}: ${errorMessage(error)}`);
   }
@@ -55,7 +55,7 @@ async function fromFiles(flags: Flags, name: string | undefined, io: Io): Promis
   if (problem) throw new Error(`${problem.file}:${problem.line}: ${problem.what}; ${problem.fix}`);
   const within = (namespace: string | undefined): Manifest[] =>
     manifests.filter((manifest) => !namespace || (readMetadata(manifest).namespace ?? namespace) === namespace);
-  const hpa = checked(chooseAutoscaler(within(namespaceFlag(flags)), name));
+  const hpa = validateHpa(chooseAutoscaler(within(namespaceFlag(flags)), name));
   const namespace = hpa.metadata.namespace ?? namespaceFlag(flags);
   const { kind, name: targetName } = hpa.spec.scaleTargetRef;
   const beside = within(namespace).filter((manifest) => typeof readMetadata(manifest).name === 'string');
@@ -87,7 +87,7 @@ async function fromCluster(flags: Flags, name: string, io: Io): Promise<Workload
   const target = mapping && (await optional<Templated>(resourcePath(mapping, namespace, targetName)));
   const definitions = await optional<{ items: RawMetricDefinition[] }>(resourcePath(METRIC_DEFINITIONS, namespace));
   return {
-    hpa: { ...hpa, spec: checkedSpec(hpa.spec) },
+    hpa: { ...hpa, spec: validateSpec(hpa.spec) },
     namespace,
     definitions: definitions?.items ?? [],
     podSpec: target?.spec?.template?.spec,

@@ -111,7 +111,7 @@ t.test('a replica that is not the leader collects only while it is asked', async
   hasFields(t, metric.peek(), { reason: 'NotReady' }, 'and the old value is gone');
 
   world.state.warm = true;
-  world.store.reconsider();
+  world.store.resync();
   await world.clock.advance(100);
   hasFields(t, metric.peek(), { sample: { value: 1 } });
 });

@@ -36,7 +36,7 @@ export function readValueColumn(sheet: Sheet, column: number, mark: DecimalMark 
     throw refuse(sheet, overlong, sheet.header.length, 'is in no column; quote numbers that hold the separator');
   }
   const cells = readCells(sheet, column);
-  // A file that commas separate is not from a place that groups thousands with points.
+  // A comma-separated file comes from a locale with a decimal point, so its points never group thousands.
   const pointOnly = sheet.delimiter === ',' && !cells.some((cell) => cell.includes(','));
   const { values, ambiguousRow } = readValues(cells, mark || pointOnly ? [mark ?? 'point'] : DECIMAL_MARKS);
   if (ambiguousRow !== undefined) {

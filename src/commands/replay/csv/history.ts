@@ -17,7 +17,7 @@ export interface CsvOptions {
 
 export const MAX_CSV_BYTES = 64 * 1024 * 1024;
 
-/** Rows further apart than this many times the usual are worth a note. */
+/** A gap between rows of more than this many times the usual gap gets a note in the report. */
 const NOTABLE_GAP = 10;
 
 /** Drops case, punctuation and a unit in brackets. */

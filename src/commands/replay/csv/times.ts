@@ -55,7 +55,7 @@ function parseDate(text: string, order: DateOrder): number {
   return words.length === 3 && month > 0 ? midnight(year, month, Number(day)) : Number.NaN;
 }
 
-/** Unix seconds, or the milliseconds, microseconds or nanoseconds that so large a number must be. */
+/** Reads Unix time. The size of the number says whether it is in seconds or in a smaller unit. */
 function fromUnix(count: number): number {
   let ms = count * 1000;
   while (ms >= 1e14) ms /= 1000;
@@ -78,14 +78,14 @@ export function looksLikeTime(text: string): boolean {
   return DATE_ORDERS.some((order) => !Number.isNaN(parseTime(text, order)));
 }
 
-/** A spreadsheet's day numbers of this century, which as seconds would be less than a second apart. */
+/** Recognises a spreadsheet's day numbers of this century. Read as seconds, the rows would be too close together. */
 function areSpreadsheetDays(cells: readonly string[]): boolean {
   if (!cells.every((cell) => /^[3-6]\d{4}(?:[.,]\d+)?$/.test(cell))) return false;
   const [first = 0, second = 0] = cells.slice(0, 2).map((cell) => Number(cell.replace(',', '.')));
   return Math.abs(second - first) < 1;
 }
 
-/** Every way to read a whole column: one, several that differ, or one with NaN where it fails. */
+/** Lists the different ways to read a whole column. If none works, it gives one with NaN in the failing rows. */
 export function listInterpretations(cells: readonly string[], order: DateOrder | undefined): number[][] {
   if (areSpreadsheetDays(cells)) {
     const days = cells.map((cell) => Number(cell.replace(',', '.')));

@@ -28,7 +28,7 @@ export interface ValueReading {
   ambiguousRow?: number;
 }
 
-/** Reads a column by the decimal mark that suits the most of its cells; of equals, by the first. */
+/** Reads a column with the decimal mark that fits the most cells. In a tie, the first mark wins. */
 export function readValues(cells: readonly string[], marks: readonly DecimalMark[]): ValueReading {
   const readings = marks.map((mark) => cells.map((cell) => parseValue(cell, mark)));
   const failures = readings.map((values) => values.filter((value) => value === undefined).length);
