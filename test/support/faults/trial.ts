@@ -95,6 +95,8 @@ export class Trial {
     this.cleanup.defer(() => proxy.close());
     const adapter = await startAdapter(plane, {
       entry: preload ? [`--import=${preload}`, entry] : entry,
+      // Measuring coverage would add to the memory that the scenarios judge.
+      env: { NODE_V8_COVERAGE: undefined },
       kubeconfig: proxy.kubeconfig,
       register,
       args: [`--prometheus-server=${prometheus.url}`, '--allow-egress=127.0.0.0/8', ...args],
