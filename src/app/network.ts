@@ -11,13 +11,13 @@ import { createHttpClient } from '../net/client.ts';
 import { createEgress, type EgressOptions, type GuardedServer } from '../net/egress.ts';
 import { type Cidr, parseCidr } from '../net/egress-policy.ts';
 import type { Egress, HttpClient } from '../net/http.ts';
-import { proxyChooser } from '../net/proxy.ts';
 import { reportBackends, type StatusServices } from '../reporting/backend-status.ts';
 import type { Clock } from '../support/clock.ts';
 import type { Environment } from '../support/environment.ts';
 import { errorMessage } from '../support/errors.ts';
 import { type Flag, type Flags, UsageError, usage } from '../support/flags.ts';
 import type { Logger } from '../support/logger.ts';
+import { proxyChooser } from '../support/proxy.ts';
 import type { Serving } from './feature.ts';
 
 export const networkFlags: readonly Flag[] = [

@@ -44,7 +44,13 @@ export interface Connection extends Disposable {
 
 /** Connects as kubectl would. Disposing of it closes the connection, and so does an interruption. */
 export async function connectCluster(flags: Flags, { env, clock, signal }: Io): Promise<Connection> {
-  const kube = await connect({ kubeconfig: flags.text('kubeconfig'), context: flags.text('context'), env, clock });
+  const kube = await connect({
+    kubeconfig: flags.text('kubeconfig'),
+    context: flags.text('context'),
+    env,
+    clock,
+    useProxyEnvironment: true,
+  });
   const close = (): void => kube.close();
   signal.addEventListener('abort', close, { once: true });
   return { kube, mapper: createRestMapper({ client: kube, clock }), [Symbol.dispose]: close };

@@ -2,21 +2,25 @@ import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { delimiter, join } from 'node:path';
 import type { Clock } from '../support/clock.ts';
+import type { Environment } from '../support/environment.ts';
+import { bypassesProxy, readProxy } from '../support/proxy.ts';
 import type { KubeClient } from './client.ts';
 import { Connections } from './connections.ts';
 import { credentialSource } from './credentials.ts';
 import { HttpKubeClient } from './http-client.ts';
-import { type ClusterAccess, readKubeconfigs } from './kubeconfig.ts';
+import { type ClusterAccess, readKubeconfigs, tokenFileProvider } from './kubeconfig.ts';
 
 export const SERVICE_ACCOUNT_DIRECTORY = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface ConnectOptions {
   kubeconfig?: string;
   context?: string;
-  env: Readonly<Record<string, string | undefined>>;
+  env: Environment;
   clock: Clock;
   /** Where the pod's token is mounted. */
   serviceAccountDirectory?: string;
+  /** Follows HTTPS_PROXY and NO_PROXY in `env`, as kubectl does. A kubeconfig's `proxy-url` applies either way. */
+  useProxyEnvironment?: boolean;
 }
 
 function kubeconfigFiles({ kubeconfig, env }: ConnectOptions): string[] {
@@ -27,12 +31,13 @@ function kubeconfigFiles({ kubeconfig, env }: ConnectOptions): string[] {
 }
 
 /** The API server's address as a pod is told it. Undefined outside a pod. */
-export function inClusterServer(env: ConnectOptions['env']): string | undefined {
+export function inClusterServer(env: Environment): string | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
   return host ? `https://${isIPv6(host) ? `[${host}]` : host}:${port}` : undefined;
 }
 
-function inCluster({ env, serviceAccountDirectory = SERVICE_ACCOUNT_DIRECTORY }: ConnectOptions): ClusterAccess {
+/** The entries that KubeConfig's `loadFromCluster` makes, which can read only the process's own environment. */
+function inClusterAccess({ env, serviceAccountDirectory = SERVICE_ACCOUNT_DIRECTORY }: ConnectOptions): ClusterAccess {
   const server = inClusterServer(env);
   if (!server) {
     const tried = env.KUBECONFIG
@@ -45,10 +50,22 @@ function inCluster({ env, serviceAccountDirectory = SERVICE_ACCOUNT_DIRECTORY }:
     throw new Error(`the pod has no token at ${file('token')}; set automountServiceAccountToken: true`);
   }
   return {
-    cluster: { server, 'certificate-authority': file('ca.crt') },
-    user: { tokenFile: file('token') },
+    cluster: { name: 'in-cluster', server, caFile: file('ca.crt'), skipTLSVerify: false },
+    user: { name: 'in-cluster', authProvider: tokenFileProvider(file('token')) },
     namespace: existsSync(file('namespace')) ? readFileSync(file('namespace'), 'utf8').trim() : 'default',
   };
+}
+
+function parseServer(address: string): URL {
+  const server = URL.parse(address.includes('://') ? address : `https://${address}`);
+  if (server && /^https?:$/.test(server.protocol)) return server;
+  throw new Error("the kubeconfig's cluster has no usable server; write it like https://host:6443");
+}
+
+function proxyFromEnvironment(server: URL, { env, useProxyEnvironment }: ConnectOptions): string | undefined {
+  if (!useProxyEnvironment || server.protocol !== 'https:' || bypassesProxy(env, server)) return undefined;
+  // Go lets a SOCKS proxy resolve the server's name, which KubeConfig does only for socks5h.
+  return readProxy(env, 'HTTPS_PROXY', ['http', 'https', 'socks5', 'socks5h'])?.href.replace(/^socks5:/, 'socks5h:');
 }
 
 /**
@@ -60,13 +77,10 @@ export async function connect(options: ConnectOptions): Promise<KubeClient> {
   if (files.length === 0 && options.context) {
     throw new Error(`there is no kubeconfig to hold the context "${options.context}"; pass --kubeconfig`);
   }
-  const access = files.length > 0 ? await readKubeconfigs(files, options.context) : inCluster(options);
-  const address = String(access.cluster.server ?? '').trim();
-  const server = URL.parse(address.includes('://') ? address : `https://${address}`);
-  if (!server || !/^https?:$/.test(server.protocol)) {
-    throw new Error("the kubeconfig's cluster has no usable server; write it like https://host:6443");
-  }
-  const source = credentialSource({ ...access, cluster: { ...access.cluster, server: server.href } });
+  const access = files.length > 0 ? await readKubeconfigs(files, options.context) : inClusterAccess(options);
+  const server = parseServer(access.cluster.server.trim());
+  const proxyUrl = access.cluster.proxyUrl || proxyFromEnvironment(server, options);
+  const source = credentialSource({ ...access, cluster: { ...access.cluster, server: server.href, proxyUrl } });
   const connections = new Connections(server, source, options.clock);
   return new HttpKubeClient(server, access.namespace, connections, options.clock);
 }

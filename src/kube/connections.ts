@@ -45,7 +45,11 @@ export class Connections {
     return this.#route;
   }
 
-  /** The server answered 401. */
+  get usesProxy(): boolean {
+    return this.#lastGood !== undefined && this.#lastGood.agent !== this.#pool?.agent;
+  }
+
+  /** Records that the server answered 401, so that the credentials are loaded again soon. */
   refused(): void {
     this.#refused = true;
   }

@@ -110,7 +110,7 @@ export class HttpKubeClient implements KubeClient {
     };
     const cancel = (): void => end('Cancelled', 'the request was cancelled');
     const stopTimer = this.#clock.after(timeoutMs, () => {
-      end('Timeout', `the API server at ${this.server.host} did not answer within ${formatDuration(timeoutMs)}`);
+      end('Timeout', `${this.#describeServer()} did not answer within ${formatDuration(timeoutMs)}`);
       this.#connections.dropIdle();
       this.#cutStreamsSilentFor(timeoutMs);
     });
@@ -122,12 +122,16 @@ export class HttpKubeClient implements KubeClient {
     } catch (error) {
       if (error instanceof KubeError) throw error;
       const cause = errorMessage(error) || (error as NodeJS.ErrnoException).code;
-      throw new KubeError(0, 'Unreachable', `cannot reach the API server at ${this.server.host}: ${cause}`);
+      throw new KubeError(0, 'Unreachable', `cannot reach ${this.#describeServer()}: ${cause}`);
     } finally {
       stopTimer();
       signal?.removeEventListener('abort', cancel);
       this.#inFlight.delete(cancel);
     }
+  }
+
+  #describeServer(): string {
+    return `the API server at ${this.server.host}${this.#connections.usesProxy ? ' (through a proxy)' : ''}`;
   }
 
   /** A quiet watch cannot tell that its connection has died, but a request that got no answer suggests it. */

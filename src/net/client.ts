@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import pLimit from 'p-limit';
 import type { Clock } from '../support/clock.ts';
+import type { Environment } from '../support/environment.ts';
 import { asMetricError, MetricError } from '../support/errors.ts';
 import { untilAborted } from '../support/time-limit.ts';
 import { Authenticator } from './auth.ts';
@@ -11,7 +12,6 @@ import { abortError } from './failures.ts';
 import { checkedHeaders } from './headers.ts';
 import type { HttpClient, HttpRequest, HttpResponse } from './http.ts';
 import { JSON_SLICE, MAX_JSON_VALUES, parseInSlices } from './json-slices.ts';
-import type { Variables } from './proxy.ts';
 import { type AwsIdentity, podAwsIdentity } from './sigv4.ts';
 import { listTargets, podRedirectTarget, redirectTarget, type Target } from './targets.ts';
 import { Tokens } from './tokens.ts';
@@ -23,7 +23,7 @@ export interface HttpClientOptions {
   clock: Clock;
   egress: EgressGuard;
   /** For the proxy variables and GCE_METADATA_HOST. */
-  env?: Variables;
+  env?: Environment;
   maxBytes?: number;
   awsIdentity?: AwsIdentity;
 }

@@ -4,14 +4,15 @@ import { isIP } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import { checkServerIdentity } from 'node:tls';
 import type { Clock } from '../support/clock.ts';
+import type { Environment } from '../support/environment.ts';
 import { invalidConfiguration, MetricError } from '../support/errors.ts';
+import { proxyChooser } from '../support/proxy.ts';
 import { untilAborted } from '../support/time-limit.ts';
 import { bareHost, getPort } from './address.ts';
 import type { Backend } from './backend.ts';
 import type { EgressGuard } from './egress.ts';
 import { abortError, socketError } from './failures.ts';
 import { Pools } from './pools.ts';
-import { proxyChooser, type Variables } from './proxy.ts';
 
 /** One request to one address. */
 export interface Exchange {
@@ -42,7 +43,7 @@ export class Transport {
   readonly #pools: Pools;
   readonly #proxyFor: (url: URL) => URL | undefined;
 
-  constructor(clock: Clock, egress: EgressGuard, env: Variables) {
+  constructor(clock: Clock, egress: EgressGuard, env: Environment) {
     this.#clock = clock;
     this.#egress = egress;
     this.#pools = new Pools(clock);

@@ -1,6 +1,6 @@
 import type { Feature } from '../../app/feature.ts';
 import { SERVICE_ACCOUNT_DIRECTORY } from '../../kube/connect.ts';
-import { readKubeconfigs } from '../../kube/kubeconfig.ts';
+import { getTokenFile, readKubeconfigs } from '../../kube/kubeconfig.ts';
 import type { Backend, Material, PrometheusOptions } from '../../net/backend.ts';
 import { checkedHeaders } from '../../net/headers.ts';
 import { type BackendFields, makeBackend, parseUrl } from '../../net/make-backend.ts';
@@ -79,14 +79,14 @@ async function kubeconfigLogin(file: string): Promise<Login> {
     throw new UsageError(`--prometheus-auth-config: ${errorMessage(error)}`);
   });
   const { username, password } = user;
-  const token = fileOr(user.tokenFile) ?? user.token;
-  const ca = fileOr(cluster['certificate-authority'], cluster['certificate-authority-data']);
-  const cert = fileOr(user['client-certificate'], user['client-certificate-data']);
+  const token = fileOr(getTokenFile(user)) ?? user.token;
+  const ca = fileOr(cluster.caFile, cluster.caData);
+  const cert = fileOr(user.certFile, user.certData);
   const tls = {
     ca,
     cert,
-    key: fileOr(user['client-key'], user['client-key-data']),
-    serverName: cluster['tls-server-name'],
+    key: fileOr(user.keyFile, user.keyData),
+    serverName: cluster.tlsServerName,
   };
   if (token) return { tls, auth: { type: 'bearer', token } };
   if (typeof username === 'string' && typeof password === 'string')

@@ -81,6 +81,15 @@ t.test("a pod's token is followed as it rotates", async (t) => {
   await clock.advance(10_000);
   t.equal(await login(), 'Bearer two');
   t.equal(await (await as({ tokenFile: 'token' })).login(), 'Bearer two');
+  t.equal(await (await as({ tokenFile: 'token', token: 'stale' })).login(), 'Bearer two');
+});
+
+t.test("a password logs in, and a context without a user still trusts the cluster's CA", async (t) => {
+  t.equal(await (await as({ username: 'me', password: 'pw' })).login(), `Basic ${btoa('me:pw')}`);
+  const anonymous = { ...config({}), contexts: [{ name: 'c', context: { cluster: 'k' } }] };
+  const { get } = await open({ kubeconfig: write('config', stringify(anonymous)) });
+  const { url, login } = await get('/version');
+  t.strictSame([url, login], ['/version', undefined]);
 });
 
 t.test('a client certificate is followed as it rotates', async (t) => {

@@ -6,7 +6,7 @@ import t from 'tap';
 import { parseCidr } from '../../../src/net/egress-policy.ts';
 import { jsonOf, statusError } from '../../../src/net/failures.ts';
 import { tenantBackend } from '../../../src/net/make-backend.ts';
-import { proxyChooser } from '../../../src/net/proxy.ts';
+import { proxyChooser } from '../../../src/support/proxy.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { eventually } from '../../support/eventually.ts';

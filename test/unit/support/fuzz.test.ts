@@ -8,13 +8,13 @@ import { parseSmoothing } from '../../../src/definitions/options.ts';
 import { referencedName } from '../../../src/integrations/datadog/step.ts';
 import { toV2 } from '../../../src/kube/hpa.ts';
 import { retryAfterMs } from '../../../src/net/failures.ts';
-import { proxyChooser } from '../../../src/net/proxy.ts';
 import { compileExpression, createEnvironment } from '../../../src/sources/formula/expression.ts';
 import { parseDate, parseTimeOfDay, parseWeekdays } from '../../../src/sources/schedule/calendar.ts';
 import { formatDuration } from '../../../src/support/duration.ts';
 import { MetricError } from '../../../src/support/errors.ts';
 import { Flags, UsageError } from '../../../src/support/flags.ts';
 import { parseBoolean, parseNumber } from '../../../src/support/numbers.ts';
+import { proxyChooser } from '../../../src/support/proxy.ts';
 import { decodeText } from '../../../src/support/text.ts';
 
 const soup = (...pieces: string[]) => fc.string({ unit: fc.constantFrom(...pieces), maxLength: 8 });

@@ -210,6 +210,11 @@ t.test('the flags', async (t) => {
     auth: { token: 'token' },
     tls: { ca: 'PEM' },
   });
+  const users = [{ name: 'u', user: { tokenFile: 'token' } }];
+  const directory = t.testdir({ config: JSON.stringify({ ...kubeconfig, users }) });
+  hasFields(t, (await backendsFrom(url, `--prometheus-auth-config=${join(directory, 'config')}`)).prometheus, {
+    auth: { token: { file: join(directory, 'token') } },
+  });
   hasFields(
     t,
     (
