@@ -4,7 +4,7 @@ import { isBelow } from '../net/address.ts';
 import type { Backend } from '../net/backend.ts';
 import type { HttpRequest } from '../net/http.ts';
 import { makeBackend, parseUrl, tenantBackend } from '../net/make-backend.ts';
-import { invalidConfiguration } from '../support/errors.ts';
+import { atPath, invalidConfiguration } from '../support/errors.ts';
 import type { PlanContext, Subject } from './collector.ts';
 import { expandPlaceholders } from './placeholders.ts';
 
@@ -39,10 +39,12 @@ function expand(text: string | undefined, subject: Subject): string {
 
 /** A query string may also be written into the path. */
 function pathAndQuery(config: EndpointConfig, subject: Subject): { path: string; query: string } {
-  const [path = '', ...inline] = expand(config.path, subject).split('?');
+  const [path = '', ...inline] = atPath(['path'], () => expand(config.path, subject)).split('?');
   const url = new URL('http://host');
   url.pathname = path;
-  url.search = [inline.join('?'), expand(config.rawQuery, subject).replace(/^\?/, '')].filter(Boolean).join('&');
+  url.search = [inline.join('?'), atPath(['rawQuery'], () => expand(config.rawQuery, subject)).replace(/^\?/, '')]
+    .filter(Boolean)
+    .join('&');
   return { path: path === '' ? '' : url.pathname, query: url.search.slice(1) };
 }
 
@@ -50,10 +52,16 @@ function parsePort(written: string | number | undefined): string | number {
   const text = String(written ?? '')
     .trim()
     .toLowerCase();
-  if (text === '') throw invalidConfiguration('port is missing', "set it to the number or the name of the pods' port");
+  if (text === '')
+    throw invalidConfiguration('port is missing', "set it to the number or the name of the pods' port", {
+      code: 'MissingKey',
+      path: ['port'],
+    });
   if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 65535) return Number(text);
   if (PORT_NAME.test(text)) return text;
-  throw invalidConfiguration(`port cannot be "${text}"`, "write a number from 1 to 65535, or a container port's name");
+  throw invalidConfiguration(`port cannot be "${text}"`, "write a number from 1 to 65535, or a container port's name", {
+    path: ['port'],
+  });
 }
 
 function planPods(config: EndpointConfig, { subject, backend }: PlanContext, defaultPath: string): EndpointPlan {
@@ -92,9 +100,12 @@ function planUrl(address: string, named: Backend | undefined): EndpointPlan {
 export function planEndpoint(config: EndpointConfig, context: PlanContext, defaultPath: string): EndpointPlan {
   const { subject, backend } = context;
   if (subject.type === 'Pods') return planPods(config, context, defaultPath);
-  if (config.endpoint?.trim()) return planUrl(expand(config.endpoint, subject), backend);
+  if (config.endpoint?.trim()) return atPath(['endpoint'], () => planUrl(expand(config.endpoint, subject), backend));
   if (!backend?.urls[0])
-    throw invalidConfiguration('endpoint is missing', 'set it to a URL, or name a backend that has one');
+    throw invalidConfiguration('endpoint is missing', 'set it to a URL, or name a backend that has one', {
+      code: 'MissingKey',
+      path: ['endpoint'],
+    });
   const { path, query } = pathAndQuery(config, subject);
   return { endpoint: { kind: 'backend', path, query }, backend, shown: `${backend.name} ${path}`.trim() };
 }

@@ -13,6 +13,7 @@ function placeholderValue(name: string, subject: Subject): string {
   throw invalidConfiguration(
     `\${${name}} has no value here`,
     name === 'target' ? 'use it only in a definition that an autoscaler reads' : 'use it only in an Object metric',
+    { code: 'NeedsAutoscaler' },
   );
 }
 

@@ -18,6 +18,7 @@ export function queryByName(schema: Shape): (annotations: Labels, labels: Labels
       throw invalidConfiguration(
         `query-name is "${name}", but no annotation has that key`,
         didYouMean(name, keys, 'add one'),
+        { path: ['queryName'] },
       );
     }
     const settings = Object.entries(annotations).filter(([key]) => key !== name && propertyFor(schema, key));

@@ -9,6 +9,7 @@ export function sourceBackend(context: PlanContext, key: string, setting: string
   throw invalidConfiguration(
     `no ${key} server is configured`,
     `name a MetricBackend in metric-backend, or ask the operator to set ${setting}`,
+    { flags: setting },
   );
 }
 

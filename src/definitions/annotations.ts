@@ -73,6 +73,7 @@ export function annotationsFor(
     throw invalidConfiguration(
       `annotation ${key} could mean ${meant.join(' or ')}`,
       'rename one metric, or use a MetricDefinition',
+      { path: [key] },
     );
   });
 }
@@ -104,14 +105,15 @@ export function strayAnnotations({ annotations, metrics }: Autoscaler): Annotati
 }
 
 function chooseCollector(factory: CollectorFactory, subject: Subject, annotations: MetricAnnotation[]): Collector {
-  const segments = annotations.length > 0 ? annotations.map(({ collector }) => collector) : [''];
-  const chosen = segments.map((segment) => {
+  const written = annotations.length > 0 ? annotations : [{ name: '', collector: '' }];
+  const chosen = written.map(({ name, collector: segment }) => {
     const collector = factory.select(subject, segment);
     if (collector) return collector;
-    const what = factory.named(segment)
-      ? `the ${segment} collector does not serve this ${subject.type} metric`
-      : `there is no collector "${segment}" for ${subject.type} metrics`;
-    throw invalidConfiguration(what, didYouMean(segment, factory.namesFor(subject), 'use another type of metric'));
+    const fix = didYouMean(segment, factory.namesFor(subject), 'use another type of metric');
+    const [code, what] = factory.named(segment)
+      ? [undefined, `the ${segment} collector does not serve this ${subject.type} metric`]
+      : (['UnknownCollector', `there is no collector "${segment}" for ${subject.type} metrics`] as const);
+    throw invalidConfiguration(what, fix, { code, path: [name] });
   });
   return chosen.reduce((first, other) => {
     if (first === other) return first;
@@ -133,7 +135,7 @@ export function splitAnnotations(
     const shared = isBackend || (propertyFor(commonSchema, key) && !propertyFor(schema, key));
     const [table, name] = [shared ? common : specific, isBackend ? 'backend' : key];
     if (table.has(name) && table.get(name) !== value) {
-      throw invalidConfiguration(`two annotations give "${name}" different values`, 'remove one');
+      throw invalidConfiguration(`two annotations give "${name}" different values`, 'remove one', { path: [key] });
     }
     table.set(name, value);
   }

@@ -36,6 +36,7 @@ function checkFits({ target }: Subject, plan: Plan<unknown>): void {
     throw invalidConfiguration(
       "it reads a scale target's pods, and has no scale target",
       'reference it from an autoscaler',
+      { code: 'NeedsAutoscaler' },
     );
   }
 }
@@ -129,7 +130,10 @@ export class Definer {
     const collector = factory.named(claim.collector);
     if (!collector) {
       const names = factory.all().map(({ name }) => name);
-      throw invalidConfiguration(`there is no collector "${claim.collector}"`, didYouMean(claim.collector, names));
+      throw invalidConfiguration(`there is no collector "${claim.collector}"`, didYouMean(claim.collector, names), {
+        code: 'UnknownCollector',
+        path: ['plugin', 'name'],
+      });
     }
     if (canServe(collector, subject)) return collector;
     const types = [
@@ -140,6 +144,7 @@ export class Definer {
     throw invalidConfiguration(
       `the ${collector.name} collector does not serve this ${subject.type} metric`,
       `use it for ${types.join(' or ')} metrics`,
+      { code: 'NeedsAutoscaler' },
     );
   }
 
@@ -168,7 +173,7 @@ export class Definer {
     trail.names.push(...Object.values(inputs));
     if (trail.path.length > MAX_FORMULA_DEPTH || trail.names.length > MAX_INPUTS) {
       const what = `formulas nest over ${MAX_FORMULA_DEPTH} deep or read over ${MAX_INPUTS} inputs in all`;
-      throw new UnsoundInputs('LimitExceeded', what, 'fold some of them together');
+      throw new UnsoundInputs('LimitExceeded', what, 'fold some of them together', { path: ['inputs'] });
     }
     const inputSubject = (variable: string): Subject =>
       externalInputs.includes(variable) ? { ...subject, type: 'External' } : subject;
@@ -182,7 +187,9 @@ export class Definer {
     if ('problem' in claim) return claim;
     if (trail.path.includes(claim.origin.name)) {
       const cycle = [...trail.path.slice(trail.path.indexOf(claim.origin.name)), claim.origin.name].join(' -> ');
-      throw new UnsoundInputs('InvalidConfiguration', `formulas form a cycle: ${cycle}`, 'remove one of these inputs');
+      throw new UnsoundInputs('InvalidConfiguration', `formulas form a cycle: ${cycle}`, 'remove one of these inputs', {
+        path: ['inputs'],
+      });
     }
     const collector = this.#options.factory.named(claim.collector);
     // A queue's length can stand beside pods' own values: it is then the same for every pod.
@@ -200,12 +207,13 @@ export class Definer {
 /** A default is for a source that fails. It must not turn a misspelt name, or a list on its way, into a number. */
 function refuseInvalidInputs(formula: Outcome): void {
   const invalid = [...(formula.inputs ?? [])].filter(([, { problem }]) => problem);
-  const [variable, { problem } = {}] = invalid[0] ?? [];
+  const [variable, { problem } = {}] = invalid[0] ?? [''];
   if (!problem) return;
   // The others are not collected, and so must not count as read.
   formula.inputs = new Map(invalid);
   const reason = problem.reason === 'NotReady' ? 'NotReady' : 'InvalidConfiguration';
-  throw new MetricError(reason, `the formula's input ${variable} cannot be used: ${problem.what}`, problem.fix);
+  const what = `the formula's input ${variable} cannot be used: ${problem.what}`;
+  throw problem.with({ reason, what, path: ['inputs', variable] });
 }
 
 /** A cycle, or a limit passed. It fails every formula above it in the same words. */

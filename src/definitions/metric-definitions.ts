@@ -86,11 +86,14 @@ function blockProblem(blocks: string[], factory: CollectorFactory): MetricError 
     return invalidConfiguration(
       `spec.${unknown} is neither a field nor a collector that this adapter has switched on`,
       fix,
+      { code: 'UnknownKey', path: [unknown] },
     );
   }
   if (blocks.length === 1) return undefined;
-  const what = blocks.length === 0 ? 'spec has no collector block' : `spec has the blocks ${blocks.join(' and ')}`;
-  return invalidConfiguration(what, 'give it exactly one, such as prometheus');
+  const fix = 'give it exactly one, such as prometheus';
+  return blocks.length === 0
+    ? invalidConfiguration('spec has no collector block', fix, { code: 'MissingKey' })
+    : invalidConfiguration(`spec has the blocks ${blocks.join(' and ')}`, fix);
 }
 
 /** Annotations make no difference between a collector's keys and the common ones, so people mix them here too. */
@@ -100,7 +103,9 @@ function liftCommonKeys(claim: Claim, block: string, schema: object = {}): Claim
     const field = propertyFor(schema, key) ? undefined : propertyFor(commonSchema, key);
     if (field === undefined) continue;
     if ((common[field] ?? value) !== value) {
-      const problem = invalidConfiguration(`spec.${block}.${key} and spec.${field} differ`, 'remove one');
+      const problem = invalidConfiguration(`spec.${block}.${key} and spec.${field} differ`, 'remove one', {
+        path: [key],
+      });
       return { origin: claim.origin, problem };
     }
     common[field] = value;
@@ -119,7 +124,10 @@ export function toClaim(definition: MetricDefinition, factory: CollectorFactory)
   const [block = ''] = blocks;
   const config = definition.spec[block];
   if (!isRecord(config))
-    return { origin, problem: invalidConfiguration(`spec.${block} is not a map`, 'put its keys under it') };
+    return {
+      origin,
+      problem: invalidConfiguration(`spec.${block} is not a map`, 'put its keys under it', { path: [block] }),
+    };
   if (block !== 'plugin') {
     const collector = kebabCase(block);
     return liftCommonKeys({ origin, collector, config, common }, block, factory.named(collector)?.schema);
@@ -201,7 +209,7 @@ export class MetricDefinitions implements Step {
     const what = `the MetricDefinitions ${rivals.join(' and ')} claim the same metric name "${definition.metricName}"`;
     return {
       origin: toOrigin(definition),
-      problem: new MetricError('Conflict', what, 'delete one, or change its metricName'),
+      problem: new MetricError('Conflict', what, 'delete one, or change its metricName', { path: ['metricName'] }),
     };
   }
 
@@ -230,7 +238,11 @@ export class MetricDefinitions implements Step {
       '',
     );
     const what = `there is no MetricDefinition "${name}" in ${namespace}`;
-    return { problem: invalidConfiguration(what, hint ? `create it, or ${hint}` : 'create it') };
+    return {
+      problem: invalidConfiguration(what, hint ? `create it, or ${hint}` : 'create it', {
+        missing: { kind: METRIC_DEFINITIONS.kind, namespace, name },
+      }),
+    };
   }
 
   *standing(): Iterable<AlwaysActive> {

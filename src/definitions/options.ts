@@ -23,8 +23,12 @@ const SMOOTHING = /^(?:(?<word>avg|average|mean|max|maximum)\b[\s:(=,]*(?:over\s
 export function parseSmoothing(text: string): Smoothing {
   const { word = 'avg', window = '' } = SMOOTHING.exec(text.trim().toLowerCase())?.groups ?? {};
   const windowMs = parseDuration(window);
-  if (!windowMs) throw invalidConfiguration('smoothing cannot be read', 'write it like "avg 2m" or "max 5m"');
-  if (windowMs > MAX_WINDOW_MS) throw new MetricError('LimitExceeded', 'the smoothing window is over 1h', 'shorten it');
+  if (!windowMs)
+    throw invalidConfiguration('smoothing cannot be read', 'write it like "avg 2m" or "max 5m"', {
+      path: ['smoothing'],
+    });
+  if (windowMs > MAX_WINDOW_MS)
+    throw new MetricError('LimitExceeded', 'the smoothing window is over 1h', 'shorten it', { path: ['smoothing'] });
   return { kind: word.startsWith('max') ? 'max' : 'avg', windowMs };
 }
 
@@ -35,16 +39,20 @@ function checkOptions({ intervalMs, maxAgeMs, timeoutMs, min = 0, max }: ValueOp
       'LimitExceeded',
       `max-age is below this adapter's least interval of ${least}`,
       `raise it to ${least} or more`,
+      { path: ['maxAge'] },
     );
   }
   if (intervalMs !== undefined && maxAgeMs <= intervalMs) {
     throw invalidConfiguration(
       'max-age is not longer than interval, so every value would expire',
       'raise max-age or lower interval',
+      { path: ['maxAge'] },
     );
   }
-  if (timeoutMs > MAX_TIMEOUT_MS) throw new MetricError('LimitExceeded', 'timeout is over 2m', 'lower it');
-  if (max !== undefined && min > max) throw invalidConfiguration('min is above max', 'swap them, or remove one');
+  if (timeoutMs > MAX_TIMEOUT_MS)
+    throw new MetricError('LimitExceeded', 'timeout is over 2m', 'lower it', { path: ['timeout'] });
+  if (max !== undefined && min > max)
+    throw invalidConfiguration('min is above max', 'swap them, or remove one', { path: ['min'] });
 }
 
 function timing(

@@ -36,7 +36,11 @@ export function readControls(...layers: (Labels | undefined)[]): Controls {
   const mode = MODES.find((known) => known === word);
   if (!word || mode) return { hold, mode };
   const what = `${MODE_ANNOTATION} is "${word.slice(0, 32)}", not serve, shadow or delegate`;
-  return { hold, mode: 'serve', problem: invalidConfiguration(what, didYouMean(word, MODES)) };
+  return {
+    hold,
+    mode: 'serve',
+    problem: invalidConfiguration(what, didYouMean(word, MODES), { path: [MODE_ANNOTATION] }),
+  };
 }
 
 function misspeltControls({ annotations }: Autoscaler): AnnotationWarning[] {
@@ -88,10 +92,12 @@ export class Resolver {
     const { definer } = this.#options;
     const outcome = definer.define(claim, subject);
     if (outcome.problem && !('problem' in claim) && !definer.validateClaim(claim, namespace)) {
-      outcome.problem = invalidConfiguration(
-        `being always active, it is collected as an External metric with no autoscaler, and then ${outcome.problem.what}`,
-        'remove alwaysActive',
-      );
+      outcome.problem = outcome.problem.with({
+        reason: 'InvalidConfiguration',
+        what: `being always active, it is collected as an External metric with no autoscaler, and then ${outcome.problem.what}`,
+        fix: 'remove alwaysActive',
+        path: ['alwaysActive'],
+      });
     }
     return {
       bindings: [{ autoscaler: undefined, subject, selectorText: '', targetValue: undefined, ...outcome }],

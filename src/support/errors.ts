@@ -46,6 +46,8 @@ export interface ErrorDetails {
   /** The setting at fault, with its keys as its schema spells them: `['auth', 'oauth2', 'tokenUrl']`. */
   path?: FieldPath;
   missing?: MissingObject;
+  /** The flags or variables with which the operator could supply what is lacking. */
+  flags?: string;
   retryAfterMs?: number;
 }
 
@@ -57,6 +59,7 @@ export class MetricError extends Error {
   readonly code: ErrorCode;
   readonly path: FieldPath | undefined;
   readonly missing: MissingObject | undefined;
+  readonly flags: string | undefined;
   readonly retryAfterMs: number | undefined;
 
   /** `what` and `fix` are clauses without a full stop: "the query returned 3 series", "set aggregator". */
@@ -72,20 +75,27 @@ export class MetricError extends Error {
     this.code = details.code ?? (details.missing ? 'MissingObject' : reason);
     this.path = details.path;
     this.missing = details.missing;
+    this.flags = details.flags;
     this.retryAfterMs = details.retryAfterMs;
   }
 
   /** A copy with some fields changed. */
   with(changes: ErrorDetails & { reason?: Reason; what?: string; fix?: string }): MetricError {
     const { reason = this.reason, what = this.what, fix = this.fix, ...details } = changes;
-    const { path, missing, retryAfterMs } = this;
+    const { path, missing, flags, retryAfterMs } = this;
     const code = this.code === this.reason ? undefined : this.code;
-    return new MetricError(reason, what, fix, { code, path, missing, retryAfterMs, ...details });
+    return new MetricError(reason, what, fix, { code, path, missing, flags, retryAfterMs, ...details });
   }
 }
 
 export function invalidConfiguration(what: string, fix: string, details?: ErrorDetails): MetricError {
   return new MetricError('InvalidConfiguration', what, fix, details);
+}
+
+/** An error about one setting, which is named as in "windows[0].start". Its text begins with that name. */
+export function invalidSetting(setting: string, complaint: string, fix: string, code?: ErrorCode): MetricError {
+  const path = setting.match(/[^.[\]]+/g)?.map((step) => (/^\d+$/.test(step) ? Number(step) : step));
+  return invalidConfiguration(`${setting} ${complaint}`, fix, { code, path });
 }
 
 /** Runs `read`, and places any MetricError that it throws at `path`, or below it if the error has a path of its own. */

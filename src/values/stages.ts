@@ -62,8 +62,7 @@ export class Stages {
     if (reading.kind !== 'empty' && listNumbers(reading).length > 0) return reading;
     if (this.#options.onEmpty === 'zero') return { ...this.#zeros(pods), provisional: reading.provisional };
     const { what, fix } = reading.kind === 'empty' ? reading : NO_VALUES;
-    const advice = fix.includes('on-empty') ? fix : `${fix}, or set on-empty to zero if no data means no load`;
-    return new MetricError('EmptyResult', what, advice);
+    return new MetricError('EmptyResult', what, `${fix}, or set on-empty to zero if no data means no load`);
   }
 
   /** The zeros go into the windows that hold the earlier load, or that load would be forgotten at once. */

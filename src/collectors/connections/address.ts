@@ -1,7 +1,7 @@
 import { bareHost, getPort, type Scheme } from '../../net/address.ts';
 import type { Backend, BackendAuth } from '../../net/backend.ts';
 import { makeBackend, parseUrl, tenantBackend } from '../../net/make-backend.ts';
-import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { atPath, type FieldPath, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { own } from '../../support/records.ts';
 import type { CollectContext, PlanContext } from '../collector.ts';
@@ -50,8 +50,7 @@ function addressBackend(address: string, dialect: Dialect): Backend {
   return makeBackend({ ...tenantBackend(urls[0] ?? '', 'address'), urls });
 }
 
-/** The definition's backend, or one for its `address`. Never a mixture, which would send a login to another host. */
-export function chooseBackend(address: string | undefined, context: PlanContext, dialect: Dialect): Backend {
+function findBackend(address: string | undefined, context: PlanContext, dialect: Dialect): Backend {
   if (address !== undefined && context.backend) {
     throw invalidConfiguration('both address and a backend are set', "remove address, and put it in the backend's url");
   }
@@ -70,6 +69,25 @@ export function chooseBackend(address: string | undefined, context: PlanContext,
     const what = `${backend.name} has the scheme ${scheme}, which this collector does not speak`;
     throw invalidConfiguration(what, `use an address like ${dialect.example}`);
   }
+  return backend;
+}
+
+const serverSetting = (address: string | undefined): FieldPath => [address === undefined ? 'backend' : 'address'];
+
+/** Returns the definition's backend, or one for its `address`. Mixing them would send a login to another host. */
+export function chooseBackend(address: string | undefined, context: PlanContext, dialect: Dialect): Backend {
+  return atPath(serverSetting(address), () => findBackend(address, context, dialect));
+}
+
+/** Like `chooseBackend`, and also checks that `parseServers` can read the backend's URLs. */
+export function chooseSocketBackend(
+  address: string | undefined,
+  context: PlanContext,
+  dialect: SocketDialect,
+  settings: (url: URL, backend: Backend) => object,
+): Backend {
+  const backend = chooseBackend(address, context, dialect);
+  atPath(serverSetting(address), () => parseServers(backend, dialect, settings));
   return backend;
 }
 

@@ -10,11 +10,10 @@ import {
 } from '../../integrations/kube-metrics-adapter/scaling-schedule.ts';
 import { checkPromql } from '../../sources/prometheus/syntax.ts';
 import { asMetricError, MetricError } from '../../support/errors.ts';
-import type { FieldPath } from '../input/manifests.ts';
 import type { Assumptions } from './assumptions.ts';
-import { blame, type Setting, settingNamed, specSettings } from './blame.ts';
 import { fieldsAt, type InputObject } from './input-object.ts';
 import type { Sandbox } from './sandbox.ts';
+import { type Place, specPlace } from './settings.ts';
 import { storedObject } from './static-watcher.ts';
 
 export interface Review {
@@ -25,29 +24,15 @@ export interface Review {
   standardPromql: boolean;
 }
 
-/** Where a metric is configured. */
-export interface Place {
-  entry: InputObject;
-  settings: readonly Setting[];
-  /** For a problem that points to none of the settings. */
-  path: FieldPath;
-}
-
 const SAMPLE_TARGET = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'example' };
 const SCHEDULE_DEFAULTS = { rampMs: 0, rampSteps: 1, timeZone: 'UTC' };
-/** What the server says once a refused key has been left out. */
-const FOLLOWS_FROM_MENDING = /lacks "|no collector block|is missing$|has no (?:value|period)$/;
-
-const toPlace = (entry: InputObject): Place => ({ entry, settings: specSettings(entry), path: ['spec'] });
 
 export function reportProblem({ findings }: Sandbox, place: Place, problem: MetricError): void {
-  const { entry, settings, path } = place;
-  if (findings.hasErrors(entry) && FOLLOWS_FROM_MENDING.test(problem.what)) return;
-  const { what } = problem;
-  const fix = what.startsWith('there is no collector')
-    ? `if it is a plugin's, pass --plugin; else, ${problem.fix}`
-    : problem.fix;
-  findings.report('error', entry, blame(settings, what) ?? path, { what, fix });
+  const { code, what, path } = problem;
+  // A key whose value was refused has been removed, so the server then misses it.
+  if (code === 'MissingKey' && findings.hasErrors(place.entry)) return;
+  const fix = code === 'UnknownCollector' ? `if it is a plugin's, pass --plugin; else, ${problem.fix}` : problem.fix;
+  findings.report('error', place.entry, place.find(path) ?? place.path, { what, fix });
 }
 
 /** A backend's own mistake is reported once, where it is written. */
@@ -55,21 +40,21 @@ export function isBackendsOwn(sandbox: Sandbox, problem: MetricError): boolean {
   return problem instanceof BackendError && sandbox.findings.hasErrors(sandbox.titled(problem.backend));
 }
 
-function reviewPromql({ sandbox }: Review, { entry, settings, path }: Place, { definition }: Outcome): void {
+function reviewPromql({ sandbox }: Review, place: Place, { definition }: Outcome): void {
   if (definition?.collector !== 'prometheus') return;
   const { query, freshnessQuery } = fieldsAt(definition.plan.request);
-  const freshness = settingNamed(settings, 'freshness-query');
-  const written = settings.find(({ value }) => String(value).trim() === query) ?? settingNamed(settings, 'query');
-  const queries: [unknown, FieldPath | undefined][] = [
-    [query, written?.path ?? settings[0]?.path ?? path],
-    [freshnessQuery, freshness?.path],
-  ];
-  for (const [text, at] of queries) {
+  const queries = [
+    [query, place.find(['query']) ?? place.path],
+    // A freshness query that is not written here is the backend's.
+    [freshnessQuery, place.find(['freshnessQuery'])],
+  ] as const;
+  for (const [text, path] of queries) {
+    if (typeof text !== 'string' || !path) continue;
     try {
-      if (typeof text === 'string' && at) checkPromql(text);
+      checkPromql(text);
     } catch (error) {
       const { what, fix } = asMetricError(error);
-      sandbox.findings.error(entry, at ?? path, what, `${fix}, or pass --promql=false for another dialect`);
+      sandbox.findings.error(place.entry, path, what, `${fix}, or pass --promql=false for another dialect`);
     }
   }
 }
@@ -90,12 +75,12 @@ function findClaim({ assembled: { metricDefinitions } }: Sandbox, entry: InputOb
 
 /** The server names only the first invalid input of a formula. One that is invalid by itself is reported there. */
 function inputProblems({ assembled }: Sandbox, namespace: string, { inputs }: Outcome): MetricError[] | undefined {
-  const invalid = [...(inputs?.values() ?? [])].filter(({ problem }) => problem);
+  const invalid = [...(inputs ?? [])].filter(([, { problem }]) => problem);
   if (invalid.length === 0) return undefined;
-  return invalid.flatMap(({ origin, problem = [] }) =>
-    origin && assembled.definer.validateClaim(assembled.metricDefinitions.input(namespace, origin.name), namespace)
-      ? []
-      : problem,
+  const isInvalidAlone = (name: string): boolean =>
+    assembled.definer.validateClaim(assembled.metricDefinitions.input(namespace, name), namespace) !== undefined;
+  return invalid.flatMap(([variable, { origin, problem }]) =>
+    !problem || (origin && isInvalidAlone(origin.name)) ? [] : problem.with({ path: ['inputs', variable] }),
   );
 }
 
@@ -115,9 +100,9 @@ function reviewDefinition(review: Review, entry: InputObject, claim: Claim | Ref
   };
   const outcome = working ?? definer.define(claim, sample);
   const problem = working ? undefined : definer.validateClaim(claim, namespace);
-  if (!problem) return reviewOutcome(review, toPlace(entry), outcome);
+  if (!problem) return reviewOutcome(review, specPlace(entry), outcome);
   for (const each of inputProblems(sandbox, namespace, outcome) ?? [problem]) {
-    if (!isBackendsOwn(sandbox, each)) reportProblem(sandbox, toPlace(entry), each);
+    if (!isBackendsOwn(sandbox, each)) reportProblem(sandbox, specPlace(entry), each);
   }
 }
 
@@ -125,15 +110,13 @@ export function reviewDefinitions(review: Review, backends: BackendStore): void 
   const { sandbox } = review;
   for (const backend of backends.all()) {
     const [entry, outcome] = [sandbox.titled(backend.title), backends.resolveBackend(backend)];
-    if (!entry || !(outcome instanceof MetricError)) continue;
-    const what = outcome.what.replace(`${backend.title}: `, '');
-    reportProblem(sandbox, toPlace(entry), new MetricError(outcome.reason, what, outcome.fix));
+    if (entry && outcome instanceof BackendError) reportProblem(sandbox, specPlace(entry), outcome.cause);
   }
   for (const entry of sandbox.entries) {
     const claim = findClaim(sandbox, entry);
     if (claim) reviewDefinition(review, entry, claim);
     if (!entry.kind.endsWith('ScalingSchedule')) continue;
     const { timetable } = trimScalingSchedule(storedObject(entry) as RawScalingSchedule, SCHEDULE_DEFAULTS);
-    if (timetable instanceof MetricError) reportProblem(sandbox, toPlace(entry), timetable);
+    if (timetable instanceof MetricError) reportProblem(sandbox, specPlace(entry), timetable);
   }
 }

@@ -2,15 +2,15 @@
 import { compounds } from '../../answering/attachments.ts';
 import { walkOutcomes } from '../../definitions/binding-index.ts';
 import type { Binding } from '../../definitions/definition.ts';
-import { HOLD_ANNOTATION, MODE_ANNOTATION } from '../../definitions/resolver.ts';
+import { HOLD_ANNOTATION } from '../../definitions/resolver.ts';
 import { formatDuration } from '../../support/duration.ts';
 import type { ValueOptions } from '../../values/options.ts';
 import { type MetricPaths, metricPaths } from './autoscaler-fields.ts';
-import { annotationSettings, settingNamed, specSettings } from './blame.ts';
-import { isBackendsOwn, type Place, type Review, reportProblem, reviewOutcome } from './definitions.ts';
+import { isBackendsOwn, type Review, reportProblem, reviewOutcome } from './definitions.ts';
 import type { Advice } from './findings.ts';
 import type { InputObject } from './input-object.ts';
 import type { Sandbox } from './sandbox.ts';
+import { annotationPath, annotationPlace, type Place, specPlace } from './settings.ts';
 
 /** How often the HPA controller reads, by default. */
 const SYNC_PERIOD_MS = 15_000;
@@ -53,10 +53,7 @@ function reviewProblem(sandbox: Sandbox, { entry, binding, paths }: Use, place: 
   }
   // Another adapter may answer the one, and the other is no fault of the object.
   if (problem.reason === 'NotFound' || problem.reason === 'NotReady' || isReported(sandbox, binding)) return;
-  const { what } = problem;
-  if (what.startsWith(MODE_ANNOTATION))
-    return sandbox.findings.report('error', entry, ['metadata', 'annotations', MODE_ANNOTATION], problem);
-  if (/^there is no \w*ScalingSchedule/.test(what))
+  if (problem.missing && problem.missing.kind === binding.subject.object?.kind)
     return sandbox.findings.report('error', entry, [...paths.object, 'name'], problem);
   reportProblem(sandbox, place, problem);
 }
@@ -75,16 +72,17 @@ function findLags({ intervalMs = 0, smoothing }: ValueOptions, use: string): [ke
   return lags;
 }
 
-function reviewKeys(sandbox: Sandbox, { entry, binding }: Use): void {
+function reviewKeys(sandbox: Sandbox, { binding }: Use, annotations: Place): void {
   const { name, type, namespace } = binding.subject;
   const [use, alternative] =
     type === 'Pods' ? ['a Pods metric', ''] : ['a Value target', ', or use an AverageValue target'];
   const mayLag = compounds(binding) && !binding.definition?.options.perReplica;
   for (const { origin, definition, warnings = [] } of walkOutcomes(binding)) {
     const owner = sandbox.findDefinition(namespace, origin);
+    const place = owner ? specPlace(owner) : annotations;
     const warn = (key: string, advice: Advice): void => {
-      const setting = settingNamed(owner ? specSettings(owner) : annotationSettings(binding), key);
-      if (setting) sandbox.findings.report('warning', owner ?? entry, setting.path, advice);
+      const path = place.find([key]);
+      if (path) sandbox.findings.report('warning', place.entry, path, advice);
     };
     for (const { key, problem } of warnings) warn(key, problem);
     for (const [key, how] of mayLag && definition ? findLags(definition.options, use) : [])
@@ -95,14 +93,13 @@ function reviewKeys(sandbox: Sandbox, { entry, binding }: Use): void {
 function reviewUse(review: Review, use: Use): void {
   const { sandbox } = review;
   const { entry, binding, paths } = use;
-  const settings = annotationSettings(binding);
-  const place = { entry, settings, path: settings[0]?.path ?? paths.name };
+  const place = annotationPlace(entry, binding, paths.name);
   reviewProblem(sandbox, use, place);
   if (!sandbox.findDefinition(entry.namespace, binding.origin)) reviewOutcome(review, place, binding);
-  reviewKeys(sandbox, use);
+  reviewKeys(sandbox, use, place);
   if (binding.hold === undefined) return;
   const advice = { what: `scaling is on hold: ${binding.hold}`, fix: `remove ${HOLD_ANNOTATION} to resume` };
-  sandbox.findings.report('warning', entry, ['metadata', 'annotations', HOLD_ANNOTATION], advice);
+  sandbox.findings.report('warning', entry, annotationPath(HOLD_ANNOTATION), advice);
 }
 
 /** Reports all but the metrics that nothing defines. */
@@ -116,7 +113,7 @@ export function reviewMetrics(review: Review, uses: readonly Use[]): void {
     // In a cluster, an annotation that nothing reads has been harmless so far.
     const severity = entry.source ? 'error' : 'warning';
     for (const { annotation, problem } of warnings)
-      findings.report(severity, entry, ['metadata', 'annotations', annotation], problem);
+      findings.report(severity, entry, annotationPath(annotation), problem);
     if (admits(entry.namespace)) continue;
     const what = `namespace ${entry.namespace} is not served, so its metrics are not checked`;
     findings.report('note', entry, ['metadata', 'namespace'], {

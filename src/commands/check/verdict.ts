@@ -31,8 +31,9 @@ const OUT_OF_REACH: readonly Reason[] = ['SourceUnreachable', 'SourceTimeout', '
 /** Whether the problem may come of an object that the user cannot see. */
 export function isUnseen(problem: MetricError, forbidden: ReadonlySet<string>): boolean {
   if (problem.reason === 'NotReady') return true;
-  const what = problem.what.replace('no default Prometheus', 'no ClusterMetricBackend');
-  return /\bno \w|is missing|not found/.test(what) && [...forbidden].some((kind) => what.includes(kind));
+  const kind = problem.missing?.kind ?? '';
+  // A backend's name may be that of either kind.
+  return forbidden.has(kind) || (kind === 'MetricBackend' && forbidden.has('ClusterMetricBackend'));
 }
 
 function judgeUnclaimed({ binding, old }: Comparison, { hasDelegate }: JudgeOptions): Judgement {

@@ -69,15 +69,19 @@ export class Credentials {
       throw invalidConfiguration(
         `${title} is missing, or lacks the label ${CREDENTIALS_LABEL}=true`,
         'create or label it',
+        { path: ['name'], missing: { kind, namespace, name } },
       );
     }
     const value = own(data, key)
       ?.replace(/^\uFEFF/, '')
       .replace(/(\r?\n){1,8}$/, '');
     if (value === undefined) {
-      throw invalidConfiguration(`${title} has no key "${key}"`, didYouMean(key, Object.keys(data), 'add it'));
+      throw invalidConfiguration(`${title} has no key "${key}"`, didYouMean(key, Object.keys(data), 'add it'), {
+        path: ['key'],
+      });
     }
-    if (value === '') throw invalidConfiguration(`the key "${key}" of ${title} is empty`, 'give it a value');
+    if (value === '')
+      throw invalidConfiguration(`the key "${key}" of ${title} is empty`, 'give it a value', { path: ['key'] });
     return value;
   }
 

@@ -17,7 +17,7 @@ export function checkTemplates(headers: Labels): void {
     );
     if (rest.includes('${')) {
       const fix = 'use ${namespace} or ${namespace.labels.KEY}';
-      throw invalidConfiguration(`the header ${header} has an unknown placeholder`, fix);
+      throw invalidConfiguration(`the header ${header} has an unknown placeholder`, fix, { path: ['headers', header] });
     }
   }
 }

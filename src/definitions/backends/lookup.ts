@@ -55,13 +55,15 @@ export class Backends implements BackendLookup {
     if (!shared) throw this.#missing(namespace, name);
     if (!this.#admits(shared.selector, namespace)) {
       const fix = 'ask the operator to widen its namespaceSelector';
-      throw invalidConfiguration(`${shared.title} does not admit namespace ${namespace}`, fix);
+      throw invalidConfiguration(`${shared.title} does not admit namespace ${namespace}`, fix, { path: ['backend'] });
     }
     const backend = this.#backendFor(shared, namespace);
     const { collectors } = shared.spec;
     if (collectors && !collectors.map(spelling).includes(spelling(collector))) {
       const fix = `use one of its spec.collectors: ${collectors.join(', ')}`;
-      throw invalidConfiguration(`${shared.title} does not admit the ${collector} collector`, fix);
+      throw invalidConfiguration(`${shared.title} does not admit the ${collector} collector`, fix, {
+        path: ['backend'],
+      });
     }
     return backend;
   }
@@ -113,11 +115,13 @@ export class Backends implements BackendLookup {
   #missing(namespace: string, name: string): MetricError {
     const { namespaced, cluster } = this.#options.store;
     const what = `there is no MetricBackend ${namespace}/${name}, and no ClusterMetricBackend of that name`;
-    if (namespaced.state === 'absent') return invalidConfiguration(what, "install Tidegauge's CRDs, and create it");
+    const details = { path: ['backend'], missing: { kind: 'MetricBackend', namespace, name } };
+    if (namespaced.state === 'absent')
+      return invalidConfiguration(what, "install Tidegauge's CRDs, and create it", details);
     const labels = this.#options.namespaces.get('', namespace)?.labels;
     const admitting = [...cluster.all()].filter(({ selector }) => matchesSelector(selector, labels));
     const names = [...namespaced.inNamespace(namespace), ...admitting].map((object) => object.name);
-    return invalidConfiguration(what, didYouMean(name, names, 'create it'));
+    return invalidConfiguration(what, didYouMean(name, names, 'create it'), details);
   }
 
   #getNamespaceLabels(namespace: string): Labels {

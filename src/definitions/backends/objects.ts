@@ -7,7 +7,7 @@ import { formatTitle } from '../../kube/names.ts';
 import type { KubeObject, Labels } from '../../kube/objects.ts';
 import { fromLabelSelector, type Selector } from '../../kube/selector.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
-import { asMetricError, MetricError } from '../../support/errors.ts';
+import { asMetricError, atPath, MetricError } from '../../support/errors.ts';
 import { checkSpec } from './spec.ts';
 
 const API = { group: 'tidegauge.dev', versions: ['v1alpha1'] };
@@ -52,14 +52,17 @@ export interface BackendObject {
   status: BackendStatus;
 }
 
-/** A failure that is counted among the backend's definitions. */
+/** A backend's failure, as the definitions that use the backend report it. */
 export class BackendError extends MetricError {
   readonly backend: string;
+  /** The same failure in the backend's own terms, with a path into its spec. */
+  override readonly cause: MetricError;
 
   constructor(backend: string, error: unknown) {
-    const { reason, what, fix } = asMetricError(error);
-    super(reason, what.includes(backend) ? what : `${backend}: ${what}`, fix);
+    const cause = asMetricError(error);
+    super(cause.reason, `${backend}: ${cause.what}`, cause.fix, { path: ['backend'], missing: cause.missing });
     this.backend = backend;
+    this.cause = cause;
   }
 }
 
@@ -86,9 +89,9 @@ export function trimBackend(raw: RawBackend, resource: WatchedResource, validato
   };
   try {
     const schema = resource.namespaced ? backendSchema : clusterBackendSchema;
-    object.selector = fromLabelSelector(written.namespaceSelector);
-    object.spec = validator.validate(schema, written, { owner: title });
-    checkSpec(object.spec, title, resource.namespaced);
+    object.selector = atPath(['namespaceSelector'], () => fromLabelSelector(written.namespaceSelector));
+    object.spec = validator.validate(schema, written, { owner: 'spec' });
+    checkSpec(object.spec, resource.namespaced);
   } catch (error) {
     object.problem = new BackendError(title, error);
   }

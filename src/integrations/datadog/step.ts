@@ -40,12 +40,14 @@ function missing(metrics: Watch<DatadogMetric>, namespace: string, name: string)
     return invalidConfiguration(
       'the cluster has no DatadogMetric kind',
       'apply manifests/crds/datadoghq.com_datadogmetrics.yaml',
+      { missing: { kind: 'DatadogMetric', namespace, name } },
     );
   }
   const names = Array.from(metrics.inNamespace(namespace), (metric) => metric.name);
   return invalidConfiguration(
     `DatadogMetric "${name}" is not found in namespace "${namespace}"`,
     didYouMean(name, names, 'create it'),
+    { missing: { kind: 'DatadogMetric', namespace, name } },
   );
 }
 
@@ -61,7 +63,11 @@ export function datadogMetricStep(metrics: Watch<DatadogMetric>, hasKeys: boolea
       if (isServed(metric, hasKeys)) return metric.claim;
       // NotFound lets a Cluster Agent behind --delegate answer.
       const fix = 'ask the operator to set DD_API_KEY and DD_APP_KEY, or annotate it with tidegauge.dev/metric-backend';
-      return { problem: new MetricError('NotFound', `there are no Datadog keys for DatadogMetric "${name}"`, fix) };
+      return {
+        problem: new MetricError('NotFound', `there are no Datadog keys for DatadogMetric "${name}"`, fix, {
+          flags: 'DD_API_KEY and DD_APP_KEY',
+        }),
+      };
     },
   };
 }

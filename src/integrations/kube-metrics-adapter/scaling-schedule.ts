@@ -13,7 +13,7 @@ import { planTimetable, readTimetable } from '../../sources/schedule/collector.t
 import type { ScheduleEntry, Timetable, WeeklyEntry } from '../../sources/schedule/timetable.ts';
 import type { Clock } from '../../support/clock.ts';
 import { MINUTE_MS } from '../../support/duration.ts';
-import { asMetricError, invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { asMetricError, invalidConfiguration, invalidSetting, MetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 
 export const SCALING_SCHEDULE = 'scaling-schedule';
@@ -65,7 +65,7 @@ export interface WatchedSchedules {
 function minutes(count: number | undefined, setting: string): number {
   const ms = Number(count ?? 0) * MINUTE_MS;
   if (ms >= 0 && Number.isFinite(ms)) return ms;
-  throw invalidConfiguration(`${setting} is not a number of minutes`, 'write 0 or more');
+  throw invalidSetting(setting, 'is not a number of minutes', 'write 0 or more');
 }
 
 function repeating(
@@ -73,7 +73,7 @@ function repeating(
   setting: string,
   defaults: ScheduleDefaults,
 ): Omit<WeeklyEntry, 'value' | 'minMs'> {
-  if (!period) throw invalidConfiguration(`${setting} is Repeating and has no period`, 'add one');
+  if (!period) throw invalidSetting(setting, 'is Repeating and has no period', 'add one', 'MissingKey');
   const startMinute = parseTimeOfDay(period.startTime ?? '', `${setting}.period.startTime`);
   const end = period.endTime ? parseTimeOfDay(period.endTime, `${setting}.period.endTime`) : startMinute;
   return {
@@ -89,12 +89,11 @@ function repeating(
 
 function parseEntry(raw: RawEntry, setting: string, defaults: ScheduleDefaults): ScheduleEntry {
   const value = Number(raw.value ?? Number.NaN);
-  if (!Number.isFinite(value)) throw invalidConfiguration(`${setting} has no value`, 'add a whole number');
+  if (!Number.isFinite(value)) throw invalidSetting(setting, 'has no value', 'add a whole number', 'MissingKey');
   const minMs = minutes(raw.durationMinutes, `${setting}.durationMinutes`);
   if (raw.type === 'Repeating') return { ...repeating(raw, setting, defaults), value, minMs };
-  if (raw.type !== 'OneTime')
-    throw invalidConfiguration(`${setting} has an unknown type`, 'write OneTime or Repeating');
-  if (!raw.date) throw invalidConfiguration(`${setting} is OneTime and has no date`, 'add one');
+  if (raw.type !== 'OneTime') throw invalidSetting(setting, 'has an unknown type', 'write OneTime or Repeating');
+  if (!raw.date) throw invalidSetting(setting, 'is OneTime and has no date', 'add one');
   const start = parseInstant(raw.date, defaults.timeZone, `${setting}.date`);
   const end = raw.endDate ? parseInstant(raw.endDate, defaults.timeZone, `${setting}.endDate`) : start;
   return { start, end: Math.max(end, start + minMs), value };
@@ -104,7 +103,7 @@ function toTimetable({ spec }: RawScalingSchedule, defaults: ScheduleDefaults): 
   const { schedules = [], scalingWindowDurationMinutes: ramp } = spec ?? {};
   if (schedules.length > MAX_ENTRIES || schedules.filter(({ type }) => type === 'Repeating').length > MAX_REPEATING) {
     const what = `it has over ${MAX_ENTRIES} schedules, or over ${MAX_REPEATING} Repeating ones`;
-    throw new MetricError('LimitExceeded', what, 'remove past ones, or split it');
+    throw new MetricError('LimitExceeded', what, 'remove past ones, or split it', { path: ['schedules'] });
   }
   return {
     entries: schedules.map((raw, index) => parseEntry(raw, `schedules[${index}]`, defaults)),
@@ -129,11 +128,15 @@ function plan({ resource, watch }: WatchedSchedules, subject: Subject): Plan<Tim
   const [namespace, name] = [namespaced ? subject.namespace : '', subject.object?.name ?? ''];
   if (watch.state === 'syncing') throw notListedYet(`${kind}s`, watch);
   if (watch.state === 'absent')
-    throw invalidConfiguration(`the cluster has no ${kind} CRD`, 'apply manifests/crds/zalando.org_*.yaml');
+    throw invalidConfiguration(`the cluster has no ${kind} CRD`, 'apply manifests/crds/zalando.org_*.yaml', {
+      missing: { kind, namespace, name },
+    });
   const timetable = watch.get(namespace, name)?.timetable;
   if (!timetable) {
     const names = [...watch.inNamespace(namespace)].map((other) => other.name);
-    throw invalidConfiguration(`there is no ${kind} "${name}"`, didYouMean(name, names, 'create it'));
+    throw invalidConfiguration(`there is no ${kind} "${name}"`, didYouMean(name, names, 'create it'), {
+      missing: { kind, namespace, name },
+    });
   }
   if (timetable instanceof MetricError)
     throw new MetricError(timetable.reason, `${kind} ${name}: ${timetable.what}`, timetable.fix);

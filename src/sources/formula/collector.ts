@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import schema from '../../../schemas/collectors/formula.json' with { type: 'json' };
 import type { Collector, Plan, Reading } from '../../collectors/collector.ts';
 import type { FormulaConfig } from '../../generated/formula.ts';
-import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { atPath, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { compileExpression, createEnvironment, type Expression } from './expression.ts';
 
@@ -83,11 +83,11 @@ export function createFormulaCollector(): Collector<FormulaConfig, FormulaReques
       const variables = Object.keys(inputs).sort();
       const perPod = subject.type === 'Pods' ? variables.filter((variable) => !external.includes(variable)) : [];
       const request = { expression, variables, perPod };
-      compile(request);
+      atPath(['expression'], () => compile(request));
       const stray = external.find((variable) => !request.variables.includes(variable));
       if (stray !== undefined) {
         const what = `the formula lists "${stray}" as external, which is not among its inputs`;
-        throw invalidConfiguration(what, didYouMean(stray, request.variables));
+        throw invalidConfiguration(what, didYouMean(stray, request.variables), { path: ['external'] });
       }
       return { request, description: expression, inputs: inputs as Record<string, string>, externalInputs: external };
     },

@@ -9,7 +9,7 @@ import type { InfluxdbConfig } from '../../generated/influxdb.ts';
 import type { Backend, Material } from '../../net/backend.ts';
 import { expectOk } from '../../net/failures.ts';
 import { makeBackend, tenantBackend } from '../../net/make-backend.ts';
-import { invalidConfiguration } from '../../support/errors.ts';
+import { atPath, invalidConfiguration } from '../../support/errors.ts';
 import { MAX_ANSWER_BYTES, readFluxValues } from './annotated-csv.ts';
 
 export interface InfluxdbRequest {
@@ -33,8 +33,9 @@ function admittedDefault(context: PlanContext): Backend | undefined {
 
 function tenantServer({ address }: InfluxdbConfig, context: PlanContext): Backend {
   if (!address) return sourceBackend(context, 'influxdb', '--influxdb-address');
-  if (context.backend) throw invalidConfiguration('both address and a backend are set', 'remove one of them');
-  const named = tenantBackend(address, 'address');
+  if (context.backend)
+    throw invalidConfiguration('both address and a backend are set', 'remove one of them', { path: ['address'] });
+  const named = atPath(['address'], () => tenantBackend(address, 'address'));
   const operators = admittedDefault(context);
   return operators && operators.urls[0] === named.urls[0] ? operators : named;
 }
@@ -56,7 +57,7 @@ export function createInfluxdbCollector(
     registrations: [{ type: 'External', name: 'influxdb', legacyNames: ['flux-query'] }],
     adaptAnnotations: queryByName(schema),
     plan(config, context) {
-      const query = expandPlaceholders(config.query, context.subject, plainName);
+      const query = atPath(['query'], () => expandPlaceholders(config.query, context.subject, plainName));
       return {
         request: { query, org: config.org || defaultOrg, aggregator: config.aggregator },
         description: query.trim(),

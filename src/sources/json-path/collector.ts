@@ -16,7 +16,7 @@ import type { Pod } from '../../kube/pods.ts';
 import { abortError, statusError } from '../../net/failures.ts';
 import type { HttpResponse } from '../../net/http.ts';
 import { durationOr, formatDuration } from '../../support/duration.ts';
-import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { atPath, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { timeLimit } from '../../support/time-limit.ts';
 import { extractNumber, MAX_VALUES } from './extract.ts';
 import { compileExpression, compilePath, type Query } from './parser.ts';
@@ -44,8 +44,12 @@ function plan(config: JsonPathConfig, context: PlanContext): Plan<JsonRequest> {
   const [key, evaluated] = [config.jsonKey?.trim(), config.jsonEval?.trim()];
   const expression = key || evaluated;
   if (!expression)
-    throw invalidConfiguration('json-key is missing', 'set it to a path like $.queue.length, or set json-eval');
-  if (key && evaluated) throw invalidConfiguration('json-key and json-eval are both set', 'remove one');
+    throw invalidConfiguration('json-key is missing', 'set it to a path like $.queue.length, or set json-eval', {
+      code: 'MissingKey',
+      path: ['jsonKey'],
+    });
+  if (key && evaluated)
+    throw invalidConfiguration('json-key and json-eval are both set', 'remove one', { path: ['jsonKey'] });
   const { endpoint, backend, shown } = planEndpoint(config, context, '/');
   const request: JsonRequest = {
     endpoint,
@@ -55,7 +59,7 @@ function plan(config: JsonPathConfig, context: PlanContext): Plan<JsonRequest> {
     requestTimeoutMs: durationOr(config.requestTimeout, 0),
     connectTimeoutMs: durationOr(config.connectTimeout, 0),
   };
-  compile(request);
+  atPath([key ? 'jsonKey' : 'jsonEval'], () => compile(request));
   return {
     request,
     backend,
@@ -102,7 +106,7 @@ export function createJsonPathCollector(services: CollectorServices): Collector<
     const empty: Reading = {
       kind: 'empty',
       what: `${request.language} ${request.expression} finds no value in the JSON`,
-      fix: 'compare it with what the endpoint serves, or set on-empty to zero',
+      fix: 'compare it with what the endpoint serves',
     };
     if (request.endpoint.kind === 'pods') {
       const values = await readEachPod(services, context, read);

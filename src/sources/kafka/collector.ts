@@ -1,6 +1,11 @@
 import schema from '../../../schemas/collectors/kafka.json' with { type: 'json' };
 import type { Collector } from '../../collectors/collector.ts';
-import { chooseBackend, failOver, parseServers, type SocketDialect } from '../../collectors/connections/address.ts';
+import {
+  chooseSocketBackend,
+  failOver,
+  parseServers,
+  type SocketDialect,
+} from '../../collectors/connections/address.ts';
 import { readName, readNames } from '../../collectors/connections/names.ts';
 import type { ConnectionPool } from '../../collectors/connections/pool.ts';
 import type { KafkaConfig } from '../../generated/kafka.ts';
@@ -38,13 +43,14 @@ export function createKafkaCollector(pool: ConnectionPool): Collector<KafkaConfi
     registrations: [{ type: 'External', name: 'kafka' }],
 
     plan({ uncommitted, limitToPartitions, ...config }, context) {
-      const backend = chooseBackend(config.address, context, DIALECT);
-      parseServers(backend, DIALECT, readSettings);
+      const backend = chooseSocketBackend(config.address, context, DIALECT, readSettings);
       const group = readName('group', config.group, context.subject);
       const topics = readNames('topic', config.topic, config.topics, context.subject);
       const invalid = topics.find((topic) => !/^[\w.-]{1,249}$/.test(topic));
       if (invalid !== undefined) {
-        throw invalidConfiguration(`"${invalid}" is not a topic's name`, 'use letters, digits, ".", "_" and "-" only');
+        throw invalidConfiguration(`"${invalid}" is not a topic's name`, 'use letters, digits, ".", "_" and "-" only', {
+          path: [config.topics?.includes(invalid) ? 'topics' : 'topic'],
+        });
       }
       const description = `lag of group ${group} on ${topics.join(', ')}`;
       return { backend, request: { group, topics, uncommitted, limitToPartitions }, description };

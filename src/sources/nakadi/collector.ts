@@ -94,7 +94,9 @@ function toRequest(config: NakadiConfig): NakadiRequest {
   const { metricType, subscriptionId, owningApplication, eventTypes = [], consumerGroup } = config;
   if (subscriptionId) {
     if (SUBSCRIPTION_ID.test(subscriptionId)) return { metricType, subscriptionId };
-    throw invalidConfiguration('subscription-id is not an ID', "write the subscription's UUID");
+    throw invalidConfiguration('subscription-id is not an ID', "write the subscription's UUID", {
+      path: ['subscriptionId'],
+    });
   }
   if (!owningApplication || eventTypes.length === 0 || !consumerGroup) {
     throw invalidConfiguration(

@@ -1,13 +1,18 @@
 import schema from '../../../schemas/collectors/nats.json' with { type: 'json' };
 import type { Collector, Subject } from '../../collectors/collector.ts';
-import { chooseBackend, failOver, parseServers, type SocketDialect } from '../../collectors/connections/address.ts';
+import {
+  chooseSocketBackend,
+  failOver,
+  parseServers,
+  type SocketDialect,
+} from '../../collectors/connections/address.ts';
 import { parseCount } from '../../collectors/connections/counts.ts';
 import { readName } from '../../collectors/connections/names.ts';
 import type { ConnectionPool } from '../../collectors/connections/pool.ts';
 import { NO_TIMEOUT_MS } from '../../collectors/timeouts.ts';
 import type { NatsConfig } from '../../generated/nats.ts';
 import { parseJson } from '../../net/failures.ts';
-import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { invalidSetting, MetricError } from '../../support/errors.ts';
 import { sum } from '../../support/numbers.ts';
 import { isRecord } from '../../support/records.ts';
 import { natsDriver } from './driver.ts';
@@ -33,7 +38,7 @@ const CONSUMER_NOT_FOUND = 10_014;
 function toSubjectToken(setting: string, text: string, subject: Subject): string {
   const name = readName(setting, text, subject);
   if (!/[\s.*>/\\\p{Cc}]/u.test(name)) return name;
-  throw invalidConfiguration(`${setting} is not a valid name`, 'NATS allows no white space and none of . * > / \\');
+  throw invalidSetting(setting, 'is not a valid name', 'NATS allows no white space and none of . * > / \\');
 }
 
 function refusal({ code, err_code: detail }: Record<string, unknown>, request: NatsRequest, source: string): Error {
@@ -58,8 +63,7 @@ export function createNatsCollector(pool: ConnectionPool): Collector<NatsConfig,
     registrations: [{ type: 'External', name: 'nats' }],
 
     plan(config, context) {
-      const backend = chooseBackend(config.address, context, DIALECT);
-      parseServers(backend, DIALECT, () => ({}));
+      const backend = chooseSocketBackend(config.address, context, DIALECT, () => ({}));
       const request = {
         stream: toSubjectToken('stream', config.stream, context.subject),
         consumer: toSubjectToken('consumer', config.consumer, context.subject),

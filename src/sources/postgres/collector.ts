@@ -1,13 +1,18 @@
 import { unescape as decode } from 'node:querystring';
 import schema from '../../../schemas/collectors/postgres.json' with { type: 'json' };
 import type { Collector, Reading } from '../../collectors/collector.ts';
-import { chooseBackend, failOver, parseServers, type SocketDialect } from '../../collectors/connections/address.ts';
+import {
+  chooseSocketBackend,
+  failOver,
+  parseServers,
+  type SocketDialect,
+} from '../../collectors/connections/address.ts';
 import type { ConnectionPool } from '../../collectors/connections/pool.ts';
 import { MAX_TIMEOUT_MS } from '../../collectors/timeouts.ts';
 import type { PostgresConfig } from '../../generated/postgres.ts';
 import type { Backend } from '../../net/backend.ts';
 import { durationOr } from '../../support/duration.ts';
-import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { atPath, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { parseNumber } from '../../support/numbers.ts';
 import { type PostgresRequest, type PostgresServer, postgresDriver, readRows } from './driver.ts';
 import { expandSql } from './sql.ts';
@@ -34,7 +39,7 @@ function readSettings(url: URL, backend: Backend): Pick<PostgresServer, 'databas
 }
 
 function toReading(rows: (string | null)[][]): Reading {
-  const fix = 'wrap it in coalesce(..., 0), or set on-empty to zero';
+  const fix = 'wrap it in coalesce(..., 0)';
   const [row, second] = rows;
   if (!row) return { kind: 'empty', what: 'the query returned no row', fix };
   if (second) throw new MetricError('BadResponse', 'the query returned several rows', 'aggregate them, as with sum()');
@@ -53,15 +58,18 @@ export function createPostgresCollector(pool: ConnectionPool): Collector<Postgre
     registrations: [{ type: 'External', name: 'postgres' }],
 
     plan(config, context) {
-      const backend = chooseBackend(config.address, context, DIALECT);
-      parseServers(backend, DIALECT, readSettings);
+      const backend = chooseSocketBackend(config.address, context, DIALECT, readSettings);
       const statementTimeoutMs = Math.ceil(durationOr(config.statementTimeout, 0));
       if (statementTimeoutMs === 0 || statementTimeoutMs > MAX_TIMEOUT_MS) {
-        throw invalidConfiguration('statementTimeout is out of range', 'write a duration from 1ms to 2m');
+        throw invalidConfiguration('statementTimeout is out of range', 'write a duration from 1ms to 2m', {
+          path: ['statementTimeout'],
+        });
       }
-      const query = expandSql(config.query.trim(), context.subject);
+      const query = atPath(['query'], () => expandSql(config.query.trim(), context.subject));
       if (query === '' || query.includes('\0')) {
-        throw invalidConfiguration('query is blank or has a NUL', 'write a SELECT that returns one number');
+        throw invalidConfiguration('query is blank or has a NUL', 'write a SELECT that returns one number', {
+          path: ['query'],
+        });
       }
       const timeoutMs = Math.min(Math.max(statementTimeoutMs, MARGIN_MS) + MARGIN_MS, MAX_TIMEOUT_MS);
       const request = { query, statementTimeoutMs, rowSecurity: config.rowSecurity };

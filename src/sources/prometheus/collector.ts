@@ -4,7 +4,7 @@ import { queryByName } from '../../collectors/query-name.ts';
 import type { PrometheusConfig } from '../../generated/prometheus.ts';
 import type { Backend } from '../../net/backend.ts';
 import { tenantBackend } from '../../net/make-backend.ts';
-import { invalidConfiguration } from '../../support/errors.ts';
+import { atPath, invalidConfiguration } from '../../support/errors.ts';
 import { planQuery, prometheusBackend, type QueryRequest, type Shape } from './plan.ts';
 import { createQueryRunner } from './runner.ts';
 
@@ -12,14 +12,18 @@ function chooseBackend(config: PrometheusConfig, context: PlanContext): Backend 
   const [server, alias] = [config.prometheusServer?.trim(), config.prometheusServerAlias?.trim()];
   if (context.backend && (server || alias)) {
     const key = server ? 'prometheus-server' : 'prometheus-server-alias';
-    throw invalidConfiguration(`both a backend and ${key} say where to ask`, 'remove one of them');
+    throw invalidConfiguration(`both a backend and ${key} say where to ask`, 'remove one of them', {
+      path: [server ? 'prometheusServer' : 'prometheusServerAlias'],
+    });
   }
-  if (server) return tenantBackend(server, 'prometheus-server');
+  if (server) return atPath(['prometheusServer'], () => tenantBackend(server, 'prometheus-server'));
   if (!alias) return prometheusBackend(context);
   const backend = context.defaultBackend(`prometheus:${alias}`);
   if (backend) return backend;
   const fix = 'use a name given to --additional-prometheus-server';
-  throw invalidConfiguration(`the prometheus-server-alias "${alias}" is unknown`, fix);
+  throw invalidConfiguration(`the prometheus-server-alias "${alias}" is unknown`, fix, {
+    path: ['prometheusServerAlias'],
+  });
 }
 
 export function createPrometheusCollector(services: CollectorServices): Collector<PrometheusConfig, QueryRequest> {

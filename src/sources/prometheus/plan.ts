@@ -1,7 +1,7 @@
 import type { Aggregator } from '../../collectors/aggregate.ts';
 import type { Plan, PlanContext, Subject } from '../../collectors/collector.ts';
 import type { Backend } from '../../net/backend.ts';
-import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { atPath, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { expandQuery } from './escape.ts';
 import { ambiguousToken, blankComments, checkBalance, tokenize } from './lexer.ts';
 import { enforceLabel } from './syntax.ts';
@@ -38,7 +38,10 @@ export function prometheusBackend(context: PlanContext): Backend {
   const backend = context.backend ?? context.defaultBackend('prometheus');
   if (backend) return backend;
   const fix = 'name a MetricBackend in metric-backend, or ask the operator to set --prometheus-server';
-  throw invalidConfiguration(`namespace ${context.subject.namespace} has no default Prometheus`, fix);
+  throw invalidConfiguration(`namespace ${context.subject.namespace} has no default Prometheus`, fix, {
+    missing: { kind: 'ClusterMetricBackend' },
+    flags: '--prometheus-server',
+  });
 }
 
 function prepare(text: string, subject: Subject, label: string | undefined): { query: string; batchable: boolean } {
@@ -65,14 +68,17 @@ export function planQuery(text: string, options: QueryOptions): Plan<QueryReques
   const { backend, subject, shape = { kind: 'value' } } = options;
   const { enforceNamespaceLabel: label, freshnessQuery, batching, method } = backend.prometheus ?? {};
   if (backend.urls.length === 0 || !backend.urls.every((url) => /^https?:/.test(url))) {
-    throw invalidConfiguration(`${backend.name} is not an HTTP address`, 'begin it with http:// or https://');
+    throw invalidConfiguration(`${backend.name} is not an HTTP address`, 'begin it with http:// or https://', {
+      path: ['backend'],
+    });
   }
-  const { query, batchable } = prepare(text, subject, label);
+  const { query, batchable } = atPath(['query'], () => prepare(text, subject, label));
   // The backend's own freshness query is written by whoever set the label, and may look at any series.
-  const freshness = options.freshnessQuery
-    ? prepare(options.freshnessQuery, subject, label)
+  const written = options.freshnessQuery;
+  const freshness = written
+    ? atPath(['freshnessQuery'], () => prepare(written, subject, label))
     : freshnessQuery
-      ? prepare(freshnessQuery, subject, undefined)
+      ? atPath(['backend'], () => prepare(freshnessQuery, subject, undefined))
       : undefined;
   const batches = batchable && freshness?.batchable !== false && batching !== false && method !== 'GET';
   return {

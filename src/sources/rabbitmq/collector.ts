@@ -10,7 +10,7 @@ import { expandPlaceholders } from '../../collectors/placeholders.ts';
 import { plannedBackend } from '../../collectors/source-backend.ts';
 import type { RabbitmqConfig } from '../../generated/rabbitmq.ts';
 import { abortError, jsonOf } from '../../net/failures.ts';
-import { invalidConfiguration, MetricError } from '../../support/errors.ts';
+import { atPath, invalidConfiguration, invalidSetting, MetricError } from '../../support/errors.ts';
 import { sum } from '../../support/numbers.ts';
 import { isRecord } from '../../support/records.ts';
 import { compileRegex } from '../../support/regex.ts';
@@ -47,18 +47,20 @@ const DEAD_STATES = new Set<unknown>(['down', 'crashed', 'stopped', 'minority', 
 function toPathSegment(setting: string, text: string, subject: Subject): string {
   const name = readName(setting, text, subject).toWellFormed();
   if (name !== '.' && name !== '..') return name;
-  throw invalidConfiguration(`${setting} cannot be "${name}"`, 'use another name');
+  throw invalidSetting(setting, `cannot be "${name}"`, 'use another name');
 }
 
 function readSelection({ queue, pattern }: RabbitmqConfig, subject: Subject): { queue: string } | { pattern: string } {
   if (queue !== undefined && pattern === undefined) return { queue: toPathSegment('queue', queue, subject) };
   if (pattern === undefined || queue !== undefined) {
-    throw invalidConfiguration('the queues must be named in exactly one way', 'set either queue or pattern');
+    throw invalidConfiguration('the queues must be named in exactly one way', 'set either queue or pattern', {
+      path: ['pattern'],
+    });
   }
-  const expanded = expandPlaceholders(pattern.trim(), subject, (value) =>
-    value.replace(/[\\^$.*+?()[\]{}|-]/g, '\\$&'),
+  const expanded = atPath(['pattern'], () =>
+    expandPlaceholders(pattern.trim(), subject, (value) => value.replace(/[\\^$.*+?()[\]{}|-]/g, '\\$&')),
   );
-  compileRegex(expanded, 'pattern');
+  atPath(['pattern'], () => compileRegex(expanded, 'pattern'));
   return { pattern: expanded };
 }
 
@@ -191,7 +193,7 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
       const { vhost, queue, measure, aggregator } = request;
       const queues = await fetchQueues(request, context);
       if (queues.length === 0) {
-        const fix = 'check the pattern, which must match the whole name, or set on-empty to zero';
+        const fix = 'check the pattern, which must match the whole name';
         return { kind: 'empty', what: `no queue in vhost "${vhost}" matches the pattern`, fix };
       }
       const label = queue === undefined ? 'a queue that matches the pattern' : `queue "${queue}"`;

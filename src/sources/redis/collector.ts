@@ -1,7 +1,12 @@
 import pLimit from 'p-limit';
 import schema from '../../../schemas/collectors/redis.json' with { type: 'json' };
 import type { Collector } from '../../collectors/collector.ts';
-import { chooseBackend, failOver, parseServers, type SocketDialect } from '../../collectors/connections/address.ts';
+import {
+  chooseSocketBackend,
+  failOver,
+  parseServers,
+  type SocketDialect,
+} from '../../collectors/connections/address.ts';
 import { readName, readNames } from '../../collectors/connections/names.ts';
 import type { ConnectionPool } from '../../collectors/connections/pool.ts';
 import type { RedisConfig } from '../../generated/redis.ts';
@@ -41,12 +46,13 @@ export function createRedisCollector(pool: ConnectionPool): Collector<RedisConfi
     registrations: [{ type: 'External', name: 'redis' }],
 
     plan(config, context) {
-      const backend = chooseBackend(config.address, context, DIALECT);
-      parseServers(backend, DIALECT, readSettings);
+      const backend = chooseSocketBackend(config.address, context, DIALECT, readSettings);
       const keys = readNames('key', config.key, config.keys, context.subject);
       if (config.group === undefined) {
         if (config.measure)
-          throw invalidConfiguration('measure is set without a group', 'set group, or remove measure');
+          throw invalidConfiguration('measure is set without a group', 'set group, or remove measure', {
+            path: ['measure'],
+          });
         return { backend, request: { keys }, description: `length of ${keys.join(', ')}` };
       }
       const backlog = { group: readName('group', config.group, context.subject), measure: config.measure ?? 'total' };

@@ -1,6 +1,6 @@
 import { Temporal } from 'temporal-polyfill';
 import { DAY_MS, MINUTE_MS } from '../../support/duration.ts';
-import { invalidConfiguration } from '../../support/errors.ts';
+import { invalidSetting } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 
 // Dates are counted in days since 1970, and times of day in minutes, so that only time zones need the library.
@@ -38,7 +38,7 @@ export function parseTimeZone(text: string, setting: string): string {
   if (zone !== undefined) return zone;
   const known = [...Intl.supportedValuesOf('timeZone'), 'UTC'];
   const city = known.find((other) => other.toLowerCase().endsWith(`/${name.toLowerCase().replaceAll(' ', '_')}`));
-  throw invalidConfiguration(`${setting} "${name}" is not a time zone`, didYouMean(city ?? name, known));
+  throw invalidSetting(setting, `"${name}" is not a time zone`, didYouMean(city ?? name, known));
 }
 
 /** "8:30", "08:30:00", "8:30pm" or "24:00". */
@@ -48,14 +48,14 @@ export function parseTimeOfDay(text: string, setting: string): number {
   const hour = half ? (Number(hours) % 12) + (half === 'p' ? 12 : 0) : Number(hours);
   const minute = hour * 60 + Number(minutes);
   if (minute <= DAY_MINUTES && !(half && Number(hours) > 12)) return minute;
-  throw invalidConfiguration(`${setting} "${text}" is not a time of day`, 'write it like "08:30"');
+  throw invalidSetting(setting, `"${text}" is not a time of day`, 'write it like "08:30"');
 }
 
 export function parseDate(text: string, setting: string): number {
   // YAML tools turn a bare date into a timestamp at midnight.
   const date = /^(\d{4}-\d\d-\d\d)(?:T00:00:00(?:\.0+)?Z)?$/.exec(text.trim())?.[1];
   if (date && attempt(() => Temporal.PlainDate.from(date))) return Date.parse(date) / DAY_MS;
-  throw invalidConfiguration(`${setting} "${text}" is not a date`, 'write it like 2027-12-24');
+  throw invalidSetting(setting, `"${text}" is not a date`, 'write it like 2027-12-24');
 }
 
 /** RFC 3339; or, without an offset, a date and time in the zone. */
@@ -65,7 +65,7 @@ export function parseInstant(text: string, timeZone: string, setting: string): n
     attempt(() => Temporal.Instant.from(written)) ??
     attempt(() => Temporal.PlainDateTime.from(written).toZonedDateTime(timeZone));
   if (instant) return instant.epochMilliseconds;
-  throw invalidConfiguration(`${setting} "${text}" is not a date and time`, 'write it like 2027-11-26T08:00:00+01:00');
+  throw invalidSetting(setting, `"${text}" is not a date and time`, 'write it like 2027-11-26T08:00:00+01:00');
 }
 
 /** A day's name, or a range such as "Mon-Fri" or "Fri-Mon". */
@@ -75,7 +75,7 @@ export function parseWeekdays(text: string, setting: string): number[] {
     DAY_NAMES.findIndex((name) => word.length > 1 && name.startsWith(word)),
   );
   if (first < 0 || last < 0 || ends.length > 2) {
-    throw invalidConfiguration(`${setting} "${text}" is not a day of the week`, 'write it like Mon, Monday or Mon-Fri');
+    throw invalidSetting(setting, `"${text}" is not a day of the week`, 'write it like Mon, Monday or Mon-Fri');
   }
   return Array.from({ length: ((last - first + 7) % 7) + 1 }, (_, offset) => (first + offset) % 7);
 }

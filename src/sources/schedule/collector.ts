@@ -3,7 +3,7 @@ import type { Collector, Plan, Reading } from '../../collectors/collector.ts';
 import type { ScheduleConfig } from '../../generated/schedule.ts';
 import type { Clock } from '../../support/clock.ts';
 import { durationOr } from '../../support/duration.ts';
-import { invalidConfiguration } from '../../support/errors.ts';
+import { invalidConfiguration, invalidSetting } from '../../support/errors.ts';
 import {
   DAY_MINUTES,
   parseDate,
@@ -25,7 +25,7 @@ function weekly(window: Window, setting: string, shared: { timeZone: string; exc
   const startMinute = parseTimeOfDay(window.start, `${setting}.start`);
   const end = parseTimeOfDay(window.end, `${setting}.end`);
   if (end % DAY_MINUTES === startMinute % DAY_MINUTES && end <= startMinute) {
-    throw invalidConfiguration(`${setting} starts when it ends`, 'leave both out for whole days');
+    throw invalidSetting(setting, 'starts when it ends', 'leave both out for whole days');
   }
   const weekdays = (window.days ?? ['Sun-Sat']).flatMap((text) => parseWeekdays(text, `${setting}.days`));
   const endMinute = end < startMinute ? end + DAY_MINUTES : end;
@@ -35,7 +35,7 @@ function weekly(window: Window, setting: string, shared: { timeZone: string; exc
 /** A bare date stands for the whole of that day. */
 function oneOff({ start, end, value }: OneOff, setting: string, timeZone: string): ScheduleEntry {
   if (end === undefined && !BARE_DATE.test(start)) {
-    throw invalidConfiguration(`${setting} has a time of day and no end`, 'add end');
+    throw invalidSetting(setting, 'has a time of day and no end', 'add end');
   }
   const last = end ?? start;
   const span = {
@@ -44,7 +44,7 @@ function oneOff({ start, end, value }: OneOff, setting: string, timeZone: string
       ? toInstant(parseDate(last, `${setting}.end`), DAY_MINUTES, timeZone)
       : parseInstant(last, timeZone, `${setting}.end`),
   };
-  if (span.end <= span.start) throw invalidConfiguration(`${setting} does not end after it starts`, 'move its end');
+  if (span.end <= span.start) throw invalidSetting(setting, 'does not end after it starts', 'move its end');
   return { ...span, value };
 }
 

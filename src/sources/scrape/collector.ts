@@ -4,7 +4,7 @@ import { planEndpoint } from '../../collectors/endpoint.ts';
 import { expandPlaceholders } from '../../collectors/placeholders.ts';
 import type { ScrapeConfig } from '../../generated/scrape.ts';
 import { durationOr, formatDuration } from '../../support/duration.ts';
-import { invalidConfiguration } from '../../support/errors.ts';
+import { atPath, invalidConfiguration } from '../../support/errors.ts';
 import { CounterQuota } from './quota.ts';
 import { Round, type ScrapeRequest } from './round.ts';
 import { compileMatcher, parseSeriesSelector, type SeriesSelector } from './series-selector.ts';
@@ -16,26 +16,31 @@ function readWindow({ rate, quantile }: ScrapeConfig): number | undefined {
   if (rate === undefined && quantile === undefined) return undefined;
   const windowMs = durationOr(rate, QUANTILE_WINDOW_MS);
   if (windowMs >= MIN_WINDOW_MS && windowMs <= MAX_WINDOW_MS) return windowMs;
-  throw invalidConfiguration(`rate cannot be ${formatDuration(windowMs)}`, 'write a window from 2s to 1h');
+  throw invalidConfiguration(`rate cannot be ${formatDuration(windowMs)}`, 'write a window from 2s to 1h', {
+    path: ['rate'],
+  });
 }
 
 function readSelector({ series, quantile, aggregator }: ScrapeConfig, { subject }: PlanContext): SeriesSelector {
-  const { name, matchers } = parseSeriesSelector(series);
+  const { name, matchers } = atPath(['series'], () => parseSeriesSelector(series));
   const expanded = matchers.map((matcher) => {
     const escapeValue = (value: string): string =>
       matcher.operator.endsWith('~') ? value.replace(/\W/g, '\\$&') : value;
-    return { ...matcher, value: expandPlaceholders(matcher.value, subject, escapeValue) };
+    return { ...matcher, value: atPath(['series'], () => expandPlaceholders(matcher.value, subject, escapeValue)) };
   });
-  for (const matcher of expanded) compileMatcher(matcher);
+  for (const matcher of expanded) atPath(['series'], () => compileMatcher(matcher));
   if (quantile === undefined) return { name, matchers: expanded };
   if (aggregator !== undefined && aggregator !== 'sum') {
     throw invalidConfiguration(
       `quantile sums its histograms, so aggregator cannot be ${aggregator}`,
       'remove aggregator',
+      { path: ['aggregator'] },
     );
   }
   if (matchers.some(({ label }) => label === 'le')) {
-    throw invalidConfiguration('quantile needs every bucket', 'remove the matcher on "le" from series');
+    throw invalidConfiguration('quantile needs every bucket', 'remove the matcher on "le" from series', {
+      path: ['series'],
+    });
   }
   return { name: name.endsWith('_bucket') ? name : `${name}_bucket`, matchers: expanded };
 }

@@ -173,11 +173,11 @@ export class Round {
       return {
         kind: 'empty',
         what: `${selector.name} observed nothing in ${formatDuration(windowMs)}`,
-        fix: 'set on-empty to zero',
+        fix: 'lengthen rate if observations are rare',
       };
     }
     const what =
       named > 0 ? `no series of ${selector.name} has the labels asked for` : `the page has no metric ${selector.name}`;
-    return { kind: 'empty', what, fix: 'compare series with the page, or set on-empty to zero' };
+    return { kind: 'empty', what, fix: 'compare series with the page' };
   }
 }

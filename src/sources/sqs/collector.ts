@@ -12,7 +12,7 @@ import { jsonOf, statusError } from '../../net/failures.ts';
 import type { HttpResponse } from '../../net/http.ts';
 import { makeBackend, parseUrl } from '../../net/make-backend.ts';
 import { withSigV4 } from '../../net/sigv4.ts';
-import { invalidConfiguration, MetricError, type Reason } from '../../support/errors.ts';
+import { atPath, invalidConfiguration, MetricError, type Reason } from '../../support/errors.ts';
 import { parseNumber, sum } from '../../support/numbers.ts';
 import { isRecord } from '../../support/records.ts';
 
@@ -47,27 +47,39 @@ export function sqsEndpoint(region: string): string {
 
 function parseQueue({ queueUrl, queueName }: SqsConfig, subject: Subject): Queue {
   if ((queueUrl === undefined) === (queueName === undefined)) {
-    throw invalidConfiguration('the queue must be named in exactly one way', 'set either queueUrl or queueName');
+    throw invalidConfiguration('the queue must be named in exactly one way', 'set either queueUrl or queueName', {
+      path: ['queueName'],
+    });
   }
   if (queueUrl !== undefined) {
-    const url = parseUrl(expandPlaceholders(queueUrl, subject, encodeURIComponent), 'queueUrl');
+    const url = atPath(['queueUrl'], () =>
+      parseUrl(expandPlaceholders(queueUrl, subject, encodeURIComponent), 'queueUrl'),
+    );
     const path = url.pathname.replace(/\/$/, '');
     if (/^https?:$/.test(url.protocol) && path !== '') return { name: path.slice(1), url: url.origin + path };
-    throw invalidConfiguration("queueUrl is not a queue's URL", `write it like ${DIALECT.example}/123456789012/orders`);
+    throw invalidConfiguration(
+      "queueUrl is not a queue's URL",
+      `write it like ${DIALECT.example}/123456789012/orders`,
+      { path: ['queueUrl'] },
+    );
   }
   const name = readName('queueName', queueName ?? '', subject);
   if (/^[\w-]{1,80}(\.fifo)?$/.test(name)) return { name };
-  throw invalidConfiguration("queueName is not a queue's name", 'use letters, digits, "_" and "-", or set queueUrl');
+  throw invalidConfiguration("queueName is not a queue's name", 'use letters, digits, "_" and "-", or set queueUrl', {
+    path: ['queueName'],
+  });
 }
 
 function findRegion(config: SqsConfig, queue: Queue): string | undefined {
   const written = config.region?.trim().toLowerCase();
   if (written !== undefined && !AWS_REGION.test(written)) {
-    throw invalidConfiguration('region is not an AWS region', 'write it like eu-west-1');
+    throw invalidConfiguration('region is not an AWS region', 'write it like eu-west-1', { path: ['region'] });
   }
   const inUrl = queue.url === undefined ? undefined : awsRegionInHost(new URL(queue.url).hostname);
   if (written && inUrl && written !== inUrl) {
-    throw invalidConfiguration(`region is ${written}, and queueUrl is in ${inUrl}`, 'remove region');
+    throw invalidConfiguration(`region is ${written}, and queueUrl is in ${inUrl}`, 'remove region', {
+      path: ['region'],
+    });
   }
   return written ?? inUrl;
 }
@@ -76,9 +88,11 @@ function operatorBackend(region: string | undefined, context: PlanContext): Back
   if (!region) throw invalidConfiguration("the queue's region is unknown", 'set region, or a backend');
   const backend = context.defaultBackend(sqsBackendKey(region));
   if (backend) return backend;
+  const flags = `--aws-external-metrics --aws-region=${region}`;
   throw invalidConfiguration(
     `the adapter's AWS identity is not offered in ${region}`,
-    `use a backend with sigv4 keys, or ask the operator for --aws-external-metrics --aws-region=${region}`,
+    `use a backend with sigv4 keys, or ask the operator for ${flags}`,
+    { path: ['region'], flags },
   );
 }
 
@@ -94,7 +108,7 @@ function findBackend({ address }: SqsConfig, region: string | undefined, context
   if (chosen.auth?.type !== 'sigv4') return chosen;
   if (region && chosen.auth.region && region !== chosen.auth.region) {
     const what = `the queue is in ${region}, and ${chosen.name} in ${chosen.auth.region}`;
-    throw invalidConfiguration(what, "use a backend in the queue's region");
+    throw invalidConfiguration(what, "use a backend in the queue's region", { path: ['backend'] });
   }
   return withSigV4(chosen, { service: 'sqs', region });
 }

@@ -73,7 +73,7 @@ function validateAggregators(names: readonly string[]): void {
   const reducer = names.slice(0, names.lastIndexOf('diff') + 1).find((name) => name !== 'diff');
   if (reducer === undefined) return;
   const what = `aggregators has diff after ${reducer}, which leaves only one point`;
-  throw invalidConfiguration(what, 'put diff first, as in diff,avg');
+  throw invalidConfiguration(what, 'put diff first, as in diff,avg', { path: ['aggregators'] });
 }
 
 /** An aggregated point bears the time of its bucket's first point, so only the points themselves show their age. */
@@ -162,7 +162,9 @@ export function createZmonCollector({ http, clock }: CollectorServices): Collect
     plan({ checkId, key, tags, duration, aggregators, aggregator }, context) {
       const windowMs = Math.round(durationOr(duration, 0));
       if (windowMs === 0)
-        throw invalidConfiguration('duration is zero', 'set it to at least the interval of the check');
+        throw invalidConfiguration('duration is zero', 'set it to at least the interval of the check', {
+          path: ['duration'],
+        });
       validateAggregators(aggregators);
       const filters = Object.entries({ ...tags, ...(key && { key }) }).map(([name, value]) => [name, [value]]);
       const request = {

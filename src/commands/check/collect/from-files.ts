@@ -45,9 +45,12 @@ function activated(entry: InputObject, isWanted: boolean): InputObject {
 /** The server's advice is for a tenant, and here the user holds the flags and the files. */
 function reworded(error: Error): Error {
   if (!(error instanceof MetricError)) return error;
-  const absent = /(?:Secret|ConfigMap) \S+(?= is missing)/.exec(error.what)?.[0];
-  if (absent) return new MetricError(error.reason, `${absent} is not among the files`, 'add it with another -f');
-  return new MetricError(error.reason, error.what, error.fix.replace(/ask the operator (?:to set|for)/, 'give check'));
+  const { missing, flags } = error;
+  if (missing?.kind === 'Secret' || missing?.kind === 'ConfigMap') {
+    const what = `${missing.kind} ${missing.namespace}/${missing.name} is not among the files`;
+    return error.with({ what, fix: 'add it with another -f' });
+  }
+  return flags ? error.with({ fix: `give check ${flags}` }) : error;
 }
 
 class FileCollection {
@@ -101,7 +104,7 @@ class FileCollection {
       (error: Error) => ({ error: reworded(error) }),
     );
     if (measured.error) {
-      const needsAutoscaler = /no scale target|has no value here|does not serve this/.test(measured.error.message);
+      const needsAutoscaler = measured.error instanceof MetricError && measured.error.code === 'NeedsAutoscaler';
       const advice = toAdvice(`${entry.name} was not collected`, measured.error);
       this.#options.findings.report(needsAutoscaler ? 'warning' : 'error', entry, ['spec'], advice);
     }

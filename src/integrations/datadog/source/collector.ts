@@ -6,7 +6,7 @@ import { plannedBackend, sourceBackend } from '../../../collectors/source-backen
 import type { DatadogConfig } from '../../../generated/datadog.ts';
 import type { Backend } from '../../../net/backend.ts';
 import { durationOr } from '../../../support/duration.ts';
-import { asMetricError, invalidConfiguration, MetricError } from '../../../support/errors.ts';
+import { asMetricError, atPath, invalidConfiguration, MetricError } from '../../../support/errors.ts';
 import { Batcher } from './batcher.ts';
 import { ATTEMPT_MS, blamesQuery, Endpoints } from './endpoints.ts';
 import { checkQuery, expandTemplates, hasTemplates, MAX_QUERIES, type TemplateVariables } from './query.ts';
@@ -59,13 +59,14 @@ export function createDatadogCollector(
     ],
     batching: { maxSize: MAX_QUERIES, provesAlone: false, alignMs: REFRESH_MS / 2 },
     plan(config, context) {
-      const query = expandPlaceholders(config.query.trim(), context.subject, plainName);
-      checkQuery(expandTemplates(query, variables));
+      const query = atPath(['query'], () => expandPlaceholders(config.query.trim(), context.subject, plainName));
+      atPath(['query'], () => checkQuery(expandTemplates(query, variables)));
       const backend = sourceBackend(context, 'datadog', 'DD_API_KEY and DD_APP_KEY');
       if (backend.owner === 'tenant' && hasTemplates(query)) {
         throw invalidConfiguration(
           `templates would send the operator's values to ${backend.name}`,
           'write the values into the query',
+          { path: ['query'] },
         );
       }
       const wantedMs = Math.max(durationOr(config.timeWindow, 0), minWindowMs, maxAgeMs);

@@ -31,6 +31,7 @@ export function expandTemplates(query: string, variables: TemplateVariables): st
     throw invalidConfiguration(
       `the template %%${name.slice(0, 100)}%% is not available`,
       known ? `ask the operator for ${flag}` : 'use %%tag_kube_cluster_name%% or %%env_NAME%%',
+      { flags: known ? flag : undefined },
     );
   });
 }
