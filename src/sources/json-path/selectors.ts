@@ -1,5 +1,3 @@
-import { createRequire } from 'node:module';
-import type * as JsonP3 from 'json-p3';
 import { isRecord } from '../../support/records.ts';
 import type { Evaluation, Expression, JsonNode } from './values.ts';
 
@@ -9,23 +7,16 @@ export interface Selector {
   namesMember?: boolean;
 }
 
-const STEPS_TO_COMPILE = 100;
-const STEPS_TO_RESOLVE = 4;
+/** What a subscript that is computed for each node costs, and what each item taken from an array costs. */
+const STEPS_PER_SUBSCRIPT = 100;
+const STEPS_PER_ITEM = 4;
 
-/**
- * A selector that RFC 9535 defines, resolved by json-p3. It gets one selector at a time, because a whole query of its
- * own cannot be stopped, and its filters test for existence where these test for truth.
- */
-function standard(text: string): Selector {
-  const library = createRequire(import.meta.url)('json-p3') as typeof JsonP3;
-  const selector = library.compile(`$[${text}]`).segments[0]?.selectors[0];
-  return (node, run, found) => {
-    const value = node.value as JsonP3.JSONValue;
-    for (const child of selector?.lazyResolve(new library.JSONPathNode(value, [], value)) ?? []) {
-      run.spend(STEPS_TO_RESOLVE);
-      found.push({ value: child.value, parent: node, key: child.location[0] });
-    }
-  };
+/** Selects one item of an array, if it has one at that index. */
+function selectItem(node: JsonNode, index: number, run: Evaluation, found: JsonNode[]): void {
+  const items = node.value as unknown[];
+  if (index < 0 || index >= items.length) return;
+  run.spend(STEPS_PER_ITEM);
+  found.push({ value: items[index], parent: node, key: index });
 }
 
 export function wildcard(): Selector {
@@ -38,24 +29,32 @@ export function wildcard(): Selector {
 
 /** A name and an index are one thing: `.0` reads an array, and `[0]` an object. Arrays also have a `length`. */
 export function member(name: string): Selector {
-  const index = /^[+-]?\d{1,15}$/.test(name) ? standard(String(Number(name))) : undefined;
+  const index = /^[+-]?\d{1,15}$/.test(name) ? Number(name) : undefined;
   const selector: Selector = (node, run, found) => {
     const { value } = node;
     if (isRecord(value) && Object.hasOwn(value, name)) found.push({ value: value[name], parent: node, key: name });
     if (!Array.isArray(value)) return;
     if (name === 'length') found.push({ value: value.length });
-    else index?.(node, run, found);
+    else if (index !== undefined) selectItem(node, index < 0 ? value.length + index : index, run, found);
   };
   selector.namesMember = true;
   return selector;
 }
 
+/** `[start:end:step]`, as RFC 9535 defines it: negative bounds count from the end, and a step of 0 selects nothing. */
 export function slice(bounds: readonly (Expression | undefined)[]): Selector {
   return (node, run, found) => {
     if (!Array.isArray(node.value)) return;
-    run.spend(STEPS_TO_COMPILE);
-    const numbers = bounds.map((bound) => (bound ? run.integer(bound(node, run).value, 'a slice') : ''));
-    standard(numbers.join(':'))(node, run, found);
+    run.spend(STEPS_PER_SUBSCRIPT);
+    const { length } = node.value;
+    const [start, end, step = 1] = bounds.map((bound) => bound && run.integer(bound(node, run).value, 'a slice'));
+    const [min, max] = step < 0 ? [-1, length - 1] : [0, length];
+    const clamp = (bound: number): number => Math.min(Math.max(bound < 0 ? length + bound : bound, min), max);
+    const [first, last] = step < 0 ? [max, min] : [min, max];
+    const stop = end === undefined ? last : clamp(end);
+    for (let index = start === undefined ? first : clamp(start); (stop - index) * step > 0; index += step) {
+      selectItem(node, index, run, found);
+    }
   };
 }
 
@@ -76,7 +75,7 @@ export function script(subscript: Expression): Selector {
     const { value } = subscript(node, run);
     if (value === true) everyChild(node, run, found);
     if (typeof value !== 'string' && typeof value !== 'number') return;
-    run.spend(STEPS_TO_COMPILE);
+    run.spend(STEPS_PER_SUBSCRIPT);
     member(run.text(value) ?? String(value))(node, run, found);
   };
 }

@@ -221,6 +221,15 @@ t.test('standard paths select what RFC 9535 says', async (t) => {
   );
 });
 
+t.test('every small slice selects what RFC 9535 says, in its order', async (t) => {
+  const bounds = ['', -9, -4, -3, -1, 0, 1, 2, 4, 9, 1e14];
+  const paths = bounds.flatMap((start) => bounds.flatMap((end) => bounds.map((step) => `$[${start}:${end}:${step}]`)));
+  for (const list of [[], [10], [10, 20, 30, 40]]) {
+    const differs = (path: string) => select(path, list).join() !== standardQuery(path, list).values().join();
+    t.strictSame(paths.filter(differs), []);
+  }
+});
+
 t.test('fuzz: any text gives values or a MetricError', async (t) => {
   const token = fc.oneof(
     fc.constantFrom(
