@@ -1,5 +1,6 @@
+import stringWidth from 'string-width';
 import type { Paint, Style } from './colour.ts';
-import { harmless, terminalWidth } from './text.ts';
+import { harmless } from './text.ts';
 
 export type Cell = string | { text: string; style?: Style };
 
@@ -20,7 +21,7 @@ export function table(rows: readonly (readonly Cell[])[], paint: Paint, layout: 
   const measured = [...heading, ...rows].map((row) =>
     row.map((cell, column) => {
       const { text, style } = typeof cell === 'string' ? { text: cell, style: undefined } : cell;
-      const width = terminalWidth(harmless(text));
+      const width = stringWidth(harmless(text));
       widths[column] = Math.max(widths[column] ?? 0, width);
       return { painted: paint(text, style), width };
     }),

@@ -1,8 +1,5 @@
 // Control characters, and the marks that reorder or hide text.
 const UNPRINTABLE = /[\p{Cc}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
-const WIDE =
-  /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
-const COMBINING = /\p{M}/gu;
 
 function spellOut(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
@@ -19,11 +16,6 @@ export function harmless(text: string): string {
 export function jsonText(value: unknown, indent = 2): string {
   const json = JSON.stringify(value, null, indent);
   return `${json.replace(UNPRINTABLE, (character) => (character === '\n' ? character : spellOut(character)))}\n`;
-}
-
-/** The terminal columns that unstyled text takes. */
-export function terminalWidth(text: string): number {
-  return Array.from(text.replace(COMBINING, '').replace(WIDE, '..')).length;
 }
 
 /** "1 replica", "2 replicas" */

@@ -1,3 +1,4 @@
+import escapeHtml from 'escape-html';
 import { formatAmount } from '../../cli/terminal/numbers.ts';
 import type { Comparison, Outcome } from './comparison.ts';
 import { renderSvg } from './plot.ts';
@@ -27,10 +28,6 @@ const LEGEND = [
   ['needed', 'needed by the load'],
   ['short', 'under-provisioned at times'],
 ].map(([colour, meaning]) => `<i style="background: var(--${colour})"></i>${meaning}`);
-
-function escapeHtml(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
-}
 
 function renderTable(comparison: Comparison): string {
   const { header, rows } = scoreTable(comparison);
