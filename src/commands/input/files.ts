@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { errorMessage } from '../../support/errors.ts';
 import { compareText } from '../../support/records.ts';
-import { decodeText } from '../../support/text.ts';
+import { decodeText } from './text.ts';
 
 export interface TextFile {
   /** The path as given, or "stdin". */

@@ -1,3 +1,4 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { ceilingForRequest } from '../../answering/readers.ts';
 import type { Assembly, AssemblyContext } from '../../app/feature.ts';
 import type { RestMapper } from '../../kube/client.ts';
@@ -7,7 +8,6 @@ import { MetricError } from '../../support/errors.ts';
 import { UsageError, usage } from '../../support/flags.ts';
 import { followFiles } from '../../support/follow-files.ts';
 import type { Logger } from '../../support/logger.ts';
-import { decodeText } from '../../support/text.ts';
 import { createRuleCollector, createRuleStep } from './collector.ts';
 import { RuleDiscovery } from './discovery.ts';
 import { parseRulesFile } from './file.ts';
@@ -47,8 +47,9 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
     maxAgeMs: Math.max(flags.duration('metrics-max-age') ?? 0, relistMs),
     onChange: () => context.invalidate(),
   });
+  // A byte order mark says if the file is UTF-16. The commands' detector would add some 40 MiB to the server.
   const unfollow = usage('rules', () =>
-    followFiles([file], services, ([text = '']) => discovery.use(load(file, text, logger)), decodeText),
+    followFiles([file], services, ([text = '']) => discovery.use(load(file, text, logger)), legacyHookDecode),
   );
   const index = (): RuleIndex => discovery.index;
   return {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
 import { stringify } from 'yaml';
@@ -8,7 +9,7 @@ import { table } from '../../../src/cli/terminal/table.ts';
 import { harmless, jsonText } from '../../../src/cli/terminal/text.ts';
 import { readText } from '../../../src/commands/input/files.ts';
 import { parseManifests, readManifests } from '../../../src/commands/input/manifests.ts';
-import { decodeText } from '../../../src/support/text.ts';
+import { decodeText } from '../../../src/commands/input/text.ts';
 import { hasFields } from '../../support/assertions.ts';
 
 const parse = (text: string) => parseManifests({ name: 'f.yaml', text });
@@ -25,10 +26,18 @@ t.test('text is the same however it was saved', async (t) => {
     PowerShell: Buffer.from(`\ufeff${crlf}`, 'utf16le'),
     'UTF-16BE': Buffer.from(`\ufeff${clean}`, 'utf16le').swap16(),
     'UTF-16 without a mark': Buffer.from(clean, 'utf16le'),
+    'UTF-16BE without a mark': Buffer.from(clean, 'utf16le').swap16(),
     'Windows-1252': Buffer.from(clean, 'latin1'),
   };
   for (const [way, bytes] of Object.entries(saved)) t.equal(decodeText(bytes), clean, way);
-  t.throws(() => decodeText(Buffer.from('PK\x03\x04sheet')), /spreadsheet/);
+  t.equal(decodeText(Buffer.from('time,\x80 \x96 voil\xe0\n1,1\xa0234\n', 'latin1')), 'time,€ – voilà\n1,1\xa0234\n');
+  const late = `${'1,2\n'.repeat(100_000)}# café\n`;
+  for (const encoding of ['utf8', 'latin1'] as const) t.ok(decodeText(Buffer.from(late, encoding)) === late, encoding);
+  t.equal(decodeText(Buffer.from('BMW Aufträge\n')), 'BMW Aufträge\n', 'text that begins as a bitmap does');
+  t.equal(decodeText(Buffer.from(`\ufeff${clean}`.repeat(2))), clean.repeat(2), 'joined files');
+  t.equal(decodeText(Buffer.alloc(0)), '');
+  t.throws(() => decodeText(Buffer.from('PK\x03\x04\x14\0\x06\0sheet')), /spreadsheet/);
+  t.throws(() => decodeText(gzipSync(clean)), /archive/);
   t.throws(() => decodeText(Buffer.alloc(8)), /not text/);
 });
 

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import t, { type Test } from 'tap';
 import { identityHeaders, proxiedUser } from '../../../src/api/auth/proxy-headers.ts';
 import { coerce } from '../../../src/collectors/coerce.ts';
+import { decodeText } from '../../../src/commands/input/text.ts';
 import { parseSmoothing } from '../../../src/definitions/options.ts';
 import { referencedName } from '../../../src/integrations/datadog/step.ts';
 import { toV2 } from '../../../src/kube/hpa.ts';
@@ -15,7 +16,6 @@ import { MetricError } from '../../../src/support/errors.ts';
 import { Flags, UsageError } from '../../../src/support/flags.ts';
 import { parseBoolean, parseNumber } from '../../../src/support/numbers.ts';
 import { proxyChooser } from '../../../src/support/proxy.ts';
-import { decodeText } from '../../../src/support/text.ts';
 
 const soup = (...pieces: string[]) => fc.string({ unit: fc.constantFrom(...pieces), maxLength: 8 });
 const word = fc.stringMatching(/^[a-z][a-z0-9]{0,6}$/);

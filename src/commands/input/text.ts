@@ -1,0 +1,18 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { chardet } from 'jschardet';
+
+const ENCODINGS = ['ascii', 'utf-8', 'utf-16', 'utf-16le', 'utf-16be', 'windows-1252'];
+
+/** Decodes UTF-8, UTF-16 or Windows-1252, with "\n" for every kind of line end. Throws for binary data. */
+export function decodeText(bytes: Buffer): string {
+  const { encoding } = chardet.detect(bytes, { includeEncodings: ENCODINGS, maxBytes: bytes.length || undefined });
+  // The detector writes "utf-16-le" for what the Encoding Standard calls "utf-16le".
+  const text = legacyHookDecode(bytes, encoding?.replace('16-', '16'));
+  if (text.includes('\0')) {
+    throw new Error('it is not text; unpack it if it is an archive, or save it as CSV if it is a spreadsheet');
+  }
+  // Files joined with `cat` have a byte order mark at the start of each part.
+  return text
+    .replace(/\r+\n?/g, (ends) => '\n'.repeat(ends.endsWith('\n') ? 1 : ends.length))
+    .replace(/^\ufeff+/gm, '');
+}
