@@ -48,7 +48,7 @@ export class ConnectionLimiter {
     });
   }
 
-  authenticated(socket: Socket, isProxy: boolean): void {
+  markAuthenticated(socket: Socket, isProxy: boolean): void {
     const connection = this.#findConnection(socket);
     if (!connection) return;
     if (isProxy) {

@@ -1,74 +1,71 @@
-import { toLabelSelector } from '../kube/selector.ts';
-import type { Answer, MetricDetail, MetricItem } from './provider.ts';
-import type { JsonResponse } from './status.ts';
-import type { Target } from './target.ts';
+import type { FromSchema } from 'json-schema-to-ts';
+import { type LabelSelector, toLabelSelector } from '../kube/selector.ts';
+import type { ApiGroup } from './groups.ts';
+import type { MetricItem, MetricRequest } from './provider.ts';
+import { CUSTOM_VALUE_V1BETA1, CUSTOM_VALUE_V1BETA2, EXTERNAL_VALUE, valueListSchema } from './schemas.ts';
 
-function getWindowSeconds({ windowSeconds }: MetricItem): number | undefined {
-  return windowSeconds === undefined ? undefined : Math.round(windowSeconds);
+/** How one version of one API writes a metric's values. */
+interface Encoding {
+  listSchema: object;
+  encodeItems(items: readonly MetricItem[], request: MetricRequest): object[];
 }
 
-function itemEncoder(
-  { request, version }: Target,
-  formatTime: (item: MetricItem) => string,
-): (item: MetricItem) => object {
-  const metricName = request.metric;
-  if (request.api === 'external') {
-    return (item) => ({
-      metricName,
-      metricLabels: item.labels ?? {},
-      timestamp: formatTime(item),
-      window: getWindowSeconds(item),
-      value: item.value,
-    });
-  }
-  const selector = request.metricSelector.length > 0 ? toLabelSelector(request.metricSelector) : null;
-  if (version === 'v1beta1') {
-    return (item) => ({
-      describedObject: item.object,
-      metricName,
-      timestamp: formatTime(item),
-      window: getWindowSeconds(item),
-      value: item.value,
-      selector,
-    });
-  }
-  const metric = { name: metricName, selector };
-  return (item) => ({
-    describedObject: item.object,
-    metric,
-    timestamp: formatTime(item),
-    windowSeconds: getWindowSeconds(item),
-    value: item.value,
-  });
-}
+// Kubernetes writes times in whole seconds.
+const formatTime = ({ timestamp }: MetricItem): string => `${new Date(timestamp).toISOString().slice(0, 19)}Z`;
 
-/** Encodes an Answer once, for as long as it lives and is asked for by one URL. */
-export class Encoder {
-  readonly #encoded = new WeakMap<Answer, JsonResponse & { target: Target }>();
-  #second = Number.NaN;
-  #time = '';
+const roundWindow = ({ windowSeconds }: MetricItem): number | undefined => windowSeconds && Math.round(windowSeconds);
 
-  encode(target: Target, answer: Answer): JsonResponse {
-    let encoded = this.#encoded.get(answer);
-    if (encoded?.target !== target) {
-      const { group, version } = target;
-      const items = answer.items.map(itemEncoder(target, this.#formatTime));
-      const list = { kind: group.listKind, apiVersion: `${group.name}/${version}`, metadata: {}, items };
-      encoded = { code: 200, body: JSON.stringify(list), target };
-      this.#encoded.set(answer, encoded);
-    }
-    return encoded;
-  }
+const encodeSelector = ({ metricSelector }: MetricRequest): LabelSelector | null =>
+  metricSelector.length > 0 ? toLabelSelector(metricSelector) : null;
 
-  // Formatting a date costs as much as the rest of an item, and most items are of the same second.
-  readonly #formatTime = ({ timestamp }: MetricItem): string => {
-    const second = Math.floor(timestamp / 1000);
-    if (second !== this.#second) this.#time = `${new Date(timestamp).toISOString().slice(0, 19)}Z`;
-    this.#second = second;
-    return this.#time;
-  };
-}
+const external: Encoding = {
+  listSchema: valueListSchema(EXTERNAL_VALUE),
+  encodeItems: (items, { metric }) =>
+    items.map(
+      (item): FromSchema<typeof EXTERNAL_VALUE> => ({
+        metricName: metric,
+        metricLabels: item.labels ?? {},
+        timestamp: formatTime(item),
+        window: roundWindow(item),
+        value: item.value,
+      }),
+    ),
+};
 
-export function encodeDetails(items: MetricDetail[]): string {
-  return JSON.stringify({ kind: 'MetricDetailList', apiVersion: 'tidegauge.dev/v1alpha1', items });
+const customV1beta1: Encoding = {
+  listSchema: valueListSchema(CUSTOM_VALUE_V1BETA1),
+  encodeItems(items, request) {
+    const selector = encodeSelector(request);
+    return items.map(
+      (item): FromSchema<typeof CUSTOM_VALUE_V1BETA1> => ({
+        describedObject: item.object,
+        metricName: request.metric,
+        timestamp: formatTime(item),
+        window: roundWindow(item),
+        value: item.value,
+        selector,
+      }),
+    );
+  },
+};
+
+const customV1beta2: Encoding = {
+  listSchema: valueListSchema(CUSTOM_VALUE_V1BETA2),
+  encodeItems(items, request) {
+    const metric = { name: request.metric, selector: encodeSelector(request) };
+    return items.map(
+      (item): FromSchema<typeof CUSTOM_VALUE_V1BETA2> => ({
+        describedObject: item.object,
+        metric,
+        timestamp: formatTime(item),
+        windowSeconds: roundWindow(item),
+        value: item.value,
+      }),
+    );
+  },
+};
+
+export function getEncoding({ api }: ApiGroup, version: string): Encoding {
+  if (api === 'external') return external;
+  return version === 'v1beta1' ? customV1beta1 : customV1beta2;
 }

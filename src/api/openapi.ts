@@ -1,67 +1,19 @@
 import { fingerprint } from '../support/fingerprint.ts';
+import { getEncoding } from './encoding.ts';
 import type { ApiGroup } from './groups.ts';
+import { JSON_TYPE } from './http.ts';
+import { METRIC_PATHS, METRIC_QUERIES } from './target.ts';
 
 type Dialect = 'v2' | 'v3';
 
-const JSON_TYPE = 'application/json';
-const PATHS = {
-  external: { Namespaced: 'namespaces/{namespace}/{metric}' },
-  custom: {
-    Cluster: '{resource}/{name}/{metric}',
-    Namespace: 'namespaces/{namespace}/metrics/{metric}',
-    Namespaced: 'namespaces/{namespace}/{resource}/{name}/{metric}',
-  },
-};
-const QUERIES = {
-  external: { labelSelector: "Selects the metric's series." },
-  custom: {
-    labelSelector: 'Selects the objects, where the name is "*".',
-    metricLabelSelector: "Selects the metric's series.",
-  },
-};
-
-const text = (description: string): object => ({ type: 'string', description });
-const record = (description: string, properties: object): object => ({ type: 'object', description, properties });
-
-function itemProperties({ api }: ApiGroup, version: string): object {
-  const metricName = text("The metric's name.");
-  const window = { type: 'integer', format: 'int64', description: 'The seconds over which the value was taken.' };
-  const selector = { type: 'object', description: 'The label selector that the metric was asked for with.' };
-  const common = {
-    timestamp: { ...text('When the value was taken.'), format: 'date-time' },
-    value: text('The value, as a quantity.'),
-  };
-  if (api === 'external') {
-    const metricLabels = {
-      type: 'object',
-      description: "The series' labels.",
-      additionalProperties: { type: 'string' },
-    };
-    return { metricName, metricLabels, window, ...common };
-  }
-  const describedObject = record('The object that the value describes.', {
-    apiVersion: text('Its group and version.'),
-    kind: text('Its kind.'),
-    namespace: text('Its namespace.'),
-    name: text('Its name.'),
-  });
-  if (version === 'v1beta1') return { describedObject, metricName, selector, window, ...common };
-  const metric = record('The metric.', { name: metricName, selector });
-  return { describedObject, metric, windowSeconds: window, ...common };
-}
-
-// Shared Kubernetes types are spelt out in place: the aggregator renames definitions that clash with its own.
+// OpenAPI v2 has no `nullable`, and one unknown keyword would break the whole cluster's merged document. Clients may
+// refuse unknown fields where `additionalProperties` is false, so that keyword is left out too.
 function listSchema(group: ApiGroup, version: string): object {
-  return {
-    ...record('The values of one metric.', {
-      apiVersion: text('The group and version of this list.'),
-      kind: text('The kind of this list.'),
-      metadata: { type: 'object', description: 'Always empty.' },
-      items: { type: 'array', description: 'The values.', items: record('One value.', itemProperties(group, version)) },
-    }),
-    required: ['items'],
-    'x-kubernetes-group-version-kind': [{ group: group.name, version, kind: group.listKind }],
-  };
+  const published = JSON.stringify(getEncoding(group, version).listSchema, (key, value: unknown) =>
+    key === 'nullable' || (key === 'additionalProperties' && value === false) ? undefined : value,
+  );
+  const kinds = [{ group: group.name, version, kind: group.listKind }];
+  return { ...(JSON.parse(published) as object), 'x-kubernetes-group-version-kind': kinds };
 }
 
 function schemaName({ api, listKind }: ApiGroup, version: string): string {
@@ -69,14 +21,19 @@ function schemaName({ api, listKind }: ApiGroup, version: string): string {
 }
 
 function listPaths(group: ApiGroup, version: string, dialect: Dialect): [string, object][] {
-  const typed = dialect === 'v2' ? { type: 'string' } : { schema: { type: 'string' } };
+  const typed = (type: string): object => (dialect === 'v2' ? { type } : { schema: { type } });
   const schema = { $ref: `#/${dialect === 'v2' ? 'definitions' : 'components/schemas'}/${schemaName(group, version)}` };
   const content = dialect === 'v2' ? { schema } : { content: { [JSON_TYPE]: { schema } } };
-  const queries = { ...QUERIES[group.api], explain: 'With "true", says where the value comes from instead.' };
-  return Object.entries(PATHS[group.api]).map(([scope, path]) => {
+  const { watch: _refused, ...queries } = METRIC_QUERIES[group.api].properties;
+  return METRIC_PATHS[group.api].map(({ scope, url, params }) => {
     const parameters = [
-      ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({ name, in: 'path', required: true, ...typed })),
-      ...Object.entries(queries).map(([name, description]) => ({ name, in: 'query', description, ...typed })),
+      ...Object.entries(params).map(([name, { type }]) => ({ name, in: 'path', required: true, ...typed(type) })),
+      ...Object.entries(queries).map(([name, { type, description }]) => ({
+        name,
+        in: 'query',
+        description,
+        ...typed(type),
+      })),
     ];
     const get = {
       operationId: `read${scope}${group.listKind}${version.toUpperCase()}`,
@@ -84,7 +41,7 @@ function listPaths(group: ApiGroup, version: string, dialect: Dialect): [string,
       ...(dialect === 'v2' && { produces: [JSON_TYPE] }),
       responses: { 200: { description: 'OK', ...content } },
     };
-    return [`/apis/${group.name}/${version}/${path}`, { get, parameters }];
+    return [`/apis/${group.name}/${version}${url.replace(/:(\w+)/g, '{$1}')}`, { get, parameters }];
   });
 }
 

@@ -44,7 +44,7 @@ export interface MetricItem {
   object?: ObjectRef & { namespace?: string };
 }
 
-/** Immutable. A provider returns the same object while nothing changes, which lets its encoding be reused. */
+/** Immutable, because a provider may return the same object while nothing changes. */
 export interface Answer {
   items: readonly MetricItem[];
 }

@@ -8,7 +8,7 @@ function splitPath(request: MetricRequest): string[] {
   return [...scope, request.resource, request.name];
 }
 
-/** The path and query that ask for a request: the reverse of `parseTarget`. Equal requests give equal text. */
+/** Returns the path and query that ask for a request. Equal requests give equal text. */
 export function requestPath(request: MetricRequest, version = API_GROUPS[request.api].versions[0]): string {
   const selectors =
     request.api === 'external'

@@ -2,17 +2,17 @@ import type { KubeClient } from '../kube/client.ts';
 import type { Watcher } from '../kube/watch.ts';
 import { type Clock, sleep } from '../support/clock.ts';
 import { errorMessage } from '../support/errors.ts';
+import { listen } from '../support/listen.ts';
 import type { Logger } from '../support/logger.ts';
+import { buildApp } from './app.ts';
 import { Authenticator } from './auth/authenticator.ts';
 import { Authorizer } from './auth/authorizer.ts';
 import { type AuthOptions, DEFAULT_AUTH } from './auth/options.ts';
 import { TrustSource } from './auth/trust.ts';
 import type { CertificateSource } from './certificates/source.ts';
-import { API_GROUPS, type Api, VIA_HEADER } from './groups.ts';
+import { API_GROUPS, type Api } from './groups.ts';
 import type { MetricsProvider } from './provider.ts';
-import { Reads } from './reads.ts';
-import { buildRoutes } from './routes.ts';
-import { type Handlers, Transport, type TransportSettings } from './transport.ts';
+import { Transport, type TransportSettings } from './transport.ts';
 
 /** What flags decide. */
 export interface ServerSettings {
@@ -56,7 +56,6 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
   const trust = new TrustSource(auth, options);
   const authenticator = new Authenticator(trust, auth, { client, clock, logger });
   const authorizer = new Authorizer(auth, { client, clock, logger });
-  const reads = new Reads({ ...options, authorizer, groups });
   let closing: Promise<void> | undefined;
 
   const readiness = (): string[] => [
@@ -66,26 +65,17 @@ export async function startApiServer(options: ApiServerOptions): Promise<ApiServ
       ...(closing ? ['shutdown'] : []),
     ]),
   ];
-  const app = await buildRoutes({ ...options, transport, authenticator, reads, groups, readiness });
-  const handlers: Handlers = {
-    shortcut(socket, headers, rawHeaders) {
-      const caller = authenticator.known({ socket, rawHeaders, authorization: headers.authorization });
-      if (!caller) return undefined;
-      transport.limiter.authenticated(socket, caller.proxied);
-      return reads.known(headers[':path'] ?? '', caller, headers[VIA_HEADER]);
-    },
-    route: (request, response) => app.routing(request, response),
-  };
+  const app = buildApp({ ...options, transport, authenticator, authorizer, groups, readiness });
 
   async function close(delayMs: number): Promise<void> {
     if (delayMs > 0) await sleep(clock, delayMs);
-    await transport.close();
+    await transport.close(app);
     for (const part of [trust, authenticator, authorizer]) part.stop();
   }
 
   try {
     return {
-      port: await transport.listen(bindAddress, options.port, handlers),
+      port: await listen(app, bindAddress, options.port),
       authenticationSynced: () => trust.isSynced(),
       close: () => (closing ??= close(options.shutdownDelayMs ?? 0)),
     };

@@ -24,22 +24,28 @@ export class StatusError extends Error {
   }
 }
 
-export interface JsonResponse {
+export interface Status {
+  kind: 'Status';
+  apiVersion: 'v1';
+  metadata: object;
+  status: 'Failure';
+  message: string;
+  reason: string;
+  details: object | undefined;
   code: number;
-  body: string;
 }
 
 export function isExpected(error: unknown): boolean {
   return error instanceof StatusError || error instanceof MetricError;
 }
 
-function status(code: keyof typeof REASONS, message: string, details?: object): JsonResponse {
-  const failure = { status: 'Failure', message, reason: REASONS[code], details, code };
-  return { code, body: JSON.stringify({ kind: 'Status', apiVersion: 'v1', metadata: {}, ...failure }) };
+function status(code: keyof typeof REASONS, message: string, details?: object): Status {
+  const reason = REASONS[code];
+  return { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, details, code };
 }
 
 /** Any failure as a Kubernetes Status. None asks for a retry: the HPA controller's few workers would sleep on it. */
-export function toStatusResponse(error: unknown): JsonResponse {
+export function toStatus(error: unknown): Status {
   if (error instanceof StatusError) return status(error.code, error.message);
   const { reason, message } = asMetricError(error);
   const details = { causes: [{ reason }] };

@@ -62,17 +62,11 @@ export class Authenticator {
     });
   }
 
-  /** The caller, where that takes no review. */
-  known({ socket, rawHeaders, authorization }: Credentials): Caller | undefined {
-    const standing = this.#verifyCertificate(socket);
-    const certified = this.#behindProxy(standing, rawHeaders) ?? standing.caller;
-    if (certified || authorization === undefined) return certified;
-    return this.#goodTokens.get(hash('sha256', authorization, 'base64'))?.peek(this.#clock.monotonic()) || undefined;
-  }
-
   /** Rejects with a StatusError. */
-  async authenticate(credentials: Credentials): Promise<Caller> {
-    const caller = this.known(credentials) ?? (await this.#reviewToken(credentials.authorization ?? ''));
+  async authenticate({ socket, rawHeaders, authorization = '' }: Credentials): Promise<Caller> {
+    const standing = this.#verifyCertificate(socket);
+    const caller =
+      this.#behindProxy(standing, rawHeaders) ?? standing.caller ?? (await this.#reviewToken(authorization));
     if (caller) return caller;
     if (!this.#trust.isSynced()) {
       const fix = 'bind its ServiceAccount to the Role extension-apiserver-authentication-reader in kube-system';

@@ -65,17 +65,9 @@ export class Authorizer {
     });
   }
 
-  isKnownToAllow(caller: Caller, target: Target, now: number): boolean {
-    if (this.#takesWildcard(caller)) {
-      if (caller.everything[target.group.api]?.peek(now)) return true;
-      if (this.#verdicts.get(cacheKey(caller, everythingIn(target.request.namespace, target)))?.peek(now)) return true;
-    }
-    return this.#verdicts.get(cacheKey(caller, exactly(target)))?.peek(now) === true;
-  }
-
   /** Rejects with a StatusError. */
   async authorize(caller: Caller, target: Target): Promise<void> {
-    if (this.isKnownToAllow(caller, target, this.#reviewer.policy.clock.monotonic())) return;
+    if (this.#hasCachedGrant(caller, target)) return;
     const attributes = exactly(target);
     if (!this.#verdicts.has(cacheKey(caller, attributes))) caller.namesReviewed += 1;
     if (this.#takesWildcard(caller) && (await this.#allowsEverything(caller, target))) return;
@@ -84,6 +76,15 @@ export class Authorizer {
 
   stop(): void {
     this.#reviewer.stop();
+  }
+
+  #hasCachedGrant(caller: Caller, target: Target): boolean {
+    const now = this.#reviewer.policy.clock.monotonic();
+    if (this.#takesWildcard(caller)) {
+      if (caller.everything[target.group.api]?.peek(now)) return true;
+      if (this.#verdicts.get(cacheKey(caller, everythingIn(target.request.namespace, target)))?.peek(now)) return true;
+    }
+    return this.#verdicts.get(cacheKey(caller, exactly(target)))?.peek(now) === true;
   }
 
   #takesWildcard({ namesReviewed, proxied, hasExceptions }: Caller): boolean {

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import Fastify from 'fastify';
 import type { Registry } from 'prom-client';
+import { listen } from '../../support/listen.ts';
 
 export interface ListenAddress {
   /** Undefined for every interface. */
@@ -10,35 +9,34 @@ export interface ListenAddress {
 }
 
 const TIMEOUT_MS = 10_000;
+const KEEP_ALIVE_MS = 5000;
 const MAX_CONNECTIONS = 64;
 
 /** Serves `/metrics` over plain HTTP, and nothing else. */
 export async function startMetricsServer(
   registry: Registry,
-  address: ListenAddress,
-): Promise<{ port: number; close(): void }> {
+  { host, port }: ListenAddress,
+): Promise<{ port: number; close(): Promise<void> }> {
+  const app = Fastify({
+    http: { headersTimeout: TIMEOUT_MS },
+    requestTimeout: TIMEOUT_MS,
+    keepAliveTimeout: KEEP_ALIVE_MS,
+    forceCloseConnections: true,
+  });
+  app.server.maxConnections = MAX_CONNECTIONS;
+  // No route takes a body, so none is read into memory.
+  app.removeAllContentTypeParsers();
+  app.setErrorHandler((_error, _request, reply) => reply.code(500).send());
+  app.setNotFoundHandler((_request, reply) => reply.code(404).type('text/plain').send('only /metrics is here\n'));
+
   let rendering: Promise<string> | undefined;
-  const server = createServer({ requestTimeout: TIMEOUT_MS, headersTimeout: TIMEOUT_MS }, (request, response) => {
-    if (request.url?.split('?')[0] !== '/metrics') {
-      response.writeHead(404, { 'content-type': 'text/plain' }).end('only /metrics is here\n');
-      return;
-    }
-    // Scrapes that overlap share one rendering, since anyone may ask.
+  app.get('/metrics', (_request, reply) => {
+    void reply.type(registry.contentType);
+    // Anyone may scrape, so scrapes that overlap share one rendering.
     rendering ??= registry.metrics().finally(() => {
       rendering = undefined;
     });
-    rendering.then(
-      (page) => response.writeHead(200, { 'content-type': registry.contentType }).end(page),
-      () => response.writeHead(500).end(),
-    );
+    return rendering;
   });
-  server.maxConnections = MAX_CONNECTIONS;
-  await once(server.listen(address), 'listening');
-  return {
-    port: (server.address() as AddressInfo).port,
-    close() {
-      server.close();
-      server.closeAllConnections();
-    },
-  };
+  return { port: await listen(app, host, port), close: () => app.close() };
 }

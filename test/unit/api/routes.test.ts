@@ -1,15 +1,11 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { API_GROUPS } from '../../../src/api/groups.ts';
-import { StatusError } from '../../../src/api/status.ts';
-import { parseTarget } from '../../../src/api/target.ts';
 import { MetricError } from '../../../src/support/errors.ts';
 import { CUSTOM, EXTERNAL } from '../../support/adapter.ts';
 import { get, pki, startServer, TIMESTAMP } from '../../support/api-server.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { exchange } from '../../support/https.ts';
 
-const GROUPS = Object.values(API_GROUPS);
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
 
 t.test('each path becomes the request and the review that it stands for', async (t) => {
@@ -42,6 +38,11 @@ t.test('each path becomes the request and the review that it stands for', async 
       { namespace: 'shop', resource: 'metrics', name: 'hits' },
     ],
     [`${CUSTOM}/namespaces/*/metrics/hits`, { namespace: undefined, name: '*' }, { namespace: undefined }],
+    [
+      `${EXTERNAL}/namespaces/shop/m?labelSelector=a%3D1&labelSelector=b%3D2`,
+      { metricSelectorText: 'a=1' },
+      { resource: 'm' },
+    ],
     [`${CUSTOM}/nodes/n1/heat`, { namespace: undefined, resource: 'nodes', name: 'n1' }, { namespace: undefined }],
   ];
   for (const [path, request, attributes] of cases) {
@@ -53,6 +54,7 @@ t.test('each path becomes the request and the review that it stands for', async 
 
 t.test('every refusal is a Status', async (t) => {
   const server = await startServer(t, { apis: { custom: true, external: false } });
+  const anonymous = server.open();
   const cases: [string, number, RegExp, string?][] = [
     ['/nothing', 404, /could not find/],
     [`${EXTERNAL}/namespaces/shop/m`, 404, /could not find/],
@@ -61,6 +63,9 @@ t.test('every refusal is a Status', async (t) => {
     [`${CUSTOM}/nodes/n1`, 404, /names no metric/],
     [`${CUSTOM}/namespaces/shop/namespaces/bank/m`, 404, /names no metric/],
     [`${CUSTOM}/namespaces/shop/namespaces/*/m`, 404, /names no metric/],
+    [`${CUSTOM}/namespaces/shop/m`, 404, /names no metric/],
+    [`${CUSTOM}/namespaces/shop/pods//m`, 404, /could not find/],
+    [`${CUSTOM}/namespaces/*/pods/a/m`, 400, /^"\*" is no namespace name/],
     [`${CUSTOM}/namespaces/shop/pods/web`, 404, /names no metric/],
     [`${CUSTOM}/namespaces/shop/pods/web/m/more`, 404, /names no metric/],
     [`${CUSTOM}/namespaces/shop/pods/%2E%2E/m`, 404, /could not find/],
@@ -74,7 +79,9 @@ t.test('every refusal is a Status', async (t) => {
     [`${CUSTOM}/nodes/n/m`, 405, /use GET/, 'DELETE'],
   ];
   for (const [path, code, message, method = 'GET'] of cases) {
-    const { status, body } = await server.read(path, { ':method': method });
+    const { status, body, headers } = await server.read(path, { ':method': method });
+    t.equal(headers['content-type'], 'application/json');
+    if (method === 'GET') t.equal((await get(anonymous, path)).status, 401, 'authentication comes first');
     hasFields(
       t,
       { status, body },
@@ -101,8 +108,7 @@ t.test("a provider's failure keeps its message, and never asks for a retry", asy
       },
     },
   });
-  // The second read of a URL takes the shortcut.
-  for (const namespace of ['now', 'now', 'late', 'late']) {
+  for (const namespace of ['now', 'late']) {
     const read = (metric: string) => server.read(`${EXTERNAL}/namespaces/${namespace}/${metric}`);
     hasFields(t, (await read('missing')).body, {
       code: 404,
@@ -116,10 +122,10 @@ t.test("a provider's failure keeps its message, and never asks for a retry", asy
     t.equal(broken.status, 500);
     t.notMatch(broken.text, /CANARY/);
   }
-  t.strictSame(counted, Array(4).fill(['external 404', 'external 503', 'external 500']).flat());
+  t.strictSame(counted, Array(2).fill(['external 404', 'external 503', 'external 500']).flat());
 });
 
-t.test('a defect on the shortcut fails one read, and not the process', async (t) => {
+t.test('a defect in a hook fails one read, and not the process', async (t) => {
   let broken = false;
   const onRead = () => {
     if (broken) throw new TypeError('a defect');
@@ -152,9 +158,28 @@ t.test('one Answer is encoded for each version, the same way on every protocol',
       t.equal(headers['content-type'], 'application/json');
     }
   }
-  t.equal(server.requests.at(-1), server.requests.at(-2), 'a URL is parsed once');
   answer = { items: [{ ...answer.items[0], value: '7' }] };
   hasFields(t, (await server.read(`${EXTERNAL}/namespaces/shop/rps`)).body.items, [{ value: '7' }]);
+});
+
+t.test('the schemas serialise every field of a value, and HEAD gives only the headers', async (t) => {
+  const object = { apiVersion: 'v1', kind: 'Node', name: 'n1' };
+  const labels = JSON.parse('{"__proto__":"a","quote\\"":"line\\n"}');
+  const item = { value: '1', timestamp: TIMESTAMP, object, labels };
+  const server = await startServer(t, { provider: { read: () => ({ items: [item] }) } });
+  const readItem = async (path: string) => JSON.stringify((await server.read(path)).body.items[0]);
+  const common = { timestamp: '2026-01-05T12:00:00Z', value: '1' };
+  const custom = (selector: unknown) =>
+    JSON.stringify({ describedObject: object, metric: { name: 'm', selector }, ...common });
+  t.equal(await readItem(`${CUSTOM}/nodes/n1/m`), custom(null));
+  const matchExpressions = [
+    { key: 'a', operator: 'NotIn', values: ['b'] },
+    { key: 'c', operator: 'Exists' },
+  ];
+  t.equal(await readItem(`${CUSTOM}/nodes/n1/m?metricLabelSelector=a!%3Db,c`), custom({ matchExpressions }));
+  const path = `${EXTERNAL}/namespaces/shop/m`;
+  t.equal(await readItem(path), JSON.stringify({ metricName: 'm', metricLabels: labels, ...common }));
+  hasFields(t, await server.read(path, { ':method': 'HEAD' }), { status: 200, text: '' });
 });
 
 t.test('controllers and delegated reads are told apart from people', async (t) => {
@@ -174,7 +199,18 @@ t.test('controllers and delegated reads are told apart from people', async (t) =
 });
 
 t.test('explain needs the right to read the value', async (t) => {
-  const items = [{ origin: 'MetricDefinition shop/m', autoscalers: [], notes: [] }];
+  const items = [
+    {
+      origin: 'MetricDefinition shop/m',
+      autoscalers: ['hpa:shop/web'],
+      collector: 'prometheus',
+      query: 'up{a="b"}',
+      backend: 'main',
+      ageSeconds: 1.5,
+      lastError: 'none',
+      notes: ['held'],
+    },
+  ];
   const server = await startServer(t, { provider: { explain: async () => items } });
   server.cluster.decide = ({ user }) => ({ allowed: user === 'alice' });
   const path = `${EXTERNAL}/namespaces/shop/m?explain=true`;
@@ -183,6 +219,7 @@ t.test('explain needs the right to read the value', async (t) => {
     apiVersion: 'tidegauge.dev/v1alpha1',
     items,
   });
+  t.equal((await server.read(path)).headers['content-type'], 'application/json');
   t.equal((await server.read(path, { 'x-remote-user': 'bob' })).status, 403);
 });
 
@@ -239,19 +276,19 @@ t.test('probes need no login, and name what is missing', async (t) => {
 
 t.test('any escaped name comes back as it was, and any URL at all is read or refused', async (t) => {
   const name = fc.string({ unit: 'grapheme', minLength: 1 }).filter((text) => !/^\.{1,2}$|[/\p{Cc}]/u.test(text));
-  const roundTrip = fc.property(name, name, (object, metric) => {
+  const server = await startServer(t);
+  const roundTrip = fc.asyncProperty(name, name, async (object, metric) => {
     const url = `${CUSTOM}/namespaces/shop/pods/${encodeURIComponent(object)}/${encodeURIComponent(metric)}`;
-    const { request } = parseTarget(url, GROUPS);
-    return request.api === 'custom' && request.name === object && request.metric === metric;
+    const { status } = await server.read(url);
+    const request = server.requests.at(-1);
+    return status === 200 && request?.api === 'custom' && request.name === object && request.metric === metric;
   });
   const piece = fc.oneof(fc.constantFrom('/', '/namespaces/', 'metrics', '*', '%', '?', 'labelSelector='), fc.string());
-  const fuzz = fc.property(fc.constantFrom(CUSTOM, EXTERNAL, ''), fc.array(piece), (root, pieces) => {
-    try {
-      return parseTarget(root + pieces.join(''), GROUPS).request.metric !== '';
-    } catch (error) {
-      return error instanceof StatusError;
-    }
+  const fuzz = fc.asyncProperty(fc.constantFrom(CUSTOM, EXTERNAL, ''), fc.array(piece), async (root, pieces) => {
+    // HTTP/2 itself refuses a path that holds a space.
+    const { status, body } = await server.read(`${root}/${pieces.join('').replaceAll(' ', '%20')}`);
+    return status === 200 ? server.requests.at(-1)?.metric !== '' : status < 500 && body.kind === 'Status';
   });
-  t.doesNotThrow(() => fc.assert(roundTrip, { seed: 1, numRuns: 300 }));
-  t.doesNotThrow(() => fc.assert(fuzz, { seed: 1, numRuns: 2000 }));
+  await t.resolves(fc.assert(roundTrip, { seed: 1, numRuns: 300 }));
+  await t.resolves(fc.assert(fuzz, { seed: 1, numRuns: 2000 }));
 });

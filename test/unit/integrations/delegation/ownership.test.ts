@@ -1,12 +1,11 @@
 import { Registry } from 'prom-client';
 import t from 'tap';
-import { API_GROUPS } from '../../../../src/api/groups.ts';
-import { parseTarget } from '../../../../src/api/target.ts';
 import { delegation } from '../../../../src/integrations/delegation/index.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
 import { Flags } from '../../../../src/support/flags.ts';
 import { EXTERNAL } from '../../../support/adapter.ts';
 import { fakeProvider, pki } from '../../../support/api-server.ts';
+import { parseMetricUrl } from '../../../support/metric-requests.ts';
 import { freePort, scratchDirectory } from '../../../support/processes.ts';
 import { listen, testServices } from '../../../support/services.ts';
 import { SCALED_OBJECT_LABEL, startKeda } from '../../../support/stand-ins/keda.ts';
@@ -56,7 +55,7 @@ async function setUp(t: Scope, mode: string, ...delegates: { url: string }[]) {
   return async (metric: string, selector = ''): Promise<string> => {
     const url = `${EXTERNAL}/namespaces/shop/${metric}?labelSelector=${encodeURIComponent(selector)}`;
     try {
-      const { items } = await provider.read(parseTarget(url, Object.values(API_GROUPS)).request);
+      const { items } = await provider.read(parseMetricUrl(url));
       return items.map(({ value }) => value).join();
     } catch (error) {
       return `${(error as MetricError).reason}: ${(error as MetricError).message}`;

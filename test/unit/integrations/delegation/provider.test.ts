@@ -1,10 +1,8 @@
 import fc from 'fast-check';
 import { Registry } from 'prom-client';
 import t from 'tap';
-import { API_GROUPS } from '../../../../src/api/groups.ts';
 import type { Answer } from '../../../../src/api/provider.ts';
 import { requestPath } from '../../../../src/api/request-path.ts';
-import { parseTarget } from '../../../../src/api/target.ts';
 import { decodeAnswer } from '../../../../src/integrations/delegation/decode.ts';
 import { REDISCOVER_MS, RETRY_DISCOVERY_MS } from '../../../../src/integrations/delegation/delegate.ts';
 import { delegation } from '../../../../src/integrations/delegation/index.ts';
@@ -16,6 +14,7 @@ import { hasFields } from '../../../support/assertions.ts';
 import { createAuthority } from '../../../support/certificates.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { fakeClock } from '../../../support/fake-clock.ts';
+import { parseMetricUrl } from '../../../support/metric-requests.ts';
 import { scratchDirectory } from '../../../support/processes.ts';
 import { recordingLogger } from '../../../support/recording-logger.ts';
 import { failure, listen, testServices } from '../../../support/services.ts';
@@ -27,7 +26,6 @@ const directory = scratchDirectory('delegation');
 const CA_FLAG = `--delegate-ca-file=${directory.write('ca.crt', pki.ca.cert)}`;
 t.teardown(directory.remove);
 
-const requestOf = (url: string) => parseTarget(url, Object.values(API_GROUPS)).request;
 const path = (metric: string) => `${EXTERNAL}/namespaces/shop/${metric}`;
 const values = (...all: unknown[]) => ({ items: all.map((value) => ({ value })) });
 const advertising = (...names: string[]) => ({ kind: 'APIResourceList', resources: names.map((name) => ({ name })) });
@@ -71,7 +69,7 @@ async function setUp(t: Scope, args: string[], own: Record<string, string | Metr
     catalog: { index: { distinctReaders: () => [reader] } },
   };
   const provider = assembly.serve!(runtime).wrapProvider!(inner);
-  const read = async (url: string) => (await provider.read(requestOf(url))).items;
+  const read = async (url: string) => (await provider.read(parseMetricUrl(url))).items;
   const valueOf = async (metric: string) => (await read(path(metric)))[0].value;
   const advertises = (name: string, type = 'External') => assembly.advertises!({ type, name } as any);
   return { clock, logger, registry, state, provider, read, valueOf, advertises };
@@ -94,11 +92,11 @@ t.test('only what is undefined here goes to the delegates, in order, with discov
     ['0', '1', '2', '2'],
   );
   t.equal(await failure(valueOf('broken')), broken);
-  t.notOk(provider.read(requestOf(path('own'))) instanceof Promise, 'its own values still need no promise');
+  t.notOk(provider.read(parseMetricUrl(path('own'))) instanceof Promise, 'its own values still need no promise');
   t.strictSame(new Set(provider.externalMetrics()), new Set(['own', 'broken', 'both', 'later']));
   hasFields(t, [...provider.customMetrics()], [{ resource: 'pods', metric: 'rps' }]);
   t.strictSame([advertises('LATER'), advertises('rps', 'Pods'), advertises('rps')], [true, true, false]);
-  hasFields(t, await provider.explain(requestOf(path('later'))), [
+  hasFields(t, await provider.explain(parseMetricUrl(path('later'))), [
     { origin: new RegExp(`^the delegate \\S+:${second.port}, then`) },
   ]);
 
@@ -252,8 +250,8 @@ t.test('a forwarded request means what the first one did, and any answer is read
       `${CUSTOM}/nodes/${object}/${metric}`,
       `${CUSTOM}/namespaces/*/metrics/${metric}`,
     ].every((url) => {
-      const [sent, received] = [requestOf(`${url}?labelSelector=${first}&metricLabelSelector=${second}`)].flatMap(
-        (request) => [request, requestOf(requestPath(request))],
+      const [sent, received] = [parseMetricUrl(`${url}?labelSelector=${first}&metricLabelSelector=${second}`)].flatMap(
+        (request) => [request, parseMetricUrl(requestPath(request))],
       );
       const essence = (request: object) => JSON.stringify({ ...request, metricSelector: 0, objectSelector: 0 });
       return essence(sent) === essence(received);

@@ -1,6 +1,4 @@
 import t from 'tap';
-import { API_GROUPS } from '../../../../src/api/groups.ts';
-import { parseTarget } from '../../../../src/api/target.ts';
 import { createRuleCollector, createRuleStep } from '../../../../src/integrations/prometheus-adapter/collector.ts';
 import { RuleDiscovery } from '../../../../src/integrations/prometheus-adapter/discovery.ts';
 import { parseRulesFile } from '../../../../src/integrations/prometheus-adapter/file.ts';
@@ -13,6 +11,7 @@ import { hasFields } from '../../../support/assertions.ts';
 import { chartRules, rulesFile } from '../../../support/chart-rules.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { fakeClock } from '../../../support/fake-clock.ts';
+import { parseMetricUrl } from '../../../support/metric-requests.ts';
 import { collect, failure, listen, plan, testBackend, testServices } from '../../../support/services.ts';
 
 const RELIST_MS = 600_000;
@@ -106,7 +105,6 @@ async function setUp(
     admits: (name) => name !== 'unserved',
     getCeiling: () => 10n ** 18n,
   });
-  const requestOf = (url: string) => parseTarget(url, Object.values(API_GROUPS)).request;
   return {
     state,
     clock,
@@ -115,8 +113,8 @@ async function setUp(
     defaults: { prometheus: backend },
     claim: (subject: object) =>
       createRuleStep(index).claim({ namespace: 'shop', selector: [], ...subject } as any, {} as any),
-    read: async (url: string) => (await provider.read(requestOf(url))).items,
-    explain: (url: string) => provider.explain(requestOf(url)),
+    read: async (url: string) => (await provider.read(parseMetricUrl(url))).items,
+    explain: (url: string) => provider.explain(parseMetricUrl(url)),
     custom: () => [...provider.customMetrics()].map(({ resource, metric }) => `${resource}/${metric}`).sort(),
   };
 }
