@@ -1,5 +1,6 @@
 import { resourcePath } from '../kube/client.ts';
 import type { Hpa, MetricSpec } from '../kube/hpa.ts';
+import type { Json, V1Scale } from '../kube/objects.ts';
 import { PODS } from '../kube/resources.ts';
 import { parseSelector } from '../kube/selector.ts';
 import { errorMessage } from '../support/errors.ts';
@@ -33,16 +34,11 @@ export interface Gathered extends Situation {
   partial: boolean;
 }
 
-interface Scale {
-  spec?: { replicas?: number };
-  status?: { replicas?: number; selector?: string };
-}
-
-async function readScale({ metadata, spec }: Hpa, { kube, mapper, signal }: GatherOptions): Promise<Scale> {
+async function readScale({ metadata, spec }: Hpa, { kube, mapper, signal }: GatherOptions): Promise<Json<V1Scale>> {
   const { apiVersion, kind, name } = spec.scaleTargetRef;
   const mapping = await mapper.forKind(apiVersion || 'v1', kind);
   if (!mapping) throw new Error(`the cluster has no kind ${kind} in "${apiVersion}"; correct scaleTargetRef`);
-  return kube.request<Scale>({ path: resourcePath(mapping, metadata.namespace ?? 'default', name, 'scale'), signal });
+  return kube.request({ path: resourcePath(mapping, metadata.namespace ?? 'default', name, 'scale'), signal });
 }
 
 function validateSelector(hpa: Hpa, podSelector: string): string | undefined {

@@ -1,29 +1,27 @@
 import type { Quantity } from '../kube/hpa.ts';
-import type { KubeObject } from '../kube/objects.ts';
+import type { Json, KubeObject, V1Container, V1Pod, V1PodCondition, V1PodStatus } from '../kube/objects.ts';
 import { parseMilli } from '../kube/quantity.ts';
 import { own } from '../support/records.ts';
 import type { IdlePod, PodsObservation } from './observation.ts';
 
-interface Resources {
-  requests?: Record<string, Quantity>;
-}
+type Quantities = Record<string, Quantity>;
+type Resources = { requests?: Quantities };
+type Container = Json<Pick<V1Container, 'name' | 'restartPolicy'>, { resources?: Resources }>;
+type PodCondition = Json<V1PodCondition, { lastTransitionTime?: string | null }>;
 
+/** The part of a pod's spec that holds its requests. In a file, a quantity may be a number. */
 export interface PodSpec {
-  containers?: { name: string; resources?: Resources }[];
-  initContainers?: { name: string; resources?: Resources; restartPolicy?: string }[];
+  containers?: Container[];
+  initContainers?: Container[];
   resources?: Resources;
-  overhead?: Record<string, Quantity>;
+  overhead?: Quantities;
 }
 
-/** The fields of a Pod that the controller reads. */
-export interface ScaledPod extends KubeObject {
-  spec?: PodSpec;
-  status?: {
-    phase?: string;
-    startTime?: string;
-    conditions?: { type: string; status: string; lastTransitionTime?: string | null }[];
-  };
-}
+/** A Pod as the controller reads it. */
+export type ScaledPod = KubeObject<
+  V1Pod,
+  { spec?: PodSpec; status?: Json<V1PodStatus, { conditions?: PodCondition[] }> }
+>;
 
 export interface PodSample {
   milli: bigint;

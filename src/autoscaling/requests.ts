@@ -1,6 +1,6 @@
 import { type KubeClient, qualifiedName, type RestMapper, resourcePath } from '../kube/client.ts';
 import type { MetricSpec } from '../kube/hpa.ts';
-import { type ObjectRef, parseGroup } from '../kube/objects.ts';
+import { type Json, type ObjectRef, parseGroup, type V1APIGroup } from '../kube/objects.ts';
 import { formatSelector, fromLabelSelector } from '../kube/selector.ts';
 import { getIdentifier } from './metric.ts';
 
@@ -20,7 +20,7 @@ const POD_METRICS = { group: 'metrics.k8s.io', version: 'v1beta1', plural: 'pods
 
 /** Some adapters serve only v1beta1. When discovery fails, the read that follows says why. */
 async function customVersion({ kube }: Cluster): Promise<string> {
-  const discovery = kube.request<{ preferredVersion?: { version?: string } }>({ path: `/apis/${CUSTOM_GROUP}` });
+  const discovery = kube.request<Json<V1APIGroup>>({ path: `/apis/${CUSTOM_GROUP}` });
   const group = await discovery.catch(() => undefined);
   return group?.preferredVersion?.version ?? 'v1beta2';
 }

@@ -1,6 +1,7 @@
 import type { Cluster } from '../autoscaling/index.ts';
 import { hasCode, type ResourceAddress, resourcePath } from '../kube/client.ts';
 import { HPA_KIND, type Hpa, toV2 } from '../kube/hpa.ts';
+import type { Json, V2HorizontalPodAutoscalerList } from '../kube/objects.ts';
 import { UsageError } from '../support/flags.ts';
 import { didYouMean } from '../support/nearest.ts';
 
@@ -28,7 +29,7 @@ export async function listAutoscalers(cluster: Cluster, namespace: string | unde
   const autoscalers: Hpa[] = [];
   let next: string | undefined;
   do {
-    const page = await cluster.kube.request<{ apiVersion: string; metadata?: { continue?: string }; items: object[] }>({
+    const page = await cluster.kube.request<Json<V2HorizontalPodAutoscalerList>>({
       path,
       query: { limit: PAGE_SIZE, continue: next },
     });

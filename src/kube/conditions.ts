@@ -1,28 +1,15 @@
+import type { Json, V1Condition } from './objects.ts';
 import { timestamp } from './timestamps.ts';
 
 const MAX_MESSAGE_LENGTH = 2048;
 
-export interface Verdict {
-  type: string;
-  status: 'True' | 'False' | 'Unknown';
-  reason: string;
-  message: string;
-}
+export type Condition = Json<V1Condition, { status: 'True' | 'False' | 'Unknown' }>;
+
+/** What a condition says, without the fields that `mergeConditions` fills in. */
+export type Verdict = Omit<Condition, 'observedGeneration' | 'lastTransitionTime'>;
 
 /** A condition as any controller may have written it. */
-export interface ReportedCondition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  observedGeneration?: number;
-  lastTransitionTime?: string;
-}
-
-export interface Condition extends Verdict {
-  observedGeneration?: number;
-  lastTransitionTime: string;
-}
+export type ReportedCondition = Json<Partial<V1Condition>, Pick<V1Condition, 'type' | 'status'>>;
 
 /**
  * The whole list to write. `lastTransitionTime` moves only with `status`, and conditions of other types are kept.

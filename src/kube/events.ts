@@ -5,6 +5,7 @@ import type { Logger } from '../support/logger.ts';
 import { getOrCreate } from '../support/records.ts';
 import { hasCode, type KubeClient, type KubeRequest, type ResourceAddress, resourcePath } from './client.ts';
 import { leaderWrite } from './lease.ts';
+import type { CoreV1Event, EventsV1Event, Json } from './objects.ts';
 import { microTime, timestamp } from './timestamps.ts';
 import { WriteQueue } from './write-queue.ts';
 import type { EventRecorder, KubeEvent, Leadership } from './writers.ts';
@@ -34,13 +35,13 @@ interface Series {
   recent: boolean;
 }
 
-interface EventApi {
+interface EventApi<Event = object> {
   resource: ResourceAddress;
-  first(event: KubeEvent, at: number, instance: string): object;
-  repeated(count: number, at: number): object;
+  first(event: KubeEvent, at: number, instance: string): Partial<Event>;
+  repeated(count: number, at: number): Partial<Event>;
 }
 
-const EVENTS: EventApi = {
+const EVENTS: EventApi<Json<EventsV1Event>> = {
   resource: { group: 'events.k8s.io', version: 'v1', plural: 'events' },
   first: (event, at, reportingInstance) => ({
     ...event,
@@ -52,7 +53,7 @@ const EVENTS: EventApi = {
 };
 
 /** The same objects through the older API, which is all that some other adapters' roles grant. */
-const CORE_EVENTS: EventApi = {
+const CORE_EVENTS: EventApi<Json<CoreV1Event>> = {
   resource: { group: '', version: 'v1', plural: 'events' },
   first: ({ regarding, note, ...rest }, at) => ({
     ...rest,
@@ -88,7 +89,7 @@ class Recorder implements EventRecorder {
   /** How much of its burst each object has used. */
   readonly #spent = new Map<string, number>();
   readonly #stopTicking: () => void;
-  #api = EVENTS;
+  #api: EventApi = EVENTS;
   #warned = false;
 
   constructor(options: EventRecorderOptions) {
@@ -175,7 +176,7 @@ class Recorder implements EventRecorder {
     await this.#request({ method: 'PATCH', path, body: api.repeated(written + occurrences, seenAt) });
   }
 
-  async #request(request: KubeRequest): Promise<{ count?: number; series?: { count: number } } | undefined> {
+  async #request(request: KubeRequest): Promise<Pick<Json<CoreV1Event>, 'count' | 'series'> | undefined> {
     const { client, leadership } = this.#options;
     return leadership.isLeader() ? client.request(leaderWrite(request)) : undefined;
   }

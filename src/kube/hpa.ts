@@ -1,73 +1,70 @@
 import { isRecord } from '../support/records.ts';
-import type { ReportedCondition } from './conditions.ts';
-import type { KubeObject, ObjectRef } from './objects.ts';
-import type { LabelSelector } from './selector.ts';
+import type {
+  Json,
+  KubeObject,
+  ObjectRef,
+  V2ContainerResourceMetricSource,
+  V2ExternalMetricSource,
+  V2HorizontalPodAutoscaler,
+  V2HorizontalPodAutoscalerBehavior,
+  V2HorizontalPodAutoscalerCondition,
+  V2HorizontalPodAutoscalerSpec,
+  V2HorizontalPodAutoscalerStatus,
+  V2HPAScalingPolicy,
+  V2HPAScalingRules,
+  V2MetricIdentifier,
+  V2MetricSpec,
+  V2MetricTarget,
+  V2ObjectMetricSource,
+  V2PodsMetricSource,
+  V2ResourceMetricSource,
+} from './objects.ts';
 
 /** A number in a hand-written file, text once the API server has stored it. */
 export type Quantity = string | number;
 
-export interface MetricTarget {
-  type: 'Utilization' | 'Value' | 'AverageValue';
-  value?: Quantity;
-  averageValue?: Quantity;
-  averageUtilization?: number;
-}
+export type MetricTarget = Json<
+  V2MetricTarget,
+  { type: 'Utilization' | 'Value' | 'AverageValue'; value?: Quantity; averageValue?: Quantity }
+>;
 
-export interface MetricIdentifier {
-  name: string;
-  selector?: LabelSelector;
-}
+export type MetricIdentifier = Json<V2MetricIdentifier>;
+
+type Targeted = { target: MetricTarget };
 
 /** The block that `type` names is the one in use. */
-export interface MetricSpec {
-  type: 'Resource' | 'ContainerResource' | 'Pods' | 'Object' | 'External';
-  resource?: { name: string; target: MetricTarget };
-  containerResource?: { name: string; container: string; target: MetricTarget };
-  pods?: { metric: MetricIdentifier; target: MetricTarget };
-  object?: { describedObject: ObjectRef; metric: MetricIdentifier; target: MetricTarget };
-  external?: { metric: MetricIdentifier; target: MetricTarget };
-}
+export type MetricSpec = Json<
+  V2MetricSpec,
+  {
+    type: keyof typeof METRIC_BLOCKS;
+    resource?: Json<V2ResourceMetricSource, Targeted>;
+    containerResource?: Json<V2ContainerResourceMetricSource, Targeted>;
+    pods?: Json<V2PodsMetricSource, Targeted>;
+    object?: Json<V2ObjectMetricSource, Targeted & { describedObject: ObjectRef }>;
+    external?: Json<V2ExternalMetricSource, Targeted>;
+  }
+>;
 
-export interface ScalingPolicy {
-  type: 'Pods' | 'Percent';
-  value: number;
-  periodSeconds: number;
-}
+export type ScalingPolicy = Json<V2HPAScalingPolicy, { type: 'Pods' | 'Percent' }>;
 
-export interface ScalingRules {
-  stabilizationWindowSeconds?: number;
-  selectPolicy?: 'Max' | 'Min' | 'Disabled';
-  policies?: ScalingPolicy[];
-  tolerance?: Quantity;
-}
+export type ScalingRules = Json<
+  V2HPAScalingRules,
+  { selectPolicy?: 'Max' | 'Min' | 'Disabled'; policies?: ScalingPolicy[]; tolerance?: Quantity }
+>;
 
-export interface Behavior {
-  scaleUp?: ScalingRules;
-  scaleDown?: ScalingRules;
-}
+export type Behavior = { [Direction in keyof V2HorizontalPodAutoscalerBehavior]: ScalingRules };
 
-export interface HpaSpec {
-  scaleTargetRef: ObjectRef;
-  minReplicas: number;
-  maxReplicas: number;
-  metrics: MetricSpec[];
-  behavior?: Behavior;
-}
+/** A spec with the API server's defaults filled in. */
+export type HpaSpec = Json<
+  V2HorizontalPodAutoscalerSpec,
+  { scaleTargetRef: ObjectRef; minReplicas: number; metrics: MetricSpec[]; behavior?: Behavior }
+>;
 
-export type HpaCondition = Omit<ReportedCondition, 'observedGeneration'>;
+export type HpaCondition = Json<V2HorizontalPodAutoscalerCondition>;
 
-export interface HpaStatus {
-  currentReplicas?: number;
-  desiredReplicas?: number;
-  lastScaleTime?: string;
-  conditions?: HpaCondition[];
-}
+export type HpaStatus = Partial<Json<V2HorizontalPodAutoscalerStatus>>;
 
-/** An autoscaling/v2 HorizontalPodAutoscaler. */
-export interface Hpa extends KubeObject {
-  spec: HpaSpec;
-  status?: HpaStatus;
-}
+export type Hpa = KubeObject<V2HorizontalPodAutoscaler, { spec: HpaSpec; status?: HpaStatus }>;
 
 export const HPA_KIND = 'HorizontalPodAutoscaler';
 

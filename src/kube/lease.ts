@@ -3,7 +3,7 @@ import { errorMessage } from '../support/errors.ts';
 import { Listeners } from '../support/listeners.ts';
 import type { Logger } from '../support/logger.ts';
 import { hasCode, type KubeClient, type KubeRequest, resourcePath, unlessAbsent } from './client.ts';
-import type { KubeObject } from './objects.ts';
+import type { KubeObject, V1Lease } from './objects.ts';
 import { LEASES } from './resources.ts';
 import { microTime } from './timestamps.ts';
 import type { Leadership } from './writers.ts';
@@ -31,15 +31,7 @@ export interface ElectionOptions {
   identity: string;
 }
 
-interface Lease extends KubeObject {
-  spec?: {
-    holderIdentity?: string;
-    leaseDurationSeconds?: number;
-    acquireTime?: string;
-    renewTime?: string;
-    leaseTransitions?: number;
-  };
-}
+export type Lease = KubeObject<V1Lease>;
 
 /** Every deadline is on this process's monotonic clock, so replicas' wall clocks need not agree. */
 class Election implements Leadership {

@@ -14,7 +14,7 @@ import {
   toApiVersion,
 } from './client.ts';
 import { type StreamRequest, statusError } from './http-client.ts';
-import type { KubeObject } from './objects.ts';
+import type { Json, KubeObject, V1APIResourceList, V1ListMeta } from './objects.ts';
 import type { WatchedResource, WatchState } from './watch.ts';
 
 const PAGE_SIZE = 200;
@@ -57,7 +57,7 @@ interface Scope {
 type Verb = 'list' | 'watch';
 
 interface Page {
-  metadata: { resourceVersion: string; continue?: string };
+  metadata: Json<V1ListMeta, { resourceVersion: string }>;
   items: KubeObject[] | null;
 }
 
@@ -194,7 +194,7 @@ export class ListWatch {
     if (group === '') return true;
     try {
       const request = { path: `/apis/${group}/${version}`, signal: this.#stopping.signal };
-      const { resources } = await this.#services.client.request<{ resources: { name: string }[] }>(request);
+      const { resources } = await this.#services.client.request<Json<V1APIResourceList>>(request);
       return resources.some(({ name }) => name === plural);
     } catch (error) {
       return !hasCode(error, 404);

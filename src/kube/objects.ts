@@ -1,29 +1,35 @@
+import type { V1ObjectMeta, V2CrossVersionObjectReference } from '@kubernetes/client-node/dist/gen/models/all.js';
+import type { KubernetesObject } from '@kubernetes/client-node/dist/types.js';
+
+// Import the models from here. The library's main entry needs @types/ws, which this package's users may not have.
+export type * from '@kubernetes/client-node/dist/gen/models/all.js';
+
+type Serialized<Model> = Model extends Date
+  ? string
+  : Model extends (infer Item)[]
+    ? Serialized<Item>[]
+    : Model extends object
+      ? { [Key in keyof Model as Key extends `_${infer Name}` ? Name : Key]: Serialized<Model[Key]> }
+      : Model;
+
+/**
+ * One of the client library's models as JSON carries it: a timestamp is a string, and `_continue` is `continue`.
+ * `Overrides` replaces the fields of which more is known than the model says.
+ */
+export type Json<Model, Overrides = unknown> = Omit<Serialized<Model>, keyof Overrides> & Overrides;
+
 export type Labels = Record<string, string>;
 
-export interface ObjectMeta {
-  name: string;
-  namespace?: string;
-  uid?: string;
-  resourceVersion?: string;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  labels?: Labels;
-  annotations?: Labels;
-}
+export type ObjectMeta = Json<V1ObjectMeta, { name: string }>;
 
-export interface KubeObject {
-  apiVersion?: string;
-  kind?: string;
-  metadata: ObjectMeta;
-}
+/** A model that has been stored, and so has a name. */
+export type KubeObject<Model = KubernetesObject, Overrides = unknown> = Json<
+  Model,
+  { metadata: ObjectMeta } & Overrides
+>;
 
 /** An object in the same namespace, as an autoscaler names it. */
-export interface ObjectRef {
-  apiVersion: string;
-  kind: string;
-  name: string;
-}
+export type ObjectRef = Required<Json<V2CrossVersionObjectReference>>;
 
 export function parseGroup(apiVersion: string): string {
   const slash = apiVersion.indexOf('/');

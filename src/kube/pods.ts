@@ -1,4 +1,4 @@
-import type { KubeObject, Labels } from './objects.ts';
+import type { Json, KubeObject, Labels, V1Container, V1Pod, V1PodStatus } from './objects.ts';
 
 /** What is kept of a watched pod. */
 export interface Pod {
@@ -16,18 +16,7 @@ export interface Pod {
   live: boolean;
 }
 
-export interface RawPod extends KubeObject {
-  spec?: { containers?: RawContainer[]; initContainers?: RawContainer[] };
-  status?: {
-    phase?: string;
-    podIP?: string;
-    conditions?: { type: string; status: string; lastTransitionTime?: string | null }[];
-  };
-}
-
-interface RawContainer {
-  ports?: { name?: string; containerPort: number }[];
-}
+export type RawPod = KubeObject<V1Pod>;
 
 export function trimPod({ metadata, spec, status = {} }: RawPod): Pod {
   return {
@@ -43,13 +32,13 @@ export function trimPod({ metadata, spec, status = {} }: RawPod): Pod {
   };
 }
 
-function readySince({ phase, conditions }: NonNullable<RawPod['status']>): number | undefined {
+function readySince({ phase, conditions }: Json<V1PodStatus>): number | undefined {
   const ready = conditions?.find(({ type }) => type === 'Ready');
   if (phase !== 'Running' || ready?.status !== 'True') return undefined;
   return Date.parse(ready.lastTransitionTime ?? '') || 0;
 }
 
-function namedPorts(containers: RawContainer[]): Pod['ports'] {
+function namedPorts(containers: Json<V1Container>[]): Pod['ports'] {
   const ports = containers.flatMap((container) => container.ports ?? []);
   return ports.flatMap(({ name, containerPort }) => (name ? [{ name, port: containerPort }] : []));
 }

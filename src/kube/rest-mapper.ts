@@ -1,6 +1,6 @@
 import type { Clock } from '../support/clock.ts';
 import { type KubeClient, type RestMapper, type RestMapping, unlessAbsent } from './client.ts';
-import { parseGroup } from './objects.ts';
+import { type Json, parseGroup, type V1APIGroup, type V1APIResourceList } from './objects.ts';
 
 const MISS_REFRESH_MS = 5000;
 const LIFETIME_MS = 600_000;
@@ -17,8 +17,9 @@ interface GroupVersion {
   resources(): Promise<RestMapping[]>;
 }
 
+/** The older form has `groups`. The aggregated form has `items`, for which the client library has no model. */
 interface Discovery {
-  groups?: { name: string; versions: { version: string }[] }[];
+  groups?: Json<V1APIGroup>[];
   items?: { metadata: { name: string }; versions?: { version: string; resources?: AggregatedResource[] }[] }[];
 }
 
@@ -27,10 +28,6 @@ interface AggregatedResource {
   singularResource?: string;
   responseKind?: { kind: string };
   scope: string;
-}
-
-interface ResourceList {
-  resources?: { name: string; singularName?: string; kind: string; namespaced: boolean }[];
 }
 
 function known(group: string, version: string, resources: AggregatedResource[]): GroupVersion {
@@ -45,7 +42,7 @@ function known(group: string, version: string, resources: AggregatedResource[]):
 function onDemand(client: KubeClient, group: string, version: string): GroupVersion {
   async function load(): Promise<RestMapping[]> {
     const request = group ? { path: `/apis/${group}/${version}`, timeoutMs: GROUP_TIMEOUT_MS } : { path: '/api/v1' };
-    const list = await unlessAbsent(client.request<ResourceList>(request));
+    const list = await unlessAbsent(client.request<Json<V1APIResourceList>>(request));
     return (list?.resources ?? [])
       .filter(({ name }) => !name.includes('/'))
       .map(({ name, singularName, kind, namespaced }) => {

@@ -1,7 +1,7 @@
 import { errorMessage, MetricError } from '../support/errors.ts';
 import { hasCode, type KubeClient, type RestMapper, resourcePath } from './client.ts';
-import type { ObjectRef } from './objects.ts';
-import { formatSelector, fromLabelSelector, type LabelSelector, parseSelector, type Selector } from './selector.ts';
+import type { Json, ObjectRef, V1DeploymentSpec, V1Scale } from './objects.ts';
+import { formatSelector, fromLabelSelector, parseSelector, type Selector } from './selector.ts';
 
 /** A scale target's size, and the selector of its pods. */
 export interface TargetScale {
@@ -17,22 +17,20 @@ export interface ScaleSource {
   mapper: RestMapper;
 }
 
-interface RawScale {
-  spec?: { replicas?: number; selector?: LabelSelector };
-  status?: { replicas?: number; selector?: string };
-}
+/** A Scale, or else the Deployment or StatefulSet itself, which has its selector in the spec. */
+type RawScale = Json<V1Scale, { spec?: Partial<Json<V1DeploymentSpec>> }>;
 
 const TIMEOUT_MS = 5000;
 
 /** The controller cannot scale it either. */
 export class MissingTarget extends MetricError {}
 
-function toScale({ spec = {}, status = {} }: RawScale): TargetScale {
+function toScale({ spec = {}, status }: RawScale): TargetScale {
   const selector =
-    typeof status.selector === 'string' ? parseSelector(status.selector) : fromLabelSelector(spec.selector);
+    typeof status?.selector === 'string' ? parseSelector(status.selector) : fromLabelSelector(spec.selector);
   return {
     specReplicas: spec.replicas ?? 0,
-    statusReplicas: status.replicas ?? 0,
+    statusReplicas: status?.replicas ?? 0,
     selector,
     selectorText: formatSelector(selector),
   };

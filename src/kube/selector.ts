@@ -1,7 +1,7 @@
 import { invalidConfiguration, type MetricError } from '../support/errors.ts';
 import { compareText, own } from '../support/records.ts';
 import { isDnsSubdomain } from './names.ts';
-import type { Labels } from './objects.ts';
+import type { Json, Labels, V1LabelSelector } from './objects.ts';
 
 export type Operator = '=' | '!=' | 'in' | 'notin' | 'exists' | '!exists' | '>' | '<';
 
@@ -15,10 +15,7 @@ export interface Requirement {
 export type Selector = readonly Requirement[];
 
 /** The form that objects hold. */
-export interface LabelSelector {
-  matchLabels?: Labels;
-  matchExpressions?: { key: string; operator: string; values?: string[] }[];
-}
+export type LabelSelector = Json<V1LabelSelector>;
 
 const MAX_SELECTOR_LENGTH = 8192;
 

@@ -2,6 +2,7 @@ import type { Catalog } from '../definitions/catalog.ts';
 import type { Autoscaler, Binding, Mode } from '../definitions/definition.ts';
 import { hasCode, type KubeClient, type RestMapper, resourcePath } from '../kube/client.ts';
 import { leaderWrite } from '../kube/lease.ts';
+import type { Json, V1Scale } from '../kube/objects.ts';
 import type { EventRecorder, KubeEvent, Leadership } from '../kube/writers.ts';
 import type { Clock } from '../support/clock.ts';
 import { errorMessage } from '../support/errors.ts';
@@ -118,7 +119,7 @@ export class Adjuster {
     const mapping = await mapper.forKind(apiVersion, kind);
     if (!mapping) return false;
     const path = resourcePath(mapping, autoscaler.namespace, name, 'scale');
-    const scale = await client.request<{ spec?: { replicas?: number } }>({ path });
+    const scale = await client.request<Json<V1Scale>>({ path });
     // The HPA's status lags, and a hold may have come meanwhile. The resourceVersion guards against any later write.
     if (scale.spec?.replicas !== from || this.#findAdjustment(autoscaler)?.to !== to || !leadership.isLeader())
       return false;

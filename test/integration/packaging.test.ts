@@ -108,6 +108,10 @@ t.test('npm pack gives a command and a library that run outside the checkout', a
   const library = "import { MetricError } from 'tidegauge'; console.log(typeof MetricError)";
   t.equal(await run(user, 'node', '--input-type=module', '--eval', library), 'function\n');
   holdsDrivers(t, user);
+  // Without skipLibCheck, a declaration that does not resolve is an error.
+  const typed = "import type { Hpa } from 'tidegauge'; export const name = (hpa: Hpa): string => hpa.metadata.name;";
+  const compiler = [join(ROOT, 'node_modules/typescript/bin/tsc'), '--noEmit', '--strict', '--module', 'nodenext'];
+  t.equal(await run(user, 'node', ...compiler, '--types', 'node', scratch.write('user/typed.mts', typed)), '');
   const installed = join(user, 'node_modules/tidegauge');
   for (const file of [manifest.exports['.'].types, 'manifests/chart/files/crds', 'LICENSE']) {
     t.ok(existsSync(join(installed, file)), file);

@@ -1,5 +1,5 @@
 import type { X509Certificate } from 'node:crypto';
-import type { KubeObject, Labels } from '../../kube/objects.ts';
+import type { KubeObject, Labels, V1ConfigMap } from '../../kube/objects.ts';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
 import type { Watch, Watcher } from '../../kube/watch.ts';
 import type { Cancel, Clock } from '../../support/clock.ts';
@@ -61,7 +61,7 @@ export class TrustSource {
       resource: CONFIG_MAPS,
       namespaces: ['kube-system'],
       fieldSelector: `metadata.name=${PUBLISHED}`,
-      trim: (raw: KubeObject & { data?: Labels }) => raw.data ?? {},
+      trim: (raw: KubeObject<V1ConfigMap>) => raw.data ?? {},
       onChange: (data) => data && this.#publish(data),
     });
   }

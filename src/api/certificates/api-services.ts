@@ -1,6 +1,5 @@
 import { hasCode, type KubeClient, resourcePath, unlessAbsent } from '../../kube/client.ts';
-import type { ReportedCondition } from '../../kube/conditions.ts';
-import type { KubeObject } from '../../kube/objects.ts';
+import type { Json, KubeObject, V1APIService, V1APIServiceSpec } from '../../kube/objects.ts';
 import { backoffMs } from '../../support/backoff.ts';
 import type { Clock } from '../../support/clock.ts';
 import type { Logger } from '../../support/logger.ts';
@@ -21,10 +20,7 @@ export const API_SERVICE_NAMES = [
   'v1beta1.external.metrics.k8s.io',
 ];
 
-export interface ApiService extends KubeObject {
-  spec: { service?: ServiceAddress & { port?: number }; caBundle?: string; insecureSkipTLSVerify?: boolean };
-  status?: { conditions?: ReportedCondition[] };
-}
+export type ApiService = KubeObject<V1APIService, { spec: Json<V1APIServiceSpec> }>;
 
 const REPATCH_BACKOFF = { firstMs: 1000, maxMs: 60_000 };
 /** A bundle that is undone more rarely than this is someone applying manifests, and no rival. */

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../kube/objects.ts';
+import type { KubeObject, V1Secret } from '../../kube/objects.ts';
 import { canServe, type Generation, getExpiry, isSignedBy, type ServiceAddress } from './generation.ts';
 
 export const FORMAT_ANNOTATION = 'tidegauge.dev/certificate-format';
@@ -14,9 +14,7 @@ export interface Keyring {
   previousCa?: string;
 }
 
-export interface Secret extends KubeObject {
-  data?: Record<string, string>;
-}
+export type Secret = KubeObject<V1Secret>;
 
 export function getSecretName(service: ServiceAddress): string {
   return `${service.name}-certificates`;

@@ -1,18 +1,11 @@
-import type { KubeObject } from '../../kube/objects.ts';
+import type { KubeObject, V1Ingress } from '../../kube/objects.ts';
 import { invalidConfiguration, type MetricError } from '../../support/errors.ts';
 import { isRecord, jsonOrUndefined, own } from '../../support/records.ts';
 
 /** The one annotation that skipper itself routes by. Others say where traffic is about to go. */
 const ROUTING_ANNOTATION = 'zalando.org/backend-weights';
 
-interface IngressPath {
-  path?: string;
-  backend?: { service?: { name: string } };
-}
-
-export interface Ingress extends KubeObject {
-  spec?: { rules?: { host?: string; http?: { paths?: IngressPath[] } }[] };
-}
+export type Ingress = KubeObject<V1Ingress>;
 
 interface BackendReference {
   backendName: string;
