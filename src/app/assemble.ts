@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Collector } from '../collectors/collector.ts';
+import { ConnectionPool } from '../collectors/connections/pool.ts';
 import { CollectorFactory } from '../collectors/factory.ts';
-import { annotationStep } from '../definitions/annotations.ts';
-import { type AutoscalerListener, watchAutoscalers } from '../definitions/autoscalers.ts';
+import { type AutoscalerKind, type AutoscalerListener, watchAutoscalers } from '../definitions/autoscalers.ts';
 import { Catalog } from '../definitions/catalog.ts';
 import { Definer } from '../definitions/definer.ts';
-import type { Autoscaler, BackendLookup, Step } from '../definitions/definition.ts';
+import type { Autogenerator, Autoscaler, BackendLookup } from '../definitions/definition.ts';
 import { MetricDefinitions } from '../definitions/metric-definitions.ts';
-import { Resolver } from '../definitions/resolver.ts';
+import { Resolver, readControls } from '../definitions/resolver.ts';
+import { INTEGRATIONS } from '../integrations/index.ts';
+import type { IntegrationContext, StartedIntegration } from '../integrations/integration.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { NAMESPACES, type Namespace, trimNamespace } from '../kube/namespaces.ts';
 import { matchesSelector } from '../kube/selector.ts';
@@ -17,17 +20,21 @@ import type { Environment } from '../support/environment.ts';
 import { errorMessage } from '../support/errors.ts';
 import { type Flag, type Flags, UsageError } from '../support/flags.ts';
 import type { Logger } from '../support/logger.ts';
-import { own } from '../support/records.ts';
-import type { Assembly, AssemblyContext } from './feature.ts';
-import { FEATURES } from './features/index.ts';
 import { assembleNetwork, type Network, networkFlags } from './network.ts';
-import { readResolutionOptions, resolutionFlags } from './resolution-flags.ts';
+import { loadPlugins, pluginFlags } from './plugins.ts';
+import { SOURCES } from './registry.ts';
+import { type ResolutionOptions, readResolutionOptions, resolutionFlags } from './resolution-flags.ts';
+import { resolutionOrder } from './resolution-order.ts';
+import { startSources } from './sources.ts';
 
 /** Every flag that decides what a metric resolves to. */
 export const assemblyFlags: readonly Flag[] = [
   ...resolutionFlags,
   ...networkFlags,
-  ...FEATURES.flatMap(({ flags }) => flags),
+  // Two sources may share a flag.
+  ...new Set(SOURCES.flatMap(({ flags }) => flags)),
+  ...INTEGRATIONS.flatMap(({ flags }) => flags),
+  ...pluginFlags,
 ];
 
 export interface AssembleOptions {
@@ -37,7 +44,7 @@ export interface AssembleOptions {
   logger: Logger;
   watcher: Watcher;
   kube: KubeClient | undefined;
-  /** The adapter's own. */
+  /** The adapter's own namespace. */
   namespace: string;
   allowLoopback?: boolean;
   resolveName?: EgressOptions['resolveName'];
@@ -54,10 +61,11 @@ export interface Assembled {
   metricDefinitions: MetricDefinitions;
   namespaces: Watch<Namespace>;
   network: Network;
-  assemblies: readonly Assembly[];
+  settings: ResolutionOptions;
+  integrations: readonly StartedIntegration[];
+  /** It is undefined when autogeneration is off. */
+  generate: Autogenerator | undefined;
   admits(this: void, namespace: string): boolean;
-  /** Whether `admits` goes by namespaces' labels. */
-  selectsNamespaces: boolean;
   /** Starts to feed the catalog. Subscribe to it first. */
   watchAutoscalers(onRescale?: (autoscaler: Autoscaler) => void): AutoscalerWatches;
   /** The other watches whose first lists decide what metrics resolve to. */
@@ -65,12 +73,9 @@ export interface Assembled {
   close(): Promise<void>;
 }
 
-export interface AutoscalerWatches {
-  hpas: Watch<Autoscaler> | undefined;
-  wpas: Watch<Autoscaler> | undefined;
-}
+export type AutoscalerWatches = ReadonlyMap<AutoscalerKind, Watch<Autoscaler>>;
 
-function register(factory: CollectorFactory, { collectors = [] }: Assembly): void {
+function register(factory: CollectorFactory, collectors: readonly Collector[]): void {
   try {
     for (const collector of collectors) factory.register(collector);
   } catch (error) {
@@ -79,12 +84,13 @@ function register(factory: CollectorFactory, { collectors = [] }: Assembly): voi
 }
 
 export async function assemble(options: AssembleOptions): Promise<Assembled> {
-  const { flags, env, clock, logger, watcher, kube, namespace } = options;
+  const { flags, env, clock, logger, watcher, kube } = options;
   const settings = readResolutionOptions(flags);
-  const factory = new CollectorFactory();
-  const assemblies: Assembly[] = [];
-  const steps: Step[] = [annotationStep(factory)];
-  const invalidate = (inNamespace?: string, metricName?: string): void => catalog.invalidate(inNamespace, metricName);
+  // If a flag turns out to be bad, this closes whatever has been started.
+  await using started = new AsyncDisposableStack();
+  // Watches can report before the catalog exists, and then there is nothing to resolve again.
+  let catalog: Catalog | undefined;
+  const invalidate = (namespace?: string, metricName?: string): void => catalog?.invalidate(namespace, metricName);
 
   const namespaces = watcher.watch({
     resource: NAMESPACES,
@@ -101,9 +107,47 @@ export async function assemble(options: AssembleOptions): Promise<Assembled> {
       !settings.namespaceSelector || (known !== undefined && matchesSelector(settings.namespaceSelector, known.labels))
     );
   };
+  const factory = new CollectorFactory();
   const metricDefinitions = new MetricDefinitions({ watcher, factory, invalidate });
   const network = assembleNetwork({ ...options, namespaces, kubeServer: kube?.server, invalidate });
-  const { http, egress, backends, setDefaultBackend } = network;
+  started.defer(() => network.close());
+  const { http, egress, backends } = network;
+  const services = { http, egress, clock, logger, kube };
+  const pool = started.adopt(new ConnectionPool(services), (it) => it.close());
+  started.defer(() => factory.close());
+  const sources = await startSources({ flags, env, services, pool, backends }, network);
+  register(factory, sources.collectors);
+
+  const watches: Watch<unknown>[] = [namespaces, metricDefinitions.watch, ...network.watches];
+  const { defaultMode } = settings;
+  const context: IntegrationContext = {
+    flags,
+    env,
+    services,
+    backends,
+    invalidate,
+    admits,
+    defaultMode,
+    modeIn: (name) => readControls(namespaces.get('', name)?.annotations).mode ?? defaultMode,
+    watcher: {
+      watch(watchOptions) {
+        const watch = started.adopt(watcher.watch(watchOptions), (it) => it.stop());
+        watches.push(watch);
+        return watch;
+      },
+    },
+  };
+  const integrations: StartedIntegration[] = [];
+  for (const integration of INTEGRATIONS) {
+    const running = started.adopt(await integration.start(context), (it) => it.close?.());
+    register(factory, running.collectors ?? []);
+    integrations.push(running);
+  }
+  register(factory, await loadPlugins(flags, services));
+
+  const generate = sources.autogenerators.get(settings.autogenSource ?? '');
+  const parts = { factory, metricDefinitions, integrations, generate, settings };
+  const steps = resolutionOrder(parts);
   const definer = new Definer({
     factory,
     backends: options.wrapBackends?.(backends) ?? backends,
@@ -112,75 +156,34 @@ export async function assemble(options: AssembleOptions): Promise<Assembled> {
     input: (...name) => metricDefinitions.input(...name),
   });
   const resolver = new Resolver({ steps, definer, admits, namespace: (name) => namespaces.get('', name) });
-  const catalog = new Catalog({
+  const resolved = new Catalog({
     resolver,
     clock,
     logger,
     maxDefinitionsPerNamespace: settings.maxDefinitionsPerNamespace,
-    standing: () => [metricDefinitions, ...assemblies].flatMap((source) => [...(source.standing?.() ?? [])]),
+    standing: () => steps.flatMap((step) => [...(step.standing?.() ?? [])]),
   });
-  const close = async (): Promise<void> => {
-    catalog.stop();
-    await Promise.allSettled([factory.close(), ...assemblies.map(async (assembly) => assembly.close?.())]);
-    network.close();
-  };
+  catalog = started.adopt(resolved, (it) => it.stop());
 
-  const context: AssemblyContext = {
-    flags,
-    env,
-    watcher,
-    namespaces,
-    namespace,
-    backends,
-    setDefaultBackend,
-    metricDefinitions,
-    invalidate,
-    admits,
-    services: { http, egress, clock, logger, kube },
-    autogenerator: (name) => assemblies.flatMap(({ autogenerators }) => own(autogenerators, name) ?? [])[0],
-    advertises: (subject) => assemblies.some((assembly) => assembly.advertises?.(subject)),
-  };
-  try {
-    for (const feature of FEATURES) {
-      const assembly = await feature.assemble(context);
-      assemblies.push(assembly);
-      register(factory, assembly);
-    }
-  } catch (error) {
-    await close();
-    throw error;
-  }
-  steps.push(metricDefinitions, ...assemblies.flatMap((assembly) => assembly.steps ?? []));
-
+  const running = started.move();
   return {
-    factory,
+    ...parts,
     definer,
     resolver,
     catalog,
-    metricDefinitions,
     namespaces,
     network,
-    assemblies,
     admits,
-    selectsNamespaces: settings.namespaceSelector !== undefined,
-    close,
-    watches: [
-      namespaces,
-      metricDefinitions.watch,
-      ...network.watches,
-      ...assemblies.flatMap(({ watches }) => watches ?? []),
-    ],
+    watches,
+    close: () => running.disposeAsync(),
     watchAutoscalers(rescaled = () => {}) {
-      catalog.start();
+      resolved.start();
       const listener: AutoscalerListener = {
-        set: (autoscaler) => catalog.set(autoscaler),
-        delete: (autoscaler) => catalog.delete(autoscaler),
+        set: (autoscaler) => resolved.set(autoscaler),
+        delete: (autoscaler) => resolved.delete(autoscaler),
         rescaled,
       };
-      return {
-        hpas: settings.watchHpas ? watchAutoscalers('hpa', options, listener) : undefined,
-        wpas: settings.watchWpas ? watchAutoscalers('wpa', options, listener) : undefined,
-      };
+      return new Map(settings.autoscalerKinds.map((kind) => [kind, watchAutoscalers(kind, options, listener)]));
     },
   };
 }

@@ -24,7 +24,7 @@ export interface Engine {
   values: Values;
   store: Store;
   sync: SyncState;
-  /** The parts that have stopped turning, which only a restart would mend. Never a source or the API server. */
+  /** Lists the parts that are stuck and need a restart. A source or the API server is never among them. */
   liveness(this: void): string[];
   stop(): void;
 }

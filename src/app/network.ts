@@ -12,13 +12,13 @@ import { createEgress, type EgressOptions, type GuardedServer } from '../net/egr
 import { type Cidr, parseCidr } from '../net/egress-policy.ts';
 import type { Egress, HttpClient } from '../net/http.ts';
 import { reportBackends, type StatusServices } from '../reporting/backend-status.ts';
-import type { Clock } from '../support/clock.ts';
+import type { Cancel, Clock } from '../support/clock.ts';
 import type { Environment } from '../support/environment.ts';
 import { errorMessage } from '../support/errors.ts';
 import { type Flag, type Flags, UsageError, usage } from '../support/flags.ts';
 import type { Logger } from '../support/logger.ts';
 import { proxyChooser } from '../support/proxy.ts';
-import type { Serving } from './feature.ts';
+import { URL_SCHEMES } from './registry.ts';
 
 export const networkFlags: readonly Flag[] = [
   {
@@ -43,7 +43,7 @@ export interface NetworkOptions {
   watcher: Watcher;
   /** Whoever owns it calls `invalidate` when a namespace's labels, or the watch's state, change. */
   namespaces: Watch<Namespace>;
-  /** The adapter's own. */
+  /** The adapter's own namespace. */
   namespace: string;
   kubeServer?: URL;
   allowLoopback?: boolean;
@@ -58,7 +58,8 @@ export interface Network {
   /** The watches of backends, whose first lists are worth waiting for. */
   watches: readonly Watch<unknown>[];
   setDefaultBackend(this: void, key: string, backend: Backend): void;
-  serve(runtime: StatusServices): Serving;
+  /** Starts to keep the status of backends. */
+  reportStatus(services: StatusServices): Cancel;
   close(): void;
 }
 
@@ -92,7 +93,14 @@ export function assembleNetwork(options: NetworkOptions): Network {
   checkProxies(env);
   const flagSelector = flags.parse('source-namespace-selector', parseSelector) ?? [];
   const [allow, deny] = [cidrs(flags, 'allow-egress'), cidrs(flags, 'deny-egress')];
-  const egress = createEgress({ clock, allow, deny, allowLoopback, resolveName: options.resolveName });
+  const egress = createEgress({
+    clock,
+    allow,
+    deny,
+    allowLoopback,
+    schemes: URL_SCHEMES,
+    resolveName: options.resolveName,
+  });
   const http = createHttpClient({ clock, egress, env, maxBytes: responseLimit(flags) });
   const store = new BackendStore({
     watcher,
@@ -120,7 +128,7 @@ export function assembleNetwork(options: NetworkOptions): Network {
       backends.setDefault(key, backend);
       guardServers();
     },
-    serve: (runtime) => ({ stop: reportBackends(store, clock, runtime) }),
+    reportStatus: (services) => reportBackends(store, clock, services),
     close() {
       store.close();
       http.close();

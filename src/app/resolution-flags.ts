@@ -1,7 +1,12 @@
+import type { AutoscalerKind } from '../definitions/autoscalers.ts';
+import type { Mode } from '../definitions/definition.ts';
 import type { OptionPolicy } from '../definitions/options.ts';
 import { isDnsLabel } from '../kube/names.ts';
 import { parseSelector, type Selector } from '../kube/selector.ts';
 import { type Flag, type Flags, UsageError } from '../support/flags.ts';
+import { AUTOSCALER_KINDS, SOURCES } from './registry.ts';
+
+const AUTOGEN_SOURCES = SOURCES.filter((source) => 'createAutogenerator' in source).map(({ name }) => name);
 
 export const resolutionFlags: readonly Flag[] = [
   {
@@ -11,7 +16,6 @@ export const resolutionFlags: readonly Flag[] = [
   },
   { name: 'namespace-selector', value: 'SELECTOR', help: 'serve only the namespaces with these labels' },
   { name: 'watch-hpas', default: 'true', help: 'watch HorizontalPodAutoscalers' },
-  { name: 'watch-wpas', default: 'true', help: 'watch WatermarkPodAutoscalers, once their CRD is there' },
   {
     name: 'max-definitions-per-namespace',
     value: 'COUNT',
@@ -36,16 +40,41 @@ export const resolutionFlags: readonly Flag[] = [
     aliases: ['metrics-ttl'],
     help: 'the max-age of definitions that set none, unless three intervals are longer',
   },
+  {
+    name: 'autogen-collector',
+    value: 'NAME',
+    default: 'off',
+    help: `${AUTOGEN_SOURCES.join(' or ')}: make a query of a metric that nothing defines`,
+  },
+  { name: 'autogen-selector', value: 'SELECTOR', help: 'generate only for the autoscalers with these labels' },
+  {
+    name: 'autogen-expiry',
+    value: 'DURATION',
+    default: '3h',
+    help: 'delete a generated definition after this long without references',
+  },
+  {
+    name: 'resync-period',
+    value: 'DURATION',
+    default: '1m',
+    help: 'how often the leader goes over every definition and autoscaler, besides following their changes',
+  },
 ];
 
 export interface ResolutionOptions {
-  /** Undefined for all. */
+  /** Undefined when every namespace is served. */
   namespaces: string[] | undefined;
   namespaceSelector: Selector | undefined;
-  watchHpas: boolean;
-  watchWpas: boolean;
+  /** The kinds of autoscaler that are watched. */
+  autoscalerKinds: AutoscalerKind[];
+  /** The mode of a metric whose autoscaler and namespace set none. */
+  defaultMode: Mode;
   maxDefinitionsPerNamespace: number;
   policy: OptionPolicy;
+  /** The source that generates definitions. It is undefined when autogeneration is off. */
+  autogenSource: string | undefined;
+  autogenSelector: Selector;
+  refresher: { expiryMs: number; resyncMs: number };
 }
 
 function readPolicy(flags: Flags): OptionPolicy {
@@ -63,17 +92,16 @@ export function readResolutionOptions(flags: Flags): ResolutionOptions {
   const misnamed = namespaces.find((name) => !isDnsLabel(name));
   if (misnamed)
     throw new UsageError(`--watch-namespaces cannot hold "${misnamed}"; list namespaces' names, like shop,billing`);
+  const autogenSource = flags.choice('autogen-collector', ['off', ...AUTOGEN_SOURCES]);
   return {
     namespaces: namespaces.length > 0 ? namespaces : undefined,
     namespaceSelector: flags.parse('namespace-selector', parseSelector),
-    watchHpas: flags.boolean('watch-hpas'),
-    watchWpas: flags.boolean('watch-wpas'),
+    autoscalerKinds: AUTOSCALER_KINDS.filter(({ flag }) => flags.boolean(flag)),
+    defaultMode: flags.boolean('shadow') ? 'shadow' : 'serve',
     maxDefinitionsPerNamespace: flags.number('max-definitions-per-namespace', 1) ?? 0,
     policy: readPolicy(flags),
+    autogenSource: autogenSource === 'off' ? undefined : autogenSource,
+    autogenSelector: flags.parse('autogen-selector', parseSelector) ?? [],
+    refresher: { expiryMs: flags.duration('autogen-expiry') ?? 0, resyncMs: flags.period('resync-period') },
   };
-}
-
-/** The mode of a metric whose autoscaler and namespace set none. */
-export function readDefaultMode(flags: Flags): 'serve' | 'shadow' {
-  return flags.boolean('shadow') ? 'shadow' : 'serve';
 }

@@ -1,13 +1,14 @@
+import { HPA } from '../definitions/autoscalers.ts';
 import { notListedYet, type Watch } from '../kube/watch.ts';
 import { MetricError } from '../support/errors.ts';
 import type { Assembled, AutoscalerWatches } from './assemble.ts';
 
-/** A watch that is refused has had its say, and fails only the metrics that need it. */
-function isLoading(watch: Watch<unknown> | undefined): boolean {
-  return watch?.state === 'syncing' && watch.problem === undefined;
+/** A watch that the API server refuses is not waited for. It fails only the metrics that need it. */
+function isLoading(watch: Watch<unknown>): boolean {
+  return watch.state === 'syncing' && watch.problem === undefined;
 }
 
-/** How far the caches have come. */
+/** Says whether the caches have been filled. */
 export class SyncState {
   readonly #assembled: Assembled;
   readonly #autoscalers: AutoscalerWatches;
@@ -19,18 +20,18 @@ export class SyncState {
   }
 
   get hpasSynced(): boolean {
-    return (this.#autoscalers.hpas?.state ?? 'synced') === 'synced';
+    return (this.#autoscalers.get(HPA)?.state ?? 'synced') === 'synced';
   }
 
-  /** Why nothing can be answered yet. Once everything has synced, later trouble is each watch's own. */
+  /** Why nothing can be answered yet. After the first sync, a failing watch fails only the metrics that need it. */
   unsynced(): MetricError | undefined {
     if (this.#hasSynced) return undefined;
-    const { hpas, wpas } = this.#autoscalers;
-    const { watches, namespaces, catalog, selectsNamespaces } = this.#assembled;
-    if (!this.hpasSynced) return notListedYet('HorizontalPodAutoscalers', hpas);
-    // Namespaces carry holds, so only a role that plainly lacks them, such as another adapter's, does without.
-    const awaitsNamespaces = namespaces.state === 'syncing' && (selectsNamespaces || !namespaces.forbidden);
-    if (awaitsNamespaces || [wpas, ...watches].some(isLoading) || !catalog.settled) {
+    const { watches, namespaces, catalog, settings } = this.#assembled;
+    if (!this.hpasSynced) return notListedYet('HorizontalPodAutoscalers', this.#autoscalers.get(HPA));
+    // A namespace can hold scaling, so namespaces are awaited unless the adapter's role forbids listing them.
+    const awaitsNamespaces =
+      namespaces.state === 'syncing' && (settings.namespaceSelector !== undefined || !namespaces.forbidden);
+    if (awaitsNamespaces || [...this.#autoscalers.values(), ...watches].some(isLoading) || !catalog.settled) {
       return new MetricError('NotReady', 'the adapter is still starting', namespaces.problem ?? 'try again shortly');
     }
     this.#hasSynced = true;
@@ -38,9 +39,7 @@ export class SyncState {
   }
 
   referencesKnown(): boolean {
-    const isSound = (watch: Watch<unknown> | undefined): boolean =>
-      !watch || (watch.state !== 'syncing' && watch.problem === undefined);
-    const { hpas, wpas } = this.#autoscalers;
-    return !this.unsynced() && isSound(hpas) && isSound(wpas) && this.#assembled.catalog.settled;
+    const isSound = (watch: Watch<unknown>): boolean => watch.state !== 'syncing' && watch.problem === undefined;
+    return !this.unsynced() && this.#autoscalers.values().every(isSound) && this.#assembled.catalog.settled;
   }
 }

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { HPA_KIND, type HpaStatus, type MetricSpec, type Quantity, toV2 } from '../kube/hpa.ts';
 import type { KubeObject, Labels, ObjectRef } from '../kube/objects.ts';
 import { parseQuantity } from '../kube/quantity.ts';
-import type { LabelSelector } from '../kube/selector.ts';
 import type { Watch, WatchedResource, Watcher } from '../kube/watch.ts';
 import type { Clock } from '../support/clock.ts';
 import { isMetricAnnotation } from './annotations.ts';
@@ -16,30 +15,14 @@ export const HPAS: WatchedResource = {
   namespaced: true,
 };
 
-export const WPAS: WatchedResource = {
-  group: 'datadoghq.com',
-  versions: ['v1alpha1'],
-  plural: 'watermarkpodautoscalers',
-  kind: 'WatermarkPodAutoscaler',
-  namespaced: true,
-};
-
-interface RawWpa extends KubeObject {
-  spec?: {
-    scaleTargetRef?: Partial<ObjectRef>;
-    minReplicas?: number;
-    maxReplicas?: number;
-    algorithm?: string;
-    metrics?: {
-      external?: {
-        metricName?: string;
-        metricSelector?: LabelSelector;
-        highWatermark?: Quantity;
-        lowWatermark?: Quantity;
-      };
-    }[];
-  };
-  status?: HpaStatus;
+/** A kind of object that scales a workload on metrics. */
+export interface AutoscalerKind {
+  resource: WatchedResource;
+  /** The `kind` of its Autoscalers, such as "hpa". */
+  shortName: string;
+  /** The switch that says whether it is watched. */
+  flag: string;
+  trim(this: void, raw: KubeObject): Autoscaler;
 }
 
 const NO_LABELS: Labels = Object.freeze({});
@@ -48,11 +31,12 @@ export function belongsToKeda(autoscaler: Autoscaler | undefined): boolean {
   return autoscaler?.labels['app.kubernetes.io/managed-by'] === 'keda-operator';
 }
 
-function toObjectRef({ apiVersion = '', kind = '', name = '' }: Partial<ObjectRef> = {}): ObjectRef {
+export function toObjectRef({ apiVersion = '', kind = '', name = '' }: Partial<ObjectRef> = {}): ObjectRef {
   return { apiVersion, kind, name };
 }
 
-function amount(quantity: Quantity | undefined): number | undefined {
+/** Returns undefined for a quantity that is missing, unreadable or negative. */
+export function amount(quantity: Quantity | undefined): number | undefined {
   const value = quantity === undefined ? undefined : parseQuantity(quantity);
   return value !== undefined && value >= 0 && value < Infinity ? value : undefined;
 }
@@ -76,7 +60,7 @@ function toMetricUses({ type, pods, object, external }: MetricSpec): MetricUse[]
   ];
 }
 
-function sharedFields(
+export function sharedFields(
   { apiVersion = '', metadata }: KubeObject,
   status: HpaStatus = {},
 ): Pick<Autoscaler, 'apiVersion' | 'namespace' | 'name' | 'uid' | 'labels' | 'annotations' | 'status'> {
@@ -102,6 +86,7 @@ export function trimHpa(raw: KubeObject): Autoscaler {
   const scaleUp = disabled || tolerance !== undefined ? { disabled, tolerance } : undefined;
   return {
     kind: 'hpa',
+    objectKind: HPA_KIND,
     ...sharedFields(raw, status),
     target: toObjectRef(scaleTargetRef),
     minReplicas,
@@ -111,25 +96,7 @@ export function trimHpa(raw: KubeObject): Autoscaler {
   };
 }
 
-export function trimWpa(raw: RawWpa): Autoscaler {
-  const { scaleTargetRef, minReplicas = 1, maxReplicas = 1, algorithm, metrics } = raw.spec ?? {};
-  const uses = (metrics ?? []).flatMap(({ external }): MetricUse[] => {
-    if (typeof external?.metricName !== 'string') return [];
-    const targetValue = amount(external.highWatermark ?? external.lowWatermark);
-    const targetType = algorithm === 'average' ? 'AverageValue' : 'Value';
-    return [
-      { type: 'External', name: external.metricName, selector: external.metricSelector, targetType, targetValue },
-    ];
-  });
-  return {
-    kind: 'wpa',
-    ...sharedFields(raw, raw.status),
-    target: toObjectRef(scaleTargetRef),
-    minReplicas,
-    maxReplicas,
-    metrics: uses,
-  };
-}
+export const HPA: AutoscalerKind = { resource: HPAS, shortName: 'hpa', flag: 'watch-hpas', trim: trimHpa };
 
 /** The controller stamps its own rescales; anyone else's shows as a size that it did not ask for. */
 function wasRescaled(next: AutoscalerStatus, previous: AutoscalerStatus): boolean {
@@ -150,14 +117,14 @@ export interface AutoscalerListener {
 
 /** Tells the listener of changes to configuration. A change of status alone updates the known object in place. */
 export function watchAutoscalers(
-  kind: Autoscaler['kind'],
+  { resource, trim }: AutoscalerKind,
   { watcher, clock }: { watcher: Watcher; clock: Clock },
   listener: AutoscalerListener,
 ): Watch<Autoscaler> {
   const watch: Watch<Autoscaler> = watcher.watch({
-    resource: kind === 'hpa' ? HPAS : WPAS,
+    resource,
     trim(raw) {
-      const next = kind === 'hpa' ? trimHpa(raw) : trimWpa(raw);
+      const next = trim(raw);
       const known = watch.get(next.namespace, next.name);
       if (known?.uid !== next.uid) return next;
       const rescaled = wasRescaled(next.status, known.status);

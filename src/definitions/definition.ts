@@ -16,9 +16,12 @@ export interface MetricUse {
   targetValue: number | undefined;
 }
 
-/** What is kept of an HPA or a WatermarkPodAutoscaler. */
+/** What is kept of an HPA, or of an integration's kind of autoscaler. */
 export interface Autoscaler {
-  kind: 'hpa' | 'wpa';
+  /** The short name of its kind, such as "hpa". */
+  kind: string;
+  /** Its kind as Kubernetes spells it. */
+  objectKind: string;
   apiVersion: string;
   namespace: string;
   name: string;
@@ -51,12 +54,14 @@ export function formatReference({ kind, namespace, name }: Autoscaler): string {
 
 /** Which way of configuring made a Definition. Objects are in the autoscaler's namespace. */
 export interface Origin {
-  kind: 'annotation' | 'MetricDefinition' | 'DatadogMetric' | 'rule' | 'generated';
+  /** "annotation", "MetricDefinition", "generated", "rule", or the kind of an integration's object. */
+  kind: string;
   /** The object's name; the autoscaler's for an annotation; "rules[2]" for a rule. */
   name: string;
   /** The `metadata.generation` of the object that was read. */
   generation?: number;
-  /** Of a DatadogMetric, for its Events. */
+  /** Only an integration's object has these two, which its Events need. */
+  apiVersion?: string;
   uid?: string;
 }
 
@@ -90,6 +95,8 @@ export interface Step {
   description: string;
   /** Undefined passes the metric to the next step. A thrown MetricError counts as a Refusal. */
   claim(subject: Subject, autoscaler: Autoscaler): Claim | Refusal | undefined;
+  /** Its always-active definitions. They are read again after each invalidation. */
+  standing?(): Iterable<AlwaysActive>;
 }
 
 /** Turns a bare metric into a collector's config, and names the object that reports on it. Throws a MetricError. */

@@ -1,36 +1,26 @@
 import { own } from '../support/records.ts';
 
-/** The egress guard and the code that dials both read this table, so that they cannot disagree on a port. */
-export const DEFAULT_PORTS = {
-  http: 80,
-  https: 443,
-  redis: 6379,
-  rediss: 6379,
-  valkey: 6379,
-  valkeys: 6379,
-  postgres: 5432,
-  postgresql: 5432,
-  kafka: 9092,
-  kafkas: 9092,
-  nats: 4222,
-  tls: 4222,
-  amqp: 5672,
-  amqps: 5671,
-};
-const SENTINEL_PORT = 26_379;
+export interface UrlScheme {
+  /** The port of a URL that names none. */
+  port: number | ((url: URL) => number);
+  tls: boolean;
+}
 
-export type Scheme = keyof typeof DEFAULT_PORTS;
+/** The egress guard and the code that dials read the same schemes, so that they cannot disagree on a port. */
+export type UrlSchemes = Readonly<Record<string, UrlScheme>>;
+
+export const HTTP_SCHEMES = { http: { port: 80, tls: false }, https: { port: 443, tls: true } } satisfies UrlSchemes;
 
 /** As a socket wants it: an IPv6 address has no brackets. */
 export function bareHost(host: string): string {
   return host.replace(/^\[(.*)\]$/, '$1').toLowerCase();
 }
 
-/** 0 for a scheme with no known default. */
-export function getPort(url: URL): number {
+/** Returns 0 for a URL with no port and an unknown scheme. */
+export function getPort(url: URL, schemes: UrlSchemes = HTTP_SCHEMES): number {
   if (url.port) return Number(url.port);
-  const port = own(DEFAULT_PORTS, url.protocol.slice(0, -1)) ?? 0;
-  return port === DEFAULT_PORTS.redis && url.searchParams.has('sentinel') ? SENTINEL_PORT : port;
+  const port = own(schemes, url.protocol.slice(0, -1))?.port ?? 0;
+  return typeof port === 'number' ? port : port(url);
 }
 
 /** Whether `url` has the origin of `base` and a path below its path, however a server decodes that path. */

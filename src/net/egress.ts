@@ -4,7 +4,7 @@ import { isIP, type LookupFunction } from 'node:net';
 import { type Cancel, type Clock, every, within } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 import { getOrCreate } from '../support/records.ts';
-import { bareHost, getPort } from './address.ts';
+import { bareHost, getPort, type UrlSchemes } from './address.ts';
 import type { Backend } from './backend.ts';
 import { type Cidr, type Guarded, judge, parseCidr } from './egress-policy.ts';
 import { socketError } from './failures.ts';
@@ -15,6 +15,8 @@ export interface EgressOptions {
   allow?: readonly Cidr[];
   deny?: readonly Cidr[];
   allowLoopback?: boolean;
+  /** Gives the port of a guarded server whose URL names none. The default is http and https. */
+  schemes?: UrlSchemes;
   /** Defaults to the system's resolver. */
   resolveName?: (name: string) => Promise<LookupAddress[]>;
 }
@@ -57,7 +59,7 @@ export class EgressGuard implements Egress {
     this.#incomplete = incompleteFix === undefined ? undefined : { fix: incompleteFix, ended };
     if (!this.#incomplete) ended.resolve();
     this.#guarded = servers.map(({ description, url }) => {
-      const [host, port] = [bareHost(url.hostname), getPort(url)];
+      const [host, port] = [bareHost(url.hostname), getPort(url, this.#options.schemes)];
       const known = this.#guarded.find((server) => server.host === host && server.port === port);
       return known ? Object.assign(known, { description }) : this.#add({ description, host, port, addresses: [] });
     });

@@ -31,7 +31,7 @@ function definitionsIn(bindings: Iterable<Binding>): Map<string, Set<string>> {
     for (const { definition, problem, origin } of walkOutcomes(binding)) {
       const backend = problem instanceof BackendError ? problem.backend : definition?.plan.backend?.name;
       if (backend === undefined) continue;
-      const isObject = origin?.kind === 'MetricDefinition' || origin?.kind === 'DatadogMetric';
+      const isObject = origin?.kind === 'MetricDefinition' || origin?.apiVersion !== undefined;
       const identity = isObject
         ? [origin.kind, origin.name]
         : [type, name, binding.selectorText, object, definition?.answerKey];

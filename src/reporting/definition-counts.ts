@@ -1,5 +1,5 @@
-import type { Origin } from '../definitions/definition.ts';
 import { conditionIn } from '../kube/conditions.ts';
+import { getOrCreate } from '../support/records.ts';
 import type { Caches } from './caches.ts';
 import type { Status } from './status.ts';
 
@@ -15,24 +15,29 @@ function count(counts: Counts, { rejected, active, valid }: Record<'rejected' | 
   counts.valid += Number(valid);
 }
 
-/** MetricDefinitions count by their status. The other kinds count once for each metric of an autoscaler. */
-export function countDefinitions({ catalog, definitions, values }: Caches): Record<Origin['kind'], Counts> {
-  const byOrigin = {
-    MetricDefinition: emptyCounts(),
-    generated: emptyCounts(),
-    annotation: emptyCounts(),
-    DatadogMetric: emptyCounts(),
-    rule: emptyCounts(),
-  };
+/**
+ * MetricDefinitions count by their status. The other origins count once for each metric of an autoscaler.
+ * `otherKinds` are the integrations' kinds of definition, which are reported even when there are none.
+ */
+export function countDefinitions(
+  { catalog, definitions, values }: Caches,
+  otherKinds: readonly string[],
+): Map<string, Counts> {
+  const origins = ['MetricDefinition', 'generated', 'annotation', ...otherKinds, 'rule'];
+  const byOrigin = new Map(origins.map((origin) => [origin, emptyCounts()]));
   for (const { generated, status } of definitions.watch.all()) {
     const is = (type: string, value: string): boolean => conditionIn(status as Status, type)?.status === value;
     const state = { rejected: is('Reconciled', 'False'), active: is('Active', 'True'), valid: is('Valid', 'True') };
-    count(byOrigin[generated ? 'generated' : 'MetricDefinition'], state);
+    count(getOrCreate(byOrigin, generated ? 'generated' : 'MetricDefinition', emptyCounts), state);
   }
   for (const { origin, definition } of catalog.bindings()) {
     if (!origin || origin.kind === 'MetricDefinition' || origin.kind === 'generated') continue;
     const valid = values.getState({ definition }).phase === 'valid';
-    count(byOrigin[origin.kind], { rejected: !definition, active: Boolean(definition), valid });
+    count(getOrCreate(byOrigin, origin.kind, emptyCounts), {
+      rejected: !definition,
+      active: Boolean(definition),
+      valid,
+    });
   }
   return byOrigin;
 }

@@ -1,4 +1,3 @@
-import { HPAS, WPAS } from '../definitions/autoscalers.ts';
 import { walkOutcomes } from '../definitions/binding-index.ts';
 import { describeOwner, isClaimed } from '../definitions/conflicts.ts';
 import type { Autoscaler, Binding } from '../definitions/definition.ts';
@@ -29,11 +28,10 @@ export interface HealthReport {
   goodForMs: number;
 }
 
-const KINDS = { hpa: HPAS.kind, wpa: WPAS.kind };
 const DEFINITION_TYPE = { apiVersion: toApiVersion(METRIC_DEFINITIONS), kind: METRIC_DEFINITIONS.kind };
 
-function autoscalerSubject({ apiVersion, kind, namespace, name, uid }: Autoscaler): EventSubject {
-  return { apiVersion, kind: KINDS[kind], namespace, name, uid };
+function autoscalerSubject({ apiVersion, objectKind, namespace, name, uid }: Autoscaler): EventSubject {
+  return { apiVersion, kind: objectKind, namespace, name, uid };
 }
 
 function definitionSubject({ namespace, name, uid }: MetricDefinition): EventSubject {
@@ -45,9 +43,9 @@ function definingObject(
   caches: Caches,
   { origin, subject: { namespace } }: Binding,
 ): { link?: EventSubject; own?: EventSubject } {
-  if (origin?.kind === 'DatadogMetric') {
+  if (origin?.apiVersion) {
     const link = {
-      apiVersion: 'datadoghq.com/v1alpha1',
+      apiVersion: origin.apiVersion,
       kind: origin.kind,
       namespace,
       name: origin.name,

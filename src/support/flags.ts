@@ -114,6 +114,13 @@ export class Flags {
     return ms;
   }
 
+  /** A duration that has a default and is at least a second, in milliseconds. */
+  period(name: string): number {
+    const ms = this.duration(name) ?? 0;
+    if (ms < 1000) throw new UsageError(`--${name} cannot be "${this.text(name)}"; write 1s or more`);
+    return ms;
+  }
+
   choice<T extends string>(name: string, choices: readonly T[]): T | undefined {
     const find = (text: string): T | undefined => choices.find((choice) => choice.toLowerCase() === text.toLowerCase());
     return this.#read(name, find, `choose one of ${choices.join(', ')}`);

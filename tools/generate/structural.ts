@@ -1,6 +1,6 @@
 // Turns a JSON Schema into the structural schema of a CRD. The adapter coerces numbers and letter case, so the API
 // server is told to let those through. Defaults are only described: a stored object stays as its author wrote it.
-import { NUMERIC_TEXT } from '../../src/commands/input/schema.ts';
+import { NUMERIC_TEXT } from '../../src/support/schema.ts';
 import type { Schema } from './schemas.ts';
 
 const LIMITS = [

@@ -4,6 +4,7 @@ import manifest from '../../../package.json' with { type: 'json' };
 import { getExpiry } from '../../api/certificates/generation.ts';
 import type { MetricsProvider } from '../../api/provider.ts';
 import { startApiServer } from '../../api/server.ts';
+import type { Runtime } from '../../integrations/integration.ts';
 import { connect } from '../../kube/connect.ts';
 import { createEventRecorder } from '../../kube/events.ts';
 import { startElection } from '../../kube/lease.ts';
@@ -19,7 +20,7 @@ import type { Flags } from '../../support/flags.ts';
 import type { Logger } from '../../support/logger.ts';
 import { assemble } from '../assemble.ts';
 import { startEngine } from '../engine.ts';
-import type { Runtime } from '../feature.ts';
+import { startRefresher } from '../refresher.ts';
 import { readResolutionOptions } from '../resolution-flags.ts';
 import { startCertificates } from './certificates.ts';
 import type { ProcessOptions } from './options.ts';
@@ -59,7 +60,7 @@ export async function startAdapter(options: AdapterOptions, running: AsyncDispos
   running.defer(() => watcher.stop());
   const mapper = createRestMapper(common);
   const assembled = running.adopt(await assemble({ ...common, flags, env, watcher, kube: client }), (it) => it.close());
-  const { catalog, definer, factory } = assembled;
+  const { catalog } = assembled;
 
   const instance = `${hostname()}_${randomBytes(4).toString('hex')}`;
   const leadership = running.adopt(startElection({ ...common, name: options.leaseName, identity: instance }), (it) =>
@@ -93,17 +94,17 @@ export async function startAdapter(options: AdapterOptions, running: AsyncDispos
     status,
     catalog,
     values,
-    definer,
-    factory,
     registry: telemetry.registry,
     referencesKnown: () => sync.referencesKnown(),
     getMode: (request) => engine.provider.getMode(request),
   };
+  running.defer(assembled.network.reportStatus(runtime));
+  running.defer(startRefresher(assembled, { ...runtime, clock, logger }));
   let provider: MetricsProvider = engine.provider;
-  for (const part of [assembled.network, ...assembled.assemblies]) {
-    const serving = part.serve?.(runtime);
-    running.defer(() => serving?.stop?.());
-    provider = serving?.wrapProvider?.(provider) ?? provider;
+  for (const integration of assembled.integrations) {
+    const controller = integration.serve?.(runtime);
+    running.defer(() => controller?.stop?.());
+    provider = controller?.wrapProvider?.(provider) ?? provider;
   }
 
   const certificates = running.adopt(await startCertificates({ ...common, flags, watcher, signal }), (it) => it.stop());

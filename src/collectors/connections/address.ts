@@ -1,4 +1,4 @@
-import { bareHost, getPort, type Scheme } from '../../net/address.ts';
+import { bareHost, getPort, type UrlSchemes } from '../../net/address.ts';
 import type { Backend, BackendAuth } from '../../net/backend.ts';
 import { makeBackend, parseUrl, tenantBackend } from '../../net/make-backend.ts';
 import { atPath, type FieldPath, invalidConfiguration, MetricError } from '../../support/errors.ts';
@@ -11,8 +11,8 @@ const MAX_ADDRESSES = 16;
 
 /** How one kind of server's addresses are written. */
 export interface Dialect {
-  /** Each scheme, and whether it means TLS. The first is taken for an address without one. */
-  schemes: Readonly<Partial<Record<Scheme, boolean>>>;
+  /** The first scheme is taken for an address without one. */
+  schemes: UrlSchemes;
   example: string;
 }
 
@@ -109,8 +109,14 @@ export function parseServers<Settings extends object>(
       const what = `the address of ${backend.name} has the unknown parameter "${unknown.slice(0, 64)}"`;
       throw invalidConfiguration(what, didYouMean(unknown, dialect.parameters));
     }
-    const tls = own(dialect.schemes, url.protocol.slice(0, -1)) === true || backend.tls !== undefined;
-    return { backend, host: bareHost(url.hostname), port: getPort(url), tls, ...settings(url, backend) };
+    const tls = own(dialect.schemes, url.protocol.slice(0, -1))?.tls === true || backend.tls !== undefined;
+    return {
+      backend,
+      host: bareHost(url.hostname),
+      port: getPort(url, dialect.schemes),
+      tls,
+      ...settings(url, backend),
+    };
   });
 }
 

@@ -4,17 +4,16 @@ import { propertyFor } from '../../collectors/coerce.ts';
 import type { Collector, Subject } from '../../collectors/collector.ts';
 import type { CollectorFactory } from '../../collectors/factory.ts';
 import { annotationsFor, type MetricAnnotation, splitAnnotations } from '../../definitions/annotations.ts';
-import { trimHpa, trimWpa } from '../../definitions/autoscalers.ts';
+import { HPA } from '../../definitions/autoscalers.ts';
 import type { Autoscaler, MetricUse } from '../../definitions/definition.ts';
-import { HPA_KIND } from '../../kube/hpa.ts';
 import { equalityLabels, fromLabelSelector } from '../../kube/selector.ts';
 import { asMetricError, MetricError } from '../../support/errors.ts';
 import { kebabCase } from '../../support/letter-case.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { own } from '../../support/records.ts';
+import type { Schema } from '../../support/schema.ts';
 import { misspeltFrom } from '../../support/spelling.ts';
-import type { Schema } from '../input/schema.ts';
-import { fieldsAt, type InputObject, respell } from './input-object.ts';
+import { fieldsAt, findAutoscalerKind, type InputObject, respell } from './input-object.ts';
 import type { Checker } from './shape.ts';
 import { storedObject } from './static-watcher.ts';
 
@@ -26,7 +25,7 @@ interface Configured {
 }
 
 export function toAutoscaler(entry: InputObject): Autoscaler {
-  return (entry.kind === HPA_KIND ? trimHpa : trimWpa)(storedObject(entry));
+  return (findAutoscalerKind(entry.kind) ?? HPA).trim(storedObject(entry));
 }
 
 /** Undefined where the collector cannot be told, which resolution reports. */

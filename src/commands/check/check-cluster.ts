@@ -70,8 +70,8 @@ export async function checkCluster(options: CheckOptions): Promise<Result> {
   });
   using sampler = new Sampler(sandbox, cluster, io);
   sandbox.load(entries);
-  for (const { what, fix } of sandbox.assembled.assemblies.flatMap((assembly) => assembly.problems?.() ?? [])) {
-    findings.add({ severity: 'error', what, fix });
+  for (const { discovery } of sandbox.assembled.integrations) {
+    for (const { what, fix } of (await discovery?.firstAttempt()) ?? []) findings.add({ severity: 'error', what, fix });
   }
 
   const autoscalers = entries.filter(isAutoscaler);

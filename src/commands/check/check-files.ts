@@ -16,7 +16,7 @@ import type { ClusterAccess } from './collect/simulated-cluster.ts';
 import { assumeCredentials } from './credentials.ts';
 import { reviewDefinitions } from './definitions.ts';
 import type { Findings } from './findings.ts';
-import { type InputObject, isAutoscaler } from './input-object.ts';
+import { type InputObject, isAutoscaler, isDefinition } from './input-object.ts';
 import { readInputs } from './inputs.ts';
 import { reviewMetrics, type Use, usesIn } from './metrics.ts';
 import type { ObjectResult, Result } from './result.ts';
@@ -57,11 +57,12 @@ function collectable(sandbox: Sandbox, uses: readonly Use[]): Collectable {
   const { findings, entries, assembled } = sandbox;
   const unsound = new Set(uses.filter(({ binding }) => !sandbox.isSound(binding)).map(({ entry }) => entry));
   const isUnused = ({ kind, namespace, name }: InputObject): boolean =>
-    (kind === 'MetricDefinition' || kind === 'DatadogMetric') &&
     !assembled.catalog.index.findUsages(namespace, { kind, name }).some(({ binding }) => binding.autoscaler);
   const isFit = (entry: InputObject): boolean => !findings.hasErrors(entry) && !unsound.has(entry);
   return {
-    wanted: entries.filter((entry) => isFit(entry) && (isAutoscaler(entry) || isUnused(entry))),
+    wanted: entries.filter(
+      (entry) => isFit(entry) && (isAutoscaler(entry) || (isDefinition(entry) && isUnused(entry))),
+    ),
     needsCluster: uses.some(({ entry, binding }) => isFit(entry) && needsCluster(binding)),
   };
 }

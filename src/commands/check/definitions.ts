@@ -3,15 +3,10 @@ import type { Subject } from '../../collectors/collector.ts';
 import { BackendError } from '../../definitions/backends/objects.ts';
 import type { BackendStore } from '../../definitions/backends/store.ts';
 import type { Claim, Outcome, Refusal } from '../../definitions/definition.ts';
-import { trimDatadogMetric } from '../../integrations/datadog/datadog-metric.ts';
-import {
-  type RawScalingSchedule,
-  trimScalingSchedule,
-} from '../../integrations/kube-metrics-adapter/scaling-schedule.ts';
 import { checkPromql } from '../../sources/prometheus/syntax.ts';
 import { asMetricError, MetricError } from '../../support/errors.ts';
 import type { Assumptions } from './assumptions.ts';
-import { fieldsAt, type InputObject } from './input-object.ts';
+import { fieldsAt, findIntegrationKind, type InputObject } from './input-object.ts';
 import type { Sandbox } from './sandbox.ts';
 import { type Place, specPlace } from './settings.ts';
 import { storedObject } from './static-watcher.ts';
@@ -25,7 +20,6 @@ export interface Review {
 }
 
 const SAMPLE_TARGET = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'example' };
-const SCHEDULE_DEFAULTS = { rampMs: 0, rampSteps: 1, timeZone: 'UTC' };
 
 export function reportProblem({ findings }: Sandbox, place: Place, problem: MetricError): void {
   const { code, what, path } = problem;
@@ -68,7 +62,8 @@ export function reviewOutcome(review: Review, place: Place, outcome: Outcome): v
 }
 
 function findClaim({ assembled: { metricDefinitions } }: Sandbox, entry: InputObject): Claim | Refusal | undefined {
-  if (entry.kind === 'DatadogMetric') return trimDatadogMetric(storedObject(entry)).claim;
+  const foreign = findIntegrationKind(entry.kind)?.definition;
+  if (foreign) return foreign.toClaim(storedObject(entry));
   const definition = entry.kind === 'MetricDefinition' && metricDefinitions.watch.get(entry.namespace, entry.name);
   return definition && !definition.generated ? metricDefinitions.toClaim(definition) : undefined;
 }
@@ -115,8 +110,7 @@ export function reviewDefinitions(review: Review, backends: BackendStore): void 
   for (const entry of sandbox.entries) {
     const claim = findClaim(sandbox, entry);
     if (claim) reviewDefinition(review, entry, claim);
-    if (!entry.kind.endsWith('ScalingSchedule')) continue;
-    const { timetable } = trimScalingSchedule(storedObject(entry) as RawScalingSchedule, SCHEDULE_DEFAULTS);
-    if (timetable instanceof MetricError) reportProblem(sandbox, specPlace(entry), timetable);
+    const problem = findIntegrationKind(entry.kind)?.validate?.(storedObject(entry));
+    if (problem) reportProblem(sandbox, specPlace(entry), problem);
   }
 }

@@ -1,8 +1,8 @@
-import { HPAS, WPAS } from '../../definitions/autoscalers.ts';
+import { AUTOSCALER_KINDS, INTEGRATION_KINDS } from '../../app/registry.ts';
+import { type AutoscalerKind, HPAS } from '../../definitions/autoscalers.ts';
 import { CLUSTER_METRIC_BACKENDS, METRIC_BACKENDS } from '../../definitions/backends/objects.ts';
 import { METRIC_DEFINITIONS } from '../../definitions/metric-definitions.ts';
-import { DATADOG_METRICS } from '../../integrations/datadog/datadog-metric.ts';
-import { SCHEDULE_RESOURCES } from '../../integrations/kube-metrics-adapter/scaling-schedule.ts';
+import type { Kind } from '../../integrations/integration.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
 import { isRecord, own } from '../../support/records.ts';
 import type { FieldPath, Manifest } from '../input/manifests.ts';
@@ -38,15 +38,20 @@ export function findLine({ source, respelt }: InputObject, path: FieldPath): num
 /** The kinds that are checked. */
 export const CHECKED: readonly WatchedResource[] = [
   HPAS,
-  WPAS,
   METRIC_DEFINITIONS,
   METRIC_BACKENDS,
   CLUSTER_METRIC_BACKENDS,
-  DATADOG_METRICS,
-  ...SCHEDULE_RESOURCES,
+  ...INTEGRATION_KINDS.map(({ resource }) => resource),
 ];
 
-export const isAutoscaler = ({ kind }: InputObject): boolean => kind === HPAS.kind || kind === WPAS.kind;
+export const findIntegrationKind = (kind: string): Kind | undefined =>
+  INTEGRATION_KINDS.find(({ resource }) => resource.kind === kind);
+export const findAutoscalerKind = (kind: string): AutoscalerKind | undefined =>
+  AUTOSCALER_KINDS.find(({ resource }) => resource.kind === kind);
+
+export const isAutoscaler = ({ kind }: InputObject): boolean => findAutoscalerKind(kind) !== undefined;
+export const isDefinition = ({ kind }: InputObject): boolean =>
+  kind === METRIC_DEFINITIONS.kind || findIntegrationKind(kind)?.definition !== undefined;
 export const isBackend = ({ kind }: InputObject): boolean => kind.endsWith(METRIC_BACKENDS.kind);
 export const isChecked = (entry: InputObject): boolean => CHECKED.some(({ kind }) => kind === entry.kind);
 

@@ -1,3 +1,4 @@
+import { AUTOSCALER_KINDS } from '../../app/registry.ts';
 import type { Paint, Style } from '../../cli/terminal/colour.ts';
 import { formatNumber } from '../../cli/terminal/numbers.ts';
 import { type Cell, table } from '../../cli/terminal/table.ts';
@@ -16,10 +17,7 @@ const STYLES: Record<Severity | Verdict, Style> = {
   unaffected: 'dim',
 };
 
-const SHORT_KINDS = new Map([
-  ['HorizontalPodAutoscaler', 'hpa'],
-  ['WatermarkPodAutoscaler', 'wpa'],
-]);
+const SHORT_KINDS = new Map(AUTOSCALER_KINDS.map(({ resource, shortName }) => [resource.kind, shortName]));
 
 function findingText({ severity, file, line, object, what, fix, replacement }: Finding, paint: Paint): string {
   const place = file === undefined ? [] : [paint(`${file}:${line}`, 'bold')];

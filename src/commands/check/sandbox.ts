@@ -1,6 +1,5 @@
 import { type Assembled, type AssembleOptions, assemble } from '../../app/assemble.ts';
 import type { Io } from '../../cli/command.ts';
-import { HPAS, WPAS } from '../../definitions/autoscalers.ts';
 import { walkOutcomes } from '../../definitions/binding-index.ts';
 import type { Autoscaler, Binding, Origin } from '../../definitions/definition.ts';
 import { formatTitle } from '../../kube/names.ts';
@@ -26,7 +25,7 @@ export class Sandbox implements AsyncDisposable {
   static async open({ io: { env, clock }, findings, kube, ...options }: SandboxOptions): Promise<Sandbox> {
     const watcher = new StaticWatcher();
     const assembled = await assemble({ ...options, env, clock, kube, watcher, logger: silentLogger });
-    await Promise.all(assembled.assemblies.map(async (assembly) => assembly.settled?.()));
+    await Promise.all(assembled.integrations.map(async ({ discovery }) => discovery?.firstAttempt()));
     return new Sandbox(assembled, watcher, findings);
   }
 
@@ -55,11 +54,11 @@ export class Sandbox implements AsyncDisposable {
     return this.titled(formatTitle({ kind, namespace, name }));
   }
 
-  findAutoscaler({ kind, namespace, name }: Autoscaler): InputObject | undefined {
-    return this.find((kind === 'hpa' ? HPAS : WPAS).kind, namespace, name);
+  findAutoscaler({ objectKind, namespace, name }: Autoscaler): InputObject | undefined {
+    return this.find(objectKind, namespace, name);
   }
 
-  /** The MetricDefinition or DatadogMetric that an origin names. */
+  /** The object that an origin names. */
   findDefinition(namespace: string, origin: Origin | undefined): InputObject | undefined {
     return origin && this.find(origin.kind, namespace, origin.name);
   }

@@ -4,31 +4,22 @@ import clusterBackendSchema from '../../../schemas/cluster-backend.json' with { 
 import commonSchema from '../../../schemas/common.json' with { type: 'json' };
 import type { CollectorFactory } from '../../collectors/factory.ts';
 import { CRD_FIELDS } from '../../generated/crd-fields.ts';
+import { HPA_SPEC_SCHEMA, name, quantity, SCALE_FIELDS, selector } from '../../kube/hpa-schema.ts';
 import { camelCase } from '../../support/letter-case.ts';
-import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
-import { choice, list, object, type Schema, text } from '../input/schema.ts';
-import { fieldsAt } from './input-object.ts';
+import { list, object, type Schema } from '../../support/schema.ts';
+import { fieldsAt, findIntegrationKind } from './input-object.ts';
 
 type Properties = Record<string, Schema>;
 
 const anything = (...keys: string[]): Properties => Object.fromEntries(keys.map((key) => [key, {}]));
 
-const integer: Schema = { type: 'integer' };
 const map: Schema = { type: 'object' };
 
-const {
-  scaleTargetRef = {},
-  minReplicas = {},
-  maxReplicas = {},
-  metrics: v2Metrics,
-} = HPA_SPEC_SCHEMA.properties ?? {};
-const v2Metric = v2Metrics?.items?.properties ?? {};
-const { metric, target } = v2Metric.pods?.properties ?? {};
-const { name = {}, selector = {} } = metric?.properties ?? {};
-const { value: quantity = {}, averageUtilization: percent = {} } = target?.properties ?? {};
+const { scaleTargetRef } = SCALE_FIELDS;
+const v2Metric = HPA_SPEC_SCHEMA.properties?.metrics?.items?.properties ?? {};
+const percent = v2Metric.pods?.properties?.target?.properties?.averageUtilization ?? {};
 
 const usage = { name, targetAverageUtilization: percent, targetAverageValue: quantity };
-const sizes = { scaleTargetRef, minReplicas, maxReplicas };
 
 /** Of autoscaling/v2beta1, and of the annotation in which autoscaling/v1 carries them. */
 export const OLD_METRICS = list(
@@ -53,44 +44,15 @@ export const OLD_METRICS = list(
 );
 
 const HPA_SPECS: Properties = {
-  'autoscaling/v1': object({ ...sizes, targetCPUUtilizationPercentage: percent }, 'scaleTargetRef', 'maxReplicas'),
-  'autoscaling/v2beta1': object({ ...sizes, metrics: OLD_METRICS }, 'scaleTargetRef', 'maxReplicas'),
+  'autoscaling/v1': object(
+    { ...SCALE_FIELDS, targetCPUUtilizationPercentage: percent },
+    'scaleTargetRef',
+    'maxReplicas',
+  ),
+  'autoscaling/v2beta1': object({ ...SCALE_FIELDS, metrics: OLD_METRICS }, 'scaleTargetRef', 'maxReplicas'),
 };
 
-const watermarks = { metricSelector: selector, highWatermark: quantity, lowWatermark: quantity };
-const wpaMetric = object({
-  type: choice('External', 'Resource'),
-  external: object({ metricName: name, ...watermarks }, 'metricName'),
-  resource: object({ name, ...watermarks }, 'name'),
-});
-
-const period = object(
-  {
-    startTime: text,
-    endTime: text,
-    days: list(choice('Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat')),
-    timezone: text,
-  },
-  'startTime',
-  'days',
-  'timezone',
-);
-const schedule = object(
-  { type: choice('OneTime', 'Repeating'), value: integer, durationMinutes: integer, date: text, endDate: text, period },
-  'type',
-  'value',
-);
-const SCHEDULE_SPEC = object({ scalingWindowDurationMinutes: integer, schedules: list(schedule) }, 'schedules');
-
 const SPECS: Properties = {
-  // Its controller has many more settings, which differ between releases.
-  WatermarkPodAutoscaler: {
-    ...object({ ...sizes, algorithm: text, metrics: list(wpaMetric) }, 'scaleTargetRef'),
-    additionalProperties: true,
-  },
-  DatadogMetric: object({ query: text, maxAge: text, timeWindow: text, externalMetricName: text }, 'query'),
-  ScalingSchedule: SCHEDULE_SPEC,
-  ClusterScalingSchedule: SCHEDULE_SPEC,
   MetricBackend: backendSchema,
   ClusterMetricBackend: clusterBackendSchema,
   // It depends on the collectors, and is checked once they are known.
@@ -106,7 +68,7 @@ const METADATA = object({
 });
 
 export function objectSchema(kind: string, apiVersion: string): Schema {
-  const spec = SPECS[kind] ?? HPA_SPECS[apiVersion] ?? HPA_SPEC_SCHEMA;
+  const spec = SPECS[kind] ?? findIntegrationKind(kind)?.spec ?? HPA_SPECS[apiVersion] ?? HPA_SPEC_SCHEMA;
   return object({ ...anything('apiVersion', 'kind', 'status'), metadata: METADATA, spec }, 'spec');
 }
 

@@ -2,9 +2,9 @@ import { Validator } from '../../collectors/validator.ts';
 import { asMetricError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { isRecord, own } from '../../support/records.ts';
+import { NUMERIC_TEXT, type Schema } from '../../support/schema.ts';
 import { misspeltFrom } from '../../support/spelling.ts';
 import type { FieldPath } from '../input/manifests.ts';
-import { NUMERIC_TEXT, type Schema } from '../input/schema.ts';
 import type { Findings } from './findings.ts';
 import { type Fields, type InputObject, pathText, respell } from './input-object.ts';
 

@@ -14,7 +14,7 @@ export interface UndefinedMetricContext {
   rules: readonly Rule[];
 }
 
-/** Series of Prometheus, Datadog and the clouds have these in their names, and Kubernetes objects seldom do. */
+/** Monitoring systems' series have these in their names, and Kubernetes objects seldom do. */
 const SERIES_NAME = /[_.:|]/;
 
 /** Judges a metric that no annotation and no object among the files defines. */

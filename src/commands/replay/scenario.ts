@@ -2,10 +2,10 @@ import { targetOf } from '../../autoscaling/index.ts';
 import { metricName } from '../../autoscaling/metric.ts';
 import { Validator } from '../../collectors/validator.ts';
 import type { HpaSpec, MetricSpec } from '../../kube/hpa.ts';
+import { HPA_SPEC_SCHEMA } from '../../kube/hpa-schema.ts';
 import { errorMessage } from '../../support/errors.ts';
 import { UsageError } from '../../support/flags.ts';
 import { didYouMean } from '../../support/nearest.ts';
-import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
 
 /** One way of running the autoscaler. */
 export interface Scenario {

@@ -2,11 +2,11 @@ import { parse } from 'yaml';
 import { targetOf } from '../../autoscaling/index.ts';
 import { propertyFor } from '../../collectors/coerce.ts';
 import { METRIC_BLOCKS, type MetricSpec, toV2 } from '../../kube/hpa.ts';
+import { HPA_SPEC_SCHEMA } from '../../kube/hpa-schema.ts';
 import { DURATION_FIX, parseDuration } from '../../support/duration.ts';
 import { foldKey, kebabCase } from '../../support/letter-case.ts';
 import { didYouMean } from '../../support/nearest.ts';
 import { isRecord } from '../../support/records.ts';
-import { HPA_SPEC_SCHEMA } from '../input/hpa-schema.ts';
 import { indexOfKey, metricKeys, type Scenario, validateSpec } from './scenario.ts';
 
 /** What `--set` can change about one metric. */

@@ -5,6 +5,8 @@ import type { WatchedResource } from '../../kube/watch.ts';
 import { parseDuration } from '../../support/duration.ts';
 import { parseBoolean } from '../../support/numbers.ts';
 import { own } from '../../support/records.ts';
+import { object, text } from '../../support/schema.ts';
+import type { Kind } from '../integration.ts';
 import { REFRESH_MS } from './source/collector.ts';
 
 export const DATADOG_METRICS: WatchedResource = {
@@ -15,7 +17,7 @@ export const DATADOG_METRICS: WatchedResource = {
   namespaced: true,
 };
 
-export const ALWAYS_ACTIVE_ANNOTATION = 'external-metrics.datadoghq.com/always-active';
+const ALWAYS_ACTIVE_ANNOTATION = 'external-metrics.datadoghq.com/always-active';
 
 export interface DatadogCondition extends ReportedCondition {
   lastUpdateTime?: string;
@@ -64,7 +66,13 @@ export function trimDatadogMetric({ metadata, spec, status }: RawDatadogMetric):
     namespace: metadata.namespace ?? '',
     name: metadata.name,
     claim: {
-      origin: { kind: 'DatadogMetric', name: metadata.name, generation: metadata.generation, uid: metadata.uid },
+      origin: {
+        apiVersion: 'datadoghq.com/v1alpha1',
+        kind: 'DatadogMetric',
+        name: metadata.name,
+        generation: metadata.generation,
+        uid: metadata.uid,
+      },
       collector: 'datadog',
       config: withoutUndefined({ query: spec?.query, timeWindow: givenDuration(spec?.timeWindow) ?? maxAge }),
       common: withoutUndefined({ maxAge: servedAge(maxAge), backend: annotation('tidegauge.dev/metric-backend') }),
@@ -74,3 +82,9 @@ export function trimDatadogMetric({ metadata, spec, status }: RawDatadogMetric):
     status: status ?? {},
   };
 }
+
+export const DATADOG_METRIC_KIND: Kind = {
+  resource: DATADOG_METRICS,
+  spec: object({ query: text, maxAge: text, timeWindow: text, externalMetricName: text }, 'query'),
+  definition: { toClaim: (raw) => trimDatadogMetric(raw).claim, alwaysActiveAnnotation: ALWAYS_ACTIVE_ANNOTATION },
+};

@@ -2,12 +2,12 @@ import { Counter } from 'prom-client';
 import { ceilingForRequest } from '../../answering/readers.ts';
 import { guardAgainstRescale } from '../../answering/rescale-guard.ts';
 import { parseBundle } from '../../api/auth/chain.ts';
-import type { AssemblyContext, Feature, Runtime, Serving } from '../../app/feature.ts';
-import { readDefaultMode } from '../../app/resolution-flags.ts';
+import { permission } from '../../kube/permissions.ts';
 import type { Backend } from '../../net/backend.ts';
 import { makeBackend, parseUrl } from '../../net/make-backend.ts';
 import { readMaterial } from '../../net/material.ts';
 import { type Flag, type Flags, UsageError, usage } from '../../support/flags.ts';
+import type { Controller, Integration, IntegrationContext, Runtime } from '../integration.ts';
 import { Delegate } from './delegate.ts';
 import { Delegates } from './delegates.ts';
 import { DelegatingProvider } from './provider.ts';
@@ -53,7 +53,7 @@ function readBackends(flags: Flags): Backend[] {
   });
 }
 
-function serving(delegates: Delegates, { flags, services }: AssemblyContext, runtime: Runtime): Serving {
+function serve(delegates: Delegates, { flags, services }: IntegrationContext, runtime: Runtime): Controller {
   const comparisons = new Counter({
     name: 'tidegauge_shadow_comparisons_total',
     help: "Reads in shadow mode, by how Tidegauge's answer compared with the delegate's.",
@@ -66,7 +66,7 @@ function serving(delegates: Delegates, { flags, services }: AssemblyContext, run
     onResult: (namespace, result) => comparisons.inc({ namespace, result }),
   });
   const cluster = { client: runtime.client, mapper: runtime.mapper, catalog: runtime.catalog, clock: services.clock };
-  const usualMode = readDefaultMode(flags);
+  const usualMode = flags.boolean('shadow') ? 'shadow' : 'serve';
   return {
     wrapProvider: (inner) =>
       new DelegatingProvider(inner, {
@@ -80,9 +80,21 @@ function serving(delegates: Delegates, { flags, services }: AssemblyContext, run
   };
 }
 
-export const delegation: Feature = {
+export const delegation: Integration = {
   flags,
-  assemble(context) {
+  sources: [],
+  kinds: [],
+  permissions(flags) {
+    const required = flags.list('delegate').length > 0;
+    return [
+      permission(['list'], '*.external.metrics.k8s.io', 'ask a delegate', { required }),
+      permission(['get'], '*.custom.metrics.k8s.io', 'ask a delegate', { required }),
+      permission(['get'], '*.external.metrics.k8s.io', 'ask a delegate', { required: false }),
+      permission(['list'], '*.custom.metrics.k8s.io', 'ask a delegate', { required: false }),
+    ];
+  },
+  checks: { onlineFlags: ['delegate', 'shadow'] },
+  start(context) {
     const { flags, services } = context;
     const backends = readBackends(flags);
     if (backends.length === 0) {
@@ -95,12 +107,11 @@ export const delegation: Feature = {
     const all = backends.map((backend) => new Delegate({ ...services, backend, deadlineMs, token, onChange }));
     const delegates = new Delegates(all);
     return {
-      advertises: ({ type, name }) => delegates.advertise(type === 'External' ? 'external' : 'custom', name),
-      async settled() {
-        await Promise.all(all.map(({ tried }) => tried));
+      discovery: {
+        firstAttempt: () => Promise.all(all.map(({ tried }) => tried)).then(() => delegates.problems()),
+        servedElsewhere: ({ type, name }) => delegates.advertise(type === 'External' ? 'external' : 'custom', name),
       },
-      problems: () => delegates.problems(),
-      serve: (runtime) => serving(delegates, context, runtime),
+      serve: (runtime) => serve(delegates, context, runtime),
       close() {
         for (const delegate of all) delegate.stop();
       },

@@ -1,6 +1,6 @@
-import type { Feature } from '../../app/feature.ts';
 import type { Flag } from '../../support/flags.ts';
 import { ignoredFlags, logIgnoredFlags } from '../../support/ignored-flags.ts';
+import type { Integration } from '../integration.ts';
 
 const AUDIT_LOG = ['path', 'maxage', 'maxbackup', 'maxsize', 'format', 'mode', 'version'];
 
@@ -44,12 +44,16 @@ const flags: Flag[] = [
   ...IGNORED,
 ];
 
-export const rules: Feature = {
+export const prometheusAdapter: Integration = {
   flags,
-  async assemble(context) {
+  sources: [],
+  kinds: [],
+  permissions: () => [],
+  checks: { onlineFlags: ['rules'] },
+  async start(context) {
     logIgnoredFlags(IGNORED, context.flags, context.services.logger);
     const file = context.flags.text('rules');
     // Most installations have no rules, and so need not load a YAML parser and a regex engine.
-    return file === undefined ? {} : (await import('./assemble.ts')).assembleRules(file, context);
+    return file === undefined ? {} : (await import('./start.ts')).startRules(file, context);
   },
 };

@@ -1,4 +1,10 @@
-import type { Feature } from '../../app/feature.ts';
+import schema from '../../../schemas/collectors/formula.json' with { type: 'json' };
+import type { Source } from '../source.ts';
 import { createFormulaCollector } from './collector.ts';
 
-export const formula: Feature = { flags: [], assemble: () => ({ collectors: [createFormulaCollector()] }) };
+export const formula: Source = {
+  name: 'formula',
+  schema,
+  flags: [],
+  createCollector: createFormulaCollector,
+};

@@ -17,8 +17,8 @@ import { fetchOffsets } from './offsets.ts';
 
 type KafkaRequest = Pick<KafkaConfig, 'group' | 'uncommitted' | 'limitToPartitions'> & { topics: string[] };
 
-const DIALECT: SocketDialect = {
-  schemes: { kafka: false, kafkas: true },
+export const DIALECT: SocketDialect = {
+  schemes: { kafka: { port: 9092, tls: false }, kafkas: { port: 9092, tls: true } },
   example: 'kafka://host:9092',
   parameters: ['sasl'],
   logins: ['basic', 'bearer'],

@@ -20,8 +20,8 @@ import { requireLeader } from './leader.ts';
 
 type NatsRequest = Omit<NatsConfig, 'address'>;
 
-const DIALECT: SocketDialect = {
-  schemes: { nats: false, tls: true },
+export const DIALECT: SocketDialect = {
+  schemes: { nats: { port: 4222, tls: false }, tls: { port: 4222, tls: true } },
   example: 'nats://host:4222',
   parameters: [],
   logins: ['basic', 'bearer'],

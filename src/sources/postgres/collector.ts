@@ -20,8 +20,8 @@ import { parseSslMode } from './sslmode.ts';
 
 /** Left for connecting, so that the server's timeout, which has the clearer message, comes first. */
 const MARGIN_MS = 5000;
-const DIALECT: SocketDialect = {
-  schemes: { postgres: false, postgresql: false },
+export const DIALECT: SocketDialect = {
+  schemes: { postgres: { port: 5432, tls: false }, postgresql: { port: 5432, tls: false } },
   example: 'postgres://user@host:5432/database',
   parameters: ['sslmode'],
   logins: ['basic'],

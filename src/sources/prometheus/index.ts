@@ -1,4 +1,5 @@
-import type { Feature } from '../../app/feature.ts';
+import schema from '../../../schemas/collectors/prometheus.json' with { type: 'json' };
+import type { Autogenerator } from '../../definitions/definition.ts';
 import { SERVICE_ACCOUNT_DIRECTORY } from '../../kube/connect.ts';
 import { getTokenFile, readKubeconfigs } from '../../kube/kubeconfig.ts';
 import type { Backend, Material, PrometheusOptions } from '../../net/backend.ts';
@@ -7,6 +8,8 @@ import { type BackendFields, makeBackend, parseUrl } from '../../net/make-backen
 import { errorMessage } from '../../support/errors.ts';
 import { type Flag, type Flags, UsageError, usage } from '../../support/flags.ts';
 import { isPlainLabelName, isUtf8LabelName } from '../../support/prometheus-names.ts';
+import type { Source, SourceContext } from '../source.ts';
+import { prometheusAutogenerator } from './autogenerate.ts';
 import { createPrometheusCollector } from './collector.ts';
 
 type Login = Pick<BackendFields, 'auth' | 'tls'>;
@@ -56,6 +59,13 @@ const flags: Flag[] = [
     help: "send Thanos's partial_response=false, unless partial answers are allowed",
   },
   { name: 'prometheus-utf8-names', help: 'keep names such as queue.name and quote them, as Prometheus 3 does' },
+  {
+    name: 'autogen-namespace-label',
+    value: 'LABEL',
+    default: 'namespace',
+    help: "the Prometheus label that confines a generated query to the autoscaler's namespace",
+  },
+  { name: 'autogen-rate-window', value: 'DURATION', default: '2m', help: 'the window of generated Prometheus rates' },
 ];
 
 /** An error never quotes the text, which may hold a secret. */
@@ -170,12 +180,32 @@ export async function defaultPrometheus(flags: Flags): Promise<Backend | undefin
   return server('prometheus-server', url, { ...fields, ...(await defaultLogin(flags)) });
 }
 
-export const prometheus: Feature = {
+function createAutogenerator({ flags, backends }: SourceContext): Autogenerator {
+  const namespaceLabel = flags.text('autogen-namespace-label') ?? '';
+  if (!isUtf8LabelName(namespaceLabel)) {
+    throw new UsageError('--autogen-namespace-label needs the name of a label, such as "namespace"');
+  }
+  return prometheusAutogenerator({
+    namespaceLabel,
+    rateWindowMs: flags.period('autogen-rate-window'),
+    keepsUtf8Names: (namespace) => backends.default(namespace, 'prometheus')?.prometheus?.utf8Names === true,
+  });
+}
+
+export const prometheus: Source = {
+  name: 'prometheus',
+  schema,
   flags,
-  async assemble(context) {
-    const main = await defaultPrometheus(context.flags);
-    if (main) context.setDefaultBackend('prometheus', main);
-    for (const [key, backend] of additionalServers(context.flags)) context.setDefaultBackend(key, backend);
-    return { collectors: [createPrometheusCollector(context.services)] };
+  createCollector: ({ services }) => createPrometheusCollector(services),
+  createAutogenerator,
+  defaultBackends: {
+    async read({ flags }) {
+      const main = await defaultPrometheus(flags);
+      return { ...(main && { prometheus: main }), ...Object.fromEntries(additionalServers(flags)) };
+    },
+    describe: (alias) =>
+      alias
+        ? { what: `the Prometheus "${alias}"`, setting: `--additional-prometheus-server=${alias}=URL` }
+        : { what: 'a default Prometheus', setting: '--prometheus-server, or a default ClusterMetricBackend' },
   },
 };

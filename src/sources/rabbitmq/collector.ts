@@ -9,6 +9,7 @@ import { readName } from '../../collectors/connections/names.ts';
 import { expandPlaceholders } from '../../collectors/placeholders.ts';
 import { plannedBackend } from '../../collectors/source-backend.ts';
 import type { RabbitmqConfig } from '../../generated/rabbitmq.ts';
+import { HTTP_SCHEMES } from '../../net/address.ts';
 import { abortError, jsonOf } from '../../net/failures.ts';
 import { atPath, invalidConfiguration, invalidSetting, MetricError } from '../../support/errors.ts';
 import { sum } from '../../support/numbers.ts';
@@ -25,7 +26,7 @@ import {
 
 type RabbitmqRequest = Omit<RabbitmqConfig, 'address'>;
 
-const DIALECT: Dialect = { schemes: { http: false, https: true }, example: 'http://host:15672, the management API' };
+const DIALECT: Dialect = { schemes: HTTP_SCHEMES, example: 'http://host:15672, the management API' };
 const COLUMNS = 'name,type,state,messages_ready,messages_unacknowledged';
 /** With its metrics collector off, RabbitMQ gives counts only when it is asked for totals. */
 const COUNT_PARAMETERS = { columns: COLUMNS, enable_queue_totals: 'true' };

@@ -23,8 +23,14 @@ interface RedisRequest {
 }
 
 const KEYS_AT_ONCE = 4;
-const DIALECT: SocketDialect = {
-  schemes: { redis: false, rediss: true, valkey: false, valkeys: true },
+const defaultPort = (url: URL): number => (url.searchParams.has('sentinel') ? 26_379 : 6379);
+export const DIALECT: SocketDialect = {
+  schemes: {
+    redis: { port: defaultPort, tls: false },
+    rediss: { port: defaultPort, tls: true },
+    valkey: { port: defaultPort, tls: false },
+    valkeys: { port: defaultPort, tls: true },
+  },
   example: 'redis://host:6379/0',
   parameters: ['sentinel'],
   logins: ['basic', 'bearer'],

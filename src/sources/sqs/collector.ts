@@ -6,6 +6,7 @@ import { readName } from '../../collectors/connections/names.ts';
 import { expandPlaceholders } from '../../collectors/placeholders.ts';
 import { plannedBackend } from '../../collectors/source-backend.ts';
 import type { SqsConfig } from '../../generated/sqs.ts';
+import { HTTP_SCHEMES } from '../../net/address.ts';
 import { AWS_REGION, awsDomain, awsRegionInHost } from '../../net/aws.ts';
 import type { Backend } from '../../net/backend.ts';
 import { jsonOf, statusError } from '../../net/failures.ts';
@@ -27,7 +28,10 @@ interface SqsRequest {
   attributes: string[];
 }
 
-const DIALECT: Dialect = { schemes: { https: true, http: false }, example: 'https://sqs.eu-west-1.amazonaws.com' };
+const DIALECT: Dialect = {
+  schemes: { https: HTTP_SCHEMES.https, http: HTTP_SCHEMES.http },
+  example: 'https://sqs.eu-west-1.amazonaws.com',
+};
 const REMEMBERED_URL = 'queue URL';
 const LOGIN_FIX = 'check the keys, and that they may call sqs:GetQueueAttributes and sqs:GetQueueUrl';
 /** SQS answers nearly every failure with HTTP 400, and names it in the body or in a header. */

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
-import { plugins } from '../../../src/app/features/plugins.ts';
+import { loadPlugins, pluginFlags } from '../../../src/app/plugins.ts';
 import { Flags, UsageError } from '../../../src/support/flags.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { scratchDirectory } from '../../support/processes.ts';
@@ -15,8 +15,8 @@ const directory = scratchDirectory('plugins');
 t.teardown(directory.remove);
 
 async function load(module: string) {
-  const flags = new Flags(plugins.flags, [`--plugin=${module}`]);
-  return (await plugins.assemble({ flags, services } as never)).collectors ?? [];
+  const flags = new Flags(pluginFlags, [`--plugin=${module}`]);
+  return loadPlugins(flags, services);
 }
 
 let written = 0;

@@ -31,15 +31,13 @@ t.test('a certificate Secret of format 1 is read, and written back the same', as
 t.test('generated definitions keep their names and their queries', async (t) => {
   const samples = open('generated-definitions.yaml');
   t.equal(samples.length, 2);
-  const { assemblies, close } = await scriptedEngine();
-  t.teardown(close);
   for (const sample of samples) {
     const { metricName: name, ...block } = sample.spec;
     const [collector] = Object.keys(block);
-
-    const [generate] = assemblies.flatMap(({ autogenerators }) => autogenerators?.[collector] ?? []);
+    const { generate, close } = await scriptedEngine({ args: [`--autogen-collector=${collector}`] });
+    t.teardown(close);
     const selector = [{ key: 'app', operator: '=' as const, values: ['web'] }];
-    const claim = generate({ namespace: 'shop', type: 'External', name, selector });
+    const claim = generate?.({ namespace: 'shop', type: 'External', name, selector });
     t.equal(claim?.origin.name, sample.metadata.name);
     t.strictSame(claim?.config, block[collector]);
     t.ok(trimMetricDefinition(sample).generated);

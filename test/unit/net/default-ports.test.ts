@@ -1,6 +1,7 @@
 import t from 'tap';
+import { URL_SCHEMES } from '../../../src/app/registry.ts';
 import { parseServers } from '../../../src/collectors/connections/address.ts';
-import { DEFAULT_PORTS, getPort } from '../../../src/net/address.ts';
+import { getPort } from '../../../src/net/address.ts';
 import { failure, testBackend, testServices } from '../../support/services.ts';
 
 // No connection is made: the guard is only asked for its verdict.
@@ -26,8 +27,8 @@ const PORTS: [address: string, port: number][] = [
 ];
 
 t.test('a restricted backend is guarded on the port that is dialled, whatever its scheme', async (t) => {
-  const { egress } = testServices(t);
-  const dialect = { schemes: {}, example: '', parameters: ['sentinel'], logins: [] };
+  const { egress } = testServices(t, { schemes: URL_SCHEMES });
+  const dialect = { schemes: URL_SCHEMES, example: '', parameters: ['sentinel'], logins: [] };
   for (const [address, port] of PORTS) {
     const tenant = testBackend(address);
     const dialled = parseServers(tenant, dialect, () => ({})).map((server) => server.port);
@@ -37,9 +38,9 @@ t.test('a restricted backend is guarded on the port that is dialled, whatever it
     t.doesNotThrow(() => egress.checkHost(tenant, HOST, port + 1));
   }
   const schemes = new Set(PORTS.map(([address]) => address.split(':')[0]));
-  t.strictSame([...schemes], Object.keys(DEFAULT_PORTS), 'every scheme is covered');
+  t.strictSame([...schemes].sort(), Object.keys(URL_SCHEMES).sort(), 'every scheme is covered');
 });
 
 t.test("only Redis has sentinels, so another server's parameter of that name moves no port", async (t) => {
-  t.equal(getPort(new URL(`https://${HOST}?sentinel=main`)), 443);
+  t.equal(getPort(new URL(`https://${HOST}?sentinel=main`), URL_SCHEMES), 443);
 });

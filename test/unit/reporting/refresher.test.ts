@@ -1,10 +1,12 @@
 // What takes hours or thousands of objects, on a fake clock. The life cycle itself is tested on a real control plane.
+
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { Registry } from 'prom-client';
 import t, { type Test } from 'tap';
 import { assemble, assemblyFlags } from '../../../src/app/assemble.ts';
 import { startEngine } from '../../../src/app/engine.ts';
+import { startRefresher } from '../../../src/app/refresher.ts';
 import type { KubeRequest } from '../../../src/kube/client.ts';
 import { createWatcher } from '../../../src/kube/reflector.ts';
 import { createRestMapper } from '../../../src/kube/rest-mapper.ts';
@@ -103,7 +105,7 @@ async function start(t: Test, args: string[] = []) {
     status: createStatusWriter({ ...common, writesPerSecond: 20 }),
     referencesKnown: () => engine.sync.referencesKnown(),
   };
-  assembled.assemblies.find(({ autogenerators }) => autogenerators?.prometheus)!.serve!(runtime);
+  startRefresher(assembled, runtime);
   t.teardown(assembled.close);
   await clock.advance(1000);
   return {

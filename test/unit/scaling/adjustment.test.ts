@@ -39,6 +39,7 @@ async function run(changes: Partial<typeof USUAL>) {
   const target = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
   const autoscaler = {
     kind: 'hpa',
+    objectKind: 'HorizontalPodAutoscaler',
     namespace: 'shop',
     name: 'web',
     target,

@@ -1,11 +1,10 @@
 import type { Io } from '../../../cli/command.ts';
 import { walkOutcomes } from '../../../definitions/binding-index.ts';
 import type { Binding } from '../../../definitions/definition.ts';
-import { ALWAYS_ACTIVE_ANNOTATION } from '../../../integrations/datadog/datadog-metric.ts';
 import { errorMessage, MetricError } from '../../../support/errors.ts';
 import { isRecord } from '../../../support/records.ts';
 import { isEncrypted } from '../credentials.ts';
-import { fieldsAt, type InputObject, isAutoscaler } from '../input-object.ts';
+import { fieldsAt, findIntegrationKind, type InputObject, isAutoscaler } from '../input-object.ts';
 import { type Use, usesIn } from '../metrics.ts';
 import { metricResult, type ObjectResult, toAdvice } from '../result.ts';
 import { Sandbox, type SandboxOptions } from '../sandbox.ts';
@@ -34,10 +33,11 @@ function activated(entry: InputObject, isWanted: boolean): InputObject {
   const { kind, object } = entry;
   if (kind === 'MetricDefinition' && isRecord(object.spec))
     return { ...entry, object: { ...object, spec: { ...object.spec, alwaysActive: isWanted } } };
-  if (kind !== 'DatadogMetric') return entry;
+  const annotation = findIntegrationKind(kind)?.definition?.alwaysActiveAnnotation;
+  if (!annotation) return entry;
   const annotations = fieldsAt(object, 'metadata', 'annotations');
   const metadata = {
-    annotations: { ...annotations, [ALWAYS_ACTIVE_ANNOTATION]: String(isWanted) },
+    annotations: { ...annotations, [annotation]: String(isWanted) },
   };
   return { ...entry, object: { ...object, metadata } };
 }

@@ -19,7 +19,7 @@ import type { Sampler } from './sampler.ts';
 export interface Measurement {
   /** The sum of its items, or the average of its pods. */
   value?: number;
-  /** What it asks for, between the autoscaler's minimum and maximum. A WatermarkPodAutoscaler has none. */
+  /** What it asks for, between the autoscaler's minimum and maximum. Only an HPA has one. */
   replicas?: number;
   error?: Error;
 }
@@ -78,7 +78,7 @@ export async function measure(
     Math.min(Math.max(replicas, autoscaler.minReplicas), autoscaler.maxReplicas);
   const metrics = gathered.metrics.map(({ observation, error }, index): Measurement => {
     const [value, proposal] = [observation && readValue(observation), proposals[index]];
-    if (error || !proposal || autoscaler.kind === 'wpa') return { value, error };
+    if (error || !proposal || autoscaler.kind !== 'hpa') return { value, error };
     return proposal instanceof Error ? { value, error: proposal } : { value, replicas: bounded(proposal.replicas) };
   });
   return { currentReplicas: gathered.replicas.current, metrics };

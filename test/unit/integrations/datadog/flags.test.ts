@@ -1,11 +1,13 @@
 import t from 'tap';
-import type { Assembly, AssemblyContext } from '../../../../src/app/feature.ts';
 import type { Subject } from '../../../../src/collectors/collector.ts';
 import type { Autoscaler } from '../../../../src/definitions/definition.ts';
 import { trimDatadogMetric } from '../../../../src/integrations/datadog/datadog-metric.ts';
 import { datadog } from '../../../../src/integrations/datadog/index.ts';
+import { datadogSource } from '../../../../src/integrations/datadog/source/index.ts';
+import type { IntegrationContext, StartedIntegration } from '../../../../src/integrations/integration.ts';
 import type { KubeClient } from '../../../../src/kube/client.ts';
 import type { Backend } from '../../../../src/net/backend.ts';
+import type { SourceContext } from '../../../../src/sources/source.ts';
 import { Flags } from '../../../../src/support/flags.ts';
 import { hasFields, throwsWith } from '../../../support/assertions.ts';
 import { plan, testServices } from '../../../support/services.ts';
@@ -14,26 +16,22 @@ const KEYS = { DD_API_KEY: 'api\n', DD_APP_KEY: ' app' };
 const services = testServices(t, { kube: {} as KubeClient });
 const load = trimDatadogMetric({ metadata: { namespace: 'shop', name: 'load' }, spec: { query: 'avg:load{*}' } });
 
-/** Assembles the feature over one DatadogMetric, shop/load. Nothing is collected. */
+/** Starts the integration over one DatadogMetric, shop/load. Nothing is collected. */
 function assemble(args: string[], env: Record<string, string>, state = 'synced') {
-  const defaults: Record<string, Backend> = {};
   const watch = {
     state,
     get: (_namespace: string, name: string) => (name === 'load' && state === 'synced' ? load : undefined),
     inNamespace: () => [load],
   };
-  const { steps, collectors } = datadog.assemble({
-    flags: new Flags(datadog.flags, args),
-    env,
-    services,
-    watcher: { watch: () => watch },
-    setDefaultBackend: (key: string, backend: Backend) => Object.assign(defaults, { [key]: backend }),
-  } as unknown as AssemblyContext) as Assembly;
+  const context = { flags: new Flags(datadogSource.flags, args), env, services, watcher: { watch: () => watch } };
+  const defaults = datadogSource.defaultBackends!.read(context as unknown as SourceContext) as Record<string, Backend>;
+  const collector = datadogSource.createCollector(context as unknown as SourceContext)!;
+  const { step } = datadog.start(context as unknown as IntegrationContext) as StartedIntegration;
   const claim = (name: string) => {
     const subject: Subject = { namespace: 'shop', type: 'External', name, selector: [] };
-    return steps?.[0]?.claim(subject, {} as Autoscaler);
+    return step?.claim(subject, {} as Autoscaler);
   };
-  return { defaults, claim, plan: (query: string) => plan(collectors![0]!, { query }, { defaults }) };
+  return { defaults, claim, plan: (query: string) => plan(collector, { query }, { defaults }) };
 }
 
 t.test('the address and the keys', async (t) => {

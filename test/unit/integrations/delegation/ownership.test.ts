@@ -37,9 +37,9 @@ async function startAdapterListing(t: Scope, ...names: string[]) {
 async function setUp(t: Scope, mode: string, ...delegates: { url: string }[]) {
   const flags = new Flags(delegation.flags, [CA_FLAG, ...delegates.map(({ url }) => `--delegate=${url}`)]);
   const services = testServices(t, { kube: { bearerToken: async () => 'token' } as any });
-  const assembly = await delegation.assemble({ flags, services, invalidate() {} } as any);
-  t.teardown(() => assembly.close?.());
-  await assembly.settled?.();
+  const started = await delegation.start({ flags, services, invalidate() {} } as any);
+  t.teardown(() => started.close?.());
+  await started.discovery?.firstAttempt();
   const inner = fakeProvider({
     read({ metric }) {
       if (metric === 'own') return { items: [{ value: '1', timestamp: 1 }] };
@@ -51,7 +51,7 @@ async function setUp(t: Scope, mode: string, ...delegates: { url: string }[]) {
     getMode: () => mode,
     catalog: { index: { distinctReaders: () => [] } },
   };
-  const provider = assembly.serve!(runtime).wrapProvider!(inner);
+  const provider = started.serve!(runtime).wrapProvider!(inner);
   return async (metric: string, selector = ''): Promise<string> => {
     const url = `${EXTERNAL}/namespaces/shop/${metric}?labelSelector=${encodeURIComponent(selector)}`;
     try {

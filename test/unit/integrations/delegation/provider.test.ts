@@ -50,9 +50,9 @@ async function setUp(t: Scope, args: string[], own: Record<string, string | Metr
   const kube: any = { bearerToken: async () => state.token, request: async () => ({ items: state.pods }) };
   const flags = new Flags(delegation.flags, args);
   const services = testServices(t, { clock, logger, kube });
-  const assembly = await delegation.assemble({ flags, services, invalidate: () => state.changes++ } as any);
-  t.teardown(() => assembly.close?.());
-  await assembly.settled?.();
+  const started = await delegation.start({ flags, services, invalidate: () => state.changes++ } as any);
+  t.teardown(() => started.close?.());
+  await started.discovery?.firstAttempt();
   const inner = fakeProvider({
     externalMetrics: () => Object.keys(own),
     read({ metric }): Answer {
@@ -68,10 +68,10 @@ async function setUp(t: Scope, args: string[], own: Record<string, string | Metr
     getMode: () => state.mode,
     catalog: { index: { distinctReaders: () => [reader] } },
   };
-  const provider = assembly.serve!(runtime).wrapProvider!(inner);
+  const provider = started.serve!(runtime).wrapProvider!(inner);
   const read = async (url: string) => (await provider.read(parseMetricUrl(url))).items;
   const valueOf = async (metric: string) => (await read(path(metric)))[0].value;
-  const advertises = (name: string, type = 'External') => assembly.advertises!({ type, name } as any);
+  const advertises = (name: string, type = 'External') => started.discovery!.servedElsewhere!({ type, name } as any);
   return { clock, logger, registry, state, provider, read, valueOf, advertises };
 }
 

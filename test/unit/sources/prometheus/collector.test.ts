@@ -2,11 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t, { type Test } from 'tap';
-import type { AssemblyContext } from '../../../../src/app/feature.ts';
 import type { Backend } from '../../../../src/net/backend.ts';
 import { parseSamples } from '../../../../src/sources/prometheus/answer.ts';
 import { createPrometheusCollector } from '../../../../src/sources/prometheus/collector.ts';
 import { prometheus } from '../../../../src/sources/prometheus/index.ts';
+import type { SourceContext } from '../../../../src/sources/source.ts';
 import { MetricError } from '../../../../src/support/errors.ts';
 import { Flags } from '../../../../src/support/flags.ts';
 import { hasFields } from '../../../support/assertions.ts';
@@ -33,14 +33,7 @@ const ask = async (t: Test, body: unknown, status = 200, options = {}) =>
   );
 
 async function backendsFrom(...args: string[]): Promise<Record<string, Backend>> {
-  const backends: Record<string, Backend> = {};
-  const setDefaultBackend = (key: string, backend: Backend) => void (backends[key] = backend);
-  await prometheus.assemble({
-    flags: new Flags(prometheus.flags, args),
-    services,
-    setDefaultBackend,
-  } as AssemblyContext);
-  return backends;
+  return prometheus.defaultBackends!.read({ flags: new Flags(prometheus.flags, args) } as SourceContext);
 }
 
 t.test('a partial response is an error unless it is allowed', async (t) => {

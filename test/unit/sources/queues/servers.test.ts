@@ -1,7 +1,6 @@
 // Answers that the real servers give only when something is wrong, from servers that are not what they should be.
 import fc from 'fast-check';
 import t from 'tap';
-import { queues } from '../../../../src/app/features/queues.ts';
 import type { Backend } from '../../../../src/net/backend.ts';
 import { createKafkaCollector } from '../../../../src/sources/kafka/collector.ts';
 import { createNatsCollector } from '../../../../src/sources/nats/collector.ts';
@@ -9,6 +8,7 @@ import { createPostgresCollector } from '../../../../src/sources/postgres/collec
 import { createRabbitmqCollector } from '../../../../src/sources/rabbitmq/collector.ts';
 import { createRedisCollector } from '../../../../src/sources/redis/collector.ts';
 import { createSqsCollector } from '../../../../src/sources/sqs/collector.ts';
+import { sqs } from '../../../../src/sources/sqs/index.ts';
 import { Flags } from '../../../../src/support/flags.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { runProcess } from '../../../support/processes.ts';
@@ -160,10 +160,10 @@ t.test('sqs: the URL is looked up once, and a bad attribute is never zero', asyn
 
 t.test('the AWS flags', async (t) => {
   const offered = (...args: string[]) => {
-    const urls: Record<string, string | undefined> = {};
-    const setDefaultBackend = (key: string, backend: Backend) => void (urls[key] = backend.urls[0]);
-    queues.assemble({ flags: new Flags(queues.flags, args), services: testServices(t), setDefaultBackend } as any);
-    return urls;
+    const backends = sqs.defaultBackends!.read({ flags: new Flags(sqs.flags, args), services: testServices(t) } as any);
+    return Object.fromEntries(
+      Object.entries(backends as Record<string, Backend>).map(([key, { urls }]) => [key, urls[0]]),
+    );
   };
   t.strictSame(offered('--aws-region=eu-west-1'), {});
   t.strictSame(offered('--aws-external-metrics'), {});
@@ -183,8 +183,8 @@ t.test('no driver is loaded before its first use', async (t) => {
   const script = `
     import { registerHooks } from 'node:module';
     registerHooks({ load: (url, context, next) => (console.log(url), next(url, context)) });
-    await import(${JSON.stringify(import.meta.resolve('../../../../src/app/features/queues.ts'))});`;
+    await import(${JSON.stringify(import.meta.resolve('../../../../src/sources/index.ts'))});`;
   const { stdout } = await runProcess(process.execPath, ['--input-type=module', '-e', script]);
   t.match(stdout, /kafka\/driver\.ts/);
-  t.notMatch(stdout, /node_modules\/(pg|@nats-io|@platformatic|re2js|aws4|@aws-sdk)\//);
+  t.notMatch(stdout, /node_modules\/(pg|@nats-io|@platformatic|aws4|@aws-sdk)\//);
 });

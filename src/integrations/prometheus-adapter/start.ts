@@ -1,6 +1,5 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { ceilingForRequest } from '../../answering/readers.ts';
-import type { Assembly, AssemblyContext } from '../../app/feature.ts';
 import type { RestMapper } from '../../kube/client.ts';
 import { createRestMapper } from '../../kube/rest-mapper.ts';
 import { defaultPrometheus } from '../../sources/prometheus/index.ts';
@@ -8,6 +7,7 @@ import { MetricError } from '../../support/errors.ts';
 import { UsageError, usage } from '../../support/flags.ts';
 import { followFiles } from '../../support/follow-files.ts';
 import type { Logger } from '../../support/logger.ts';
+import type { IntegrationContext, StartedIntegration } from '../integration.ts';
 import { createRuleCollector, createRuleStep } from './collector.ts';
 import { RuleDiscovery } from './discovery.ts';
 import { parseRulesFile } from './file.ts';
@@ -31,7 +31,7 @@ function load(file: string, text: string, logger: Logger): Rule[] {
   return rules;
 }
 
-export async function assembleRules(file: string, context: AssemblyContext): Promise<Assembly> {
+export async function startRules(file: string, context: IntegrationContext): Promise<StartedIntegration> {
   const { flags, services } = context;
   const { kube: client, clock, logger } = services;
   const backend = await defaultPrometheus(flags);
@@ -54,10 +54,8 @@ export async function assembleRules(file: string, context: AssemblyContext): Pro
   const index = (): RuleIndex => discovery.index;
   return {
     collectors: [createRuleCollector(services, index, onNan)],
-    steps: [createRuleStep(index)],
-    async settled() {
-      await discovery.tried;
-    },
+    step: createRuleStep(index),
+    discovery: { firstAttempt: () => discovery.tried.then(() => []) },
     serve: (runtime) => ({
       wrapProvider: (inner) =>
         new RuleReads(inner, {

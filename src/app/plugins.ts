@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import type { Collector, CollectorServices } from '../../collectors/collector.ts';
-import { loadCollectors } from '../../collectors/plugin.ts';
-import { errorMessage } from '../../support/errors.ts';
-import { UsageError } from '../../support/flags.ts';
-import type { Feature } from '../feature.ts';
+import type { Collector, CollectorServices } from '../collectors/collector.ts';
+import { loadCollectors } from '../collectors/plugin.ts';
+import { errorMessage } from '../support/errors.ts';
+import { type Flag, type Flags, UsageError } from '../support/flags.ts';
 
 const LOOKS_LIKE_FILE = /^[./]|^[^@/]*\.[cm]?[jt]s$/;
 
@@ -29,18 +28,16 @@ async function load(module: string, services: CollectorServices): Promise<Collec
   }
 }
 
-export const plugins: Feature = {
-  flags: [
-    {
-      name: 'plugin',
-      value: 'MODULE',
-      help: "a file or an installed package that adds collectors; it runs with all of the adapter's rights; repeatable",
-    },
-  ],
-  async assemble({ flags, services }) {
-    const collectors: Collector[] = [];
-    for (const module of new Set(flags.all('plugin').filter(Boolean)))
-      collectors.push(...(await load(module, services)));
-    return { collectors };
+export const pluginFlags: readonly Flag[] = [
+  {
+    name: 'plugin',
+    value: 'MODULE',
+    help: "a file or an installed package that adds collectors; it runs with all of the adapter's rights; repeatable",
   },
-};
+];
+
+export async function loadPlugins(flags: Flags, services: CollectorServices): Promise<Collector[]> {
+  const collectors: Collector[] = [];
+  for (const module of new Set(flags.all('plugin').filter(Boolean))) collectors.push(...(await load(module, services)));
+  return collectors;
+}

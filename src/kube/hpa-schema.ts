@@ -1,15 +1,18 @@
-import { METRIC_BLOCKS } from '../../kube/hpa.ts';
-import { choice, list, object, type Schema, text } from './schema.ts';
+import { choice, list, object, type Schema, text } from '../support/schema.ts';
+import { METRIC_BLOCKS } from './hpa.ts';
 
 const INT32 = 2 ** 31 - 1;
 
 const integer = (minimum: number, maximum = INT32): Schema => ({ type: 'integer', minimum, maximum });
-const name = { type: 'string', minLength: 1 };
-const quantity = { type: 'string', pattern: '^\\+?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d+|[KMGTPE]i|[numkMGTPE])?$' };
+export const name = { type: 'string', minLength: 1 };
+export const quantity = {
+  type: 'string',
+  pattern: '^\\+?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d+|[KMGTPE]i|[numkMGTPE])?$',
+};
 
 const reference = object({ apiVersion: text, kind: name, name }, 'kind', 'name');
 const expression = object({ key: text, operator: text, values: list(text) }, 'key', 'operator');
-const selector = object({
+export const selector = object({
   matchLabels: { type: 'object', additionalProperties: text },
   matchExpressions: list(expression),
 });
@@ -49,12 +52,13 @@ const rules = object({
   tolerance: quantity,
 });
 
+/** The fields that every kind of autoscaler has. */
+export const SCALE_FIELDS = { scaleTargetRef: reference, minReplicas: integer(0), maxReplicas: integer(1) };
+
 /** The fields and ranges that the API server accepts in an autoscaling/v2 `spec`, with quantities as text. */
 export const HPA_SPEC_SCHEMA = object(
   {
-    scaleTargetRef: reference,
-    minReplicas: integer(0),
-    maxReplicas: integer(1),
+    ...SCALE_FIELDS,
     metrics: list(metricSpec),
     behavior: object({ scaleUp: rules, scaleDown: rules }),
   },

@@ -1,24 +1,19 @@
-import { ConnectionPool } from '../../collectors/connections/pool.ts';
+import schema from '../../../schemas/collectors/sqs.json' with { type: 'json' };
 import { AWS_REGION } from '../../net/aws.ts';
+import type { Backend } from '../../net/backend.ts';
 import { makeBackend } from '../../net/make-backend.ts';
-import { createKafkaCollector } from '../../sources/kafka/collector.ts';
-import { createNatsCollector } from '../../sources/nats/collector.ts';
-import { createPostgresCollector } from '../../sources/postgres/collector.ts';
-import { createRabbitmqCollector } from '../../sources/rabbitmq/collector.ts';
-import { createRedisCollector } from '../../sources/redis/collector.ts';
-import { createSqsCollector, sqsBackendKey, sqsEndpoint } from '../../sources/sqs/collector.ts';
 import { UsageError, usage } from '../../support/flags.ts';
-import type { AssemblyContext, Feature } from '../feature.ts';
+import type { Source, SourceContext } from '../source.ts';
+import { createSqsCollector, sqsBackendKey, sqsEndpoint } from './collector.ts';
 
-function offerAwsIdentity(context: AssemblyContext): void {
-  const { flags } = context;
+function readBackends({ flags, services }: SourceContext): Record<string, Backend> {
   const regions = flags.list('aws-region').map((region) => region.toLowerCase());
   const invalid = regions.find((region) => !AWS_REGION.test(region));
   if (invalid) throw new UsageError(`--aws-region cannot be "${invalid}"; write a region such as eu-west-1`);
-  if (!flags.boolean('aws-external-metrics')) return;
+  if (!flags.boolean('aws-external-metrics')) return {};
   // kube-metrics-adapter starts without a region too, so its Deployments must.
-  if (regions.length === 0)
-    context.services.logger.warn({}, '--aws-external-metrics has no effect without --aws-region');
+  if (regions.length === 0) services.logger.warn({}, '--aws-external-metrics has no effect without --aws-region');
+  const backends: Record<string, Backend> = {};
   for (const region of regions) {
     const urls = [flags.text('aws-sqs-endpoint')?.replaceAll('{region}', region) ?? sqsEndpoint(region)];
     const auth = { type: 'sigv4', service: 'sqs', region } as const;
@@ -27,11 +22,14 @@ function offerAwsIdentity(context: AssemblyContext): void {
     );
     if (!/^https?:/.test(backend.urls[0] ?? ''))
       throw new UsageError('--aws-sqs-endpoint must be an http or https URL');
-    context.setDefaultBackend(sqsBackendKey(region), backend);
+    backends[sqsBackendKey(region)] = backend;
   }
+  return backends;
 }
 
-export const queues: Feature = {
+export const sqs: Source = {
+  name: 'sqs',
+  schema,
   flags: [
     {
       name: 'aws-external-metrics',
@@ -44,20 +42,12 @@ export const queues: Feature = {
       help: "replace AWS's public SQS endpoint for --aws-external-metrics; {region} in it stands for the region",
     },
   ],
-  assemble(context) {
-    offerAwsIdentity(context);
-    const { services } = context;
-    const pool = new ConnectionPool(services);
-    return {
-      collectors: [
-        createRedisCollector(pool),
-        createRabbitmqCollector(services),
-        createKafkaCollector(pool),
-        createNatsCollector(pool),
-        createPostgresCollector(pool),
-        createSqsCollector(services),
-      ],
-      close: () => pool.close(),
-    };
+  createCollector: ({ services }) => createSqsCollector(services),
+  defaultBackends: {
+    read: readBackends,
+    describe: (region) => ({
+      what: `an AWS identity in ${region}`,
+      setting: `--aws-external-metrics --aws-region=${region}`,
+    }),
   },
 };

@@ -1,0 +1,101 @@
+import type { Registry } from 'prom-client';
+import type { MetricRequest, MetricsProvider } from '../api/provider.ts';
+import type { Collector, CollectorServices, Subject } from '../collectors/collector.ts';
+import type { AutoscalerKind } from '../definitions/autoscalers.ts';
+import type { Catalog } from '../definitions/catalog.ts';
+import type { BackendLookup, Claim, Mode, Step } from '../definitions/definition.ts';
+import type { ValueView } from '../definitions/value-view.ts';
+import type { KubeClient, RestMapper } from '../kube/client.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import type { Permission } from '../kube/permissions.ts';
+import type { WatchedResource, Watcher } from '../kube/watch.ts';
+import type { EventRecorder, Leadership, StatusWriter } from '../kube/writers.ts';
+import type { Source } from '../sources/source.ts';
+import type { Environment } from '../support/environment.ts';
+import type { MetricError } from '../support/errors.ts';
+import type { Flag, Flags } from '../support/flags.ts';
+import type { Schema } from '../support/schema.ts';
+import type { Checks } from './checks.ts';
+
+/** Support for the objects and flags of another system, such as an adapter that Tidegauge replaces. */
+export interface Integration {
+  flags: readonly Flag[];
+  sources: readonly Source[];
+  kinds: readonly Kind[];
+  /** Lists all that the manifests grant for it. The flags decide only which of those are required. */
+  permissions(flags: Flags): Permission[];
+  checks: Checks;
+  /** Both `serve` and `check` call this. It throws a UsageError for bad flags. */
+  start(context: IntegrationContext): StartedIntegration | Promise<StartedIntegration>;
+}
+
+/** A kind of object that is read. */
+export interface Kind {
+  resource: WatchedResource;
+  /** The schema of its `spec`. */
+  spec: Schema;
+  /** Set if its objects use metrics, as an HPA does. */
+  autoscaler?: AutoscalerKind;
+  /** Set if its objects define metrics, as a MetricDefinition does. */
+  definition?: { toClaim(object: KubeObject): Claim; alwaysActiveAnnotation: string };
+  /** Finds a mistake that the schema cannot describe. */
+  validate?(object: KubeObject): MetricError | undefined;
+}
+
+export interface IntegrationContext {
+  flags: Flags;
+  env: Environment;
+  services: CollectorServices;
+  backends: BackendLookup;
+  /** The adapter waits for the first list of each watch that is started here, and stops the watch at the end. */
+  watcher: Watcher;
+  /** Resolves the metrics of one namespace, or of all, again soon. Collections that have not changed go on. */
+  invalidate(this: void, namespace?: string): void;
+  /** Whether `--watch-namespaces` and `--namespace-selector` let the adapter serve a namespace. */
+  admits(this: void, namespace: string): boolean;
+  /** The mode of a metric whose autoscaler and namespace set none. */
+  defaultMode: Mode;
+  /** The mode of a namespace's metrics, unless an autoscaler sets its own. */
+  modeIn(this: void, namespace: string): Mode;
+}
+
+export interface StartedIntegration {
+  /** Its step of resolution. */
+  step?: Step;
+  /** Collectors that serve only its own objects. They have no block in a MetricDefinition. */
+  collectors?: Collector[];
+  /** Set if it asks other servers which metrics they have. */
+  discovery?: Discovery;
+  /** Starts its controller. Only `serve` calls this, before it listens. */
+  serve?(runtime: Runtime): Controller;
+  close?(): void;
+}
+
+export interface Discovery {
+  /** Resolves after the first attempt, with whatever keeps it from working. `check` waits for it and `serve` does not. */
+  firstAttempt(): Promise<MetricError[]>;
+  /** Whether another adapter serves the metric, which autogeneration then leaves alone. */
+  servedElsewhere?(subject: Subject): boolean;
+}
+
+/** The parts that exist only in a running server. */
+export interface Runtime {
+  client: KubeClient;
+  mapper: RestMapper;
+  leadership: Leadership;
+  events: EventRecorder;
+  status: StatusWriter;
+  registry: Registry;
+  catalog: Catalog;
+  values: ValueView;
+  /** Whether the catalog surely holds every reference: each autoscaler watch is synced, healthy and resolved. */
+  referencesKnown(): boolean;
+  /** What the annotations choose for a request. A held metric is always `serve`. */
+  getMode(request: MetricRequest): Mode | undefined;
+}
+
+export interface Controller {
+  /** Lets it answer reads. Each integration wraps those before it. */
+  wrapProvider?(inner: MetricsProvider): MetricsProvider;
+  stop?(): Promise<void> | void;
+}

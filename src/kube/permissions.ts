@@ -1,0 +1,38 @@
+import type { WatchedResource } from './watch.ts';
+
+/** Something that the manifests let the adapter do. */
+export interface Permission {
+  verbs: readonly string[];
+  /** "plural.group", then any "/subresource". Either part of the name may be "*". */
+  resource: string;
+  /** Without it, the permission is for every namespace that is served. It is empty for the whole cluster. */
+  namespace?: string;
+  name?: string;
+  /** Completes the sentence "so it cannot ...". */
+  purpose: string;
+  /** Whether the adapter, with the flags that it has, is broken without it. `doctor` asks only about these. */
+  required: boolean;
+}
+
+export const WATCH = ['list', 'watch'];
+
+export function permission(
+  verbs: readonly string[],
+  resource: string,
+  purpose: string,
+  more?: Pick<Partial<Permission>, 'namespace' | 'name' | 'required'>,
+): Permission {
+  return { verbs, resource, purpose, required: true, ...more };
+}
+
+/** The permissions to watch a custom resource and to write its status. */
+export function controllerPermissions(
+  { plural, group, kind, namespaced }: WatchedResource,
+  required: boolean,
+): Permission[] {
+  const more = { required, namespace: namespaced ? undefined : '' };
+  return [
+    permission(WATCH, `${plural}.${group}`, `use ${kind}s`, more),
+    permission(['patch'], `${plural}.${group}/status`, `report on ${kind}s`, more),
+  ];
+}

@@ -1,0 +1,11 @@
+import schema from '../../../schemas/collectors/postgres.json' with { type: 'json' };
+import type { Source } from '../source.ts';
+import { createPostgresCollector, DIALECT } from './collector.ts';
+
+export const postgres: Source = {
+  name: 'postgres',
+  schema,
+  flags: [],
+  schemes: DIALECT.schemes,
+  createCollector: ({ pool }) => createPostgresCollector(pool),
+};
