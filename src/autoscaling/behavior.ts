@@ -2,7 +2,7 @@ import type { Behavior, ScalingPolicy, ScalingRules } from '../kube/hpa.ts';
 import { parseMilli } from '../kube/quantity.ts';
 import type { Tolerances } from './proposal.ts';
 
-/** The kube-controller-manager flags that bear on the arithmetic. No API shows them. */
+/** The kube-controller-manager flags that affect the replica count. They cannot be read through any API. */
 export interface ControllerSettings {
   /** `--horizontal-pod-autoscaler-tolerance` */
   tolerance: number;
@@ -26,7 +26,7 @@ const DEFAULT_POLICIES: Record<keyof Behavior, ScalingPolicy[]> = {
   scaleDown: [{ type: 'Percent', value: 100, periodSeconds: 15 }],
 };
 
-/** One direction's rules, with the defaults of the API server and the controller. */
+/** Returns the rules for one direction, with the defaults of the API server and the controller filled in. */
 export function resolveRules(
   behavior: Behavior | undefined,
   direction: keyof Behavior,
@@ -51,20 +51,20 @@ export function tolerancesOf(behavior: Behavior | undefined, settings: Controlle
   return { up: parseTolerance(behavior?.scaleUp), down: parseTolerance(behavior?.scaleDown) };
 }
 
-/** A rescale. `change` is negative for a scale-down. */
+/** A past change of the replica count. `change` is negative for a scale-down. */
 export interface Rescale {
   at: number;
   change: number;
 }
 
-export interface Moment {
+export interface ScaleState {
   now: number;
   current: number;
   rescales: readonly Rescale[];
 }
 
-/** The furthest that the policies let the replicas go now. `sign` is 1 for up and -1 for down. */
-export function rateLimit({ select, policies }: Rules, sign: 1 | -1, { now, current, rescales }: Moment): number {
+/** Returns the furthest replica count that the policies allow now. `sign` is 1 for up and -1 for down. */
+export function rateLimit({ select, policies }: Rules, sign: 1 | -1, { now, current, rescales }: ScaleState): number {
   if (select === 'Disabled') return current;
   const steps = policies.map(({ type, value, periodSeconds }) => {
     const recent = rescales.filter(({ at }) => at > now - periodSeconds * 1000);

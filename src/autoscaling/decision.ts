@@ -2,16 +2,16 @@ import type { HpaSpec } from '../kube/hpa.ts';
 import {
   type ControllerSettings,
   DEFAULT_SETTINGS,
-  type Moment,
   type Rescale,
   rateLimit,
   resolveRules,
+  type ScaleState,
   tolerancesOf,
 } from './behavior.ts';
 import type { Situation } from './observation.ts';
 import { type Proposal, propose } from './proposal.ts';
 
-/** What keeps the replicas from the largest proposal. */
+/** Why the desired replicas differ from the largest proposal. */
 export type Limit =
   /** The target is at zero replicas and `minReplicas` is not, which switches the autoscaler off. */
   | 'scaling-disabled'
@@ -32,29 +32,29 @@ export interface History {
 
 export interface Decision {
   desiredReplicas: number;
-  /** One for each metric, in order. */
+  /** There is one for each metric, in the order of the spec. */
   proposals: (Proposal | Error)[];
-  /** The index of the largest proposal; the first of equals. */
+  /** The index of the largest proposal. In a tie, the first one wins. */
   winner?: number;
   /** The largest proposal, if the controller gets as far as acting on it. */
   recommendation?: number;
   limit?: Limit;
-  /** For the next pass. */
+  /** The history to give to the next pass. */
   history: History;
 }
 
 export interface DecisionContext {
-  /** Milliseconds, on the clock of `history`. */
+  /** The present time in milliseconds, on the same clock as the times in `history`. */
   now?: number;
-  /** By default none, which gives the replicas that follow once every window and period has passed. */
+  /** Without a history, the result is the replica count that follows once every window and period has passed. */
   history?: History;
   settings?: ControllerSettings;
 }
 
 type Step = Pick<Decision, 'desiredReplicas' | 'limit'>;
-type Pass = Moment & Pick<History, 'recommendations'> & { spec: HpaSpec; settings: ControllerSettings };
+type Pass = ScaleState & Pick<History, 'recommendations'> & { spec: HpaSpec; settings: ControllerSettings };
 
-/** A controller that first meets an autoscaler counts the size that it finds as a recommendation. */
+/** When the controller first sees an autoscaler, it records the current size as a recommendation. */
 export function firstHistory(replicas: number, now: number): History {
   return { recommendations: [{ at: now, replicas }], rescales: [] };
 }
@@ -73,7 +73,7 @@ function stabilize(recommendation: number, { spec, settings, now, current, recom
   return { desiredReplicas, limit: desiredReplicas < recommendation ? 'scale-up-window' : 'scale-down-window' };
 }
 
-function restrain(step: Step, pass: Pass): Step {
+function applyLimits(step: Step, pass: Pass): Step {
   const { behavior, minReplicas, maxReplicas } = pass.spec;
   if (step.desiredReplicas > pass.current) {
     const fastest = behavior
@@ -89,8 +89,8 @@ function restrain(step: Step, pass: Pass): Step {
   return { desiredReplicas: minReplicas, limit: 'min-replicas' };
 }
 
-/** What settles the pass before any metric counts. */
-function settledEarly({ minReplicas, maxReplicas }: HpaSpec, situation: Situation): Step | undefined {
+/** Returns the result for the cases that the controller decides before it looks at any metric. */
+function decideWithoutMetrics({ minReplicas, maxReplicas }: HpaSpec, situation: Situation): Step | undefined {
   const { current } = situation.replicas;
   if (current === 0 && minReplicas !== 0) return { desiredReplicas: 0, limit: 'scaling-disabled' };
   if (current > maxReplicas) return { desiredReplicas: maxReplicas, limit: 'max-replicas' };
@@ -98,7 +98,7 @@ function settledEarly({ minReplicas, maxReplicas }: HpaSpec, situation: Situatio
   return situation.selectorProblem ? { desiredReplicas: current, limit: 'pod-selector' } : undefined;
 }
 
-function rememberRecommendation(replicas: number, pass: Pass): History['recommendations'] {
+function recordRecommendation(replicas: number, pass: Pass): History['recommendations'] {
   const { spec, settings, now } = pass;
   const [up, down] = [
     resolveRules(spec.behavior, 'scaleUp', settings),
@@ -109,18 +109,18 @@ function rememberRecommendation(replicas: number, pass: Pass): History['recommen
 }
 
 /**
- * The controller overwrites one rescale that its own direction's policies no longer need, even though the other
- * direction's longer periods would still have counted it.
+ * The controller overwrites one old rescale in the same direction once that direction's policies no longer need it. It
+ * does so even if a longer period of the other direction would still have counted it.
  */
-function rememberRescale(change: number, { spec, settings, now, rescales }: Pass): History['rescales'] {
+function recordRescale(change: number, { spec, settings, now, rescales }: Pass): History['rescales'] {
   if (change === 0 || !spec.behavior) return rescales;
   const { policies } = resolveRules(spec.behavior, change > 0 ? 'scaleUp' : 'scaleDown', settings);
   const since = now - Math.max(...policies.map(({ periodSeconds }) => periodSeconds)) * 1000;
-  const spent = rescales.findLastIndex((old) => old.change * change > 0 && old.at <= since);
-  return spent < 0 ? [...rescales, { at: now, change }] : rescales.with(spent, { at: now, change });
+  const outdated = rescales.findLastIndex((old) => old.change * change > 0 && old.at <= since);
+  return outdated < 0 ? [...rescales, { at: now, change }] : rescales.with(outdated, { at: now, change });
 }
 
-/** One pass of the HPA controller of Kubernetes 1.34. */
+/** Makes one pass of the HPA controller, as Kubernetes 1.34 does. */
 export function decide(spec: HpaSpec, situation: Situation, context: DecisionContext = {}): Decision {
   const { now = 0, history = { recommendations: [], rescales: [] }, settings = DEFAULT_SETTINGS } = context;
   const { current } = situation.replicas;
@@ -140,15 +140,15 @@ export function decide(spec: HpaSpec, situation: Situation, context: DecisionCon
 
   const isHeld = winner === undefined || (asked.includes(-1) && largest < current);
   const held: Step | undefined = isHeld ? { desiredReplicas: current, limit: 'metric-failure' } : undefined;
-  const early = settledEarly(spec, situation) ?? held;
-  const { desiredReplicas, limit } = early ?? restrain(stabilize(largest, pass), pass);
-  const recommendations = early ? history.recommendations : rememberRecommendation(largest, pass);
+  const early = decideWithoutMetrics(spec, situation) ?? held;
+  const { desiredReplicas, limit } = early ?? applyLimits(stabilize(largest, pass), pass);
+  const recommendations = early ? history.recommendations : recordRecommendation(largest, pass);
   return {
     desiredReplicas,
     proposals,
     winner,
     recommendation: early ? undefined : largest,
     limit,
-    history: { recommendations, rescales: rememberRescale(desiredReplicas - current, pass) },
+    history: { recommendations, rescales: recordRescale(desiredReplicas - current, pass) },
   };
 }

@@ -9,7 +9,7 @@ import { DEFAULT_GATHERERS, type GatherContext, type Gatherers } from './gathere
 import { metricLabel } from './metric.ts';
 import type { MetricReading, Situation } from './observation.ts';
 import { DEFAULT_READINESS, type ReadinessPeriods, type ScaledPod } from './pods.ts';
-import { type Cluster, type MetricRequest, requestFor } from './requests.ts';
+import { buildRequest, type Cluster, type MetricRequest } from './requests.ts';
 
 export interface GatherOptions extends Cluster {
   /** Epoch milliseconds. */
@@ -28,7 +28,7 @@ export interface GatheredMetric extends MetricReading {
 
 export interface Gathered extends Situation {
   metrics: GatheredMetric[];
-  /** Each failing metric's, with its index in `spec.metrics`. */
+  /** The error of each failing metric, with its index in `spec.metrics`. */
   errors: { index: number; label: string; error: Error }[];
   /** Some metrics were read, and some were not. */
   partial: boolean;
@@ -48,7 +48,7 @@ function validateSelector(hpa: Hpa, podSelector: string): string | undefined {
   } catch (error) {
     return errorMessage(error);
   }
-  // Only the controller knows the pods of every other autoscaler, so its word is taken.
+  // Only the controller knows which pods the other autoscalers select, so this relies on its condition.
   const ambiguous = hpa.status?.conditions?.find(({ reason }) => reason === 'AmbiguousSelector');
   return ambiguous && 'another autoscaler selects the same pods; remove one of them, or make the selectors differ';
 }
@@ -60,7 +60,7 @@ async function gatherMetric(
 ): Promise<GatheredMetric> {
   const metric: GatheredMetric = { spec, label: metricLabel(spec) };
   async function items<Item>(): Promise<Item[]> {
-    metric.request = await requestFor(spec, shared, options);
+    metric.request = await buildRequest(spec, shared, options);
     const list = await options.kube.request<{ items?: Item[] }>({ ...metric.request, signal: options.signal });
     if (Array.isArray(list.items) && list.items.length > 0) return list.items;
     throw new Error('the metrics API answered with no items; check the name and the selector against the source');
@@ -76,8 +76,8 @@ async function gatherMetric(
 }
 
 /**
- * Reads an autoscaler's scale, pods and metrics as the controller does. A failing metric leaves the others; only a
- * scale that cannot be read rejects.
+ * Reads an autoscaler's scale, pods and metrics as the controller does. A metric that fails does not stop the others.
+ * It rejects only if the scale cannot be read.
  */
 export async function gather(hpa: Hpa, options: GatherOptions): Promise<Gathered> {
   const { kube, now, signal } = options;

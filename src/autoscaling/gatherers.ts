@@ -41,13 +41,13 @@ function readMilli(quantity: Quantity | undefined): bigint {
   const milli = parseMilli(quantity ?? 0);
   if (milli === undefined)
     throw new Error('the adapter answered with a value that is not a quantity; check the source');
-  // What the controller was seen to do with 1e16, which does not fit its 64 bits.
+  // The real controller reads 1e16, which does not fit its 64 bits in thousandths, as zero.
   return milli > MAX_MILLI ? 0n : milli;
 }
 
 const readTime = ({ timestamp }: { timestamp?: string }): number => Date.parse(timestamp ?? '');
 
-/** Undefined unless every container that counts reports the resource. */
+/** Returns undefined unless every selected container reports the resource. */
 function toPodSample(item: UsageItem, resource: string, container: string | undefined): PodSample | undefined {
   const containers = (item.containers ?? []).filter(({ name }) => container === undefined || name === container);
   if (container !== undefined && containers.length === 0) {

@@ -7,7 +7,7 @@ export interface Target {
   amount: bigint;
 }
 
-/** Undefined for Resource and ContainerResource metrics. */
+/** Returns undefined for Resource and ContainerResource metrics, which have no identifier. */
 export function getIdentifier(spec: MetricSpec): MetricIdentifier | undefined {
   const block = spec[METRIC_BLOCKS[spec.type]];
   return block && 'metric' in block ? block.metric : undefined;
@@ -19,7 +19,7 @@ export function metricName(spec: MetricSpec): string {
   return (block && ('metric' in block ? block.metric.name : block.name)) ?? '';
 }
 
-/** For people: "cpu", "memory of container app", "requests of Ingress/shop". */
+/** Names a metric for people, as in "cpu", "memory of container app" or "requests of Ingress/shop". */
 export function metricLabel(spec: MetricSpec): string {
   const name = metricName(spec);
   if (spec.type === 'ContainerResource') return `${name} of container ${spec.containerResource?.container}`;
@@ -27,7 +27,7 @@ export function metricLabel(spec: MetricSpec): string {
   return object ? `${name} of ${object.kind}/${object.name}` : name;
 }
 
-// But for Object metrics, the controller ignores `target.type` and takes the first of these that is set.
+// Except for Object metrics, the controller ignores `target.type` and takes the first of these that is set.
 const TARGET_ORDER: Record<Exclude<MetricSpec['type'], 'Object'>, Target['type'][]> = {
   Resource: ['AverageValue', 'Utilization'],
   ContainerResource: ['AverageValue', 'Utilization'],
@@ -40,7 +40,7 @@ function parseAmount(target: MetricTarget, type: Target['type']): bigint | undef
   return Number.isInteger(target.averageUtilization) ? BigInt(target.averageUtilization ?? 0) : undefined;
 }
 
-/** Undefined when the metric has no positive target of a type that it can use. */
+/** Returns undefined when the metric has no positive target of a type that it can use. */
 export function targetOf(spec: MetricSpec): Target | undefined {
   const target = spec[METRIC_BLOCKS[spec.type]]?.target;
   if (!target) return undefined;

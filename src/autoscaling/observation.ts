@@ -3,28 +3,28 @@ import type { Target } from './metric.ts';
 
 export interface IdlePod {
   name: string;
-  /** Zero unless the target is a Utilization. */
+  /** What the pod requests, in thousandths. It is zero unless the target is a Utilization. */
   requestMilli: bigint;
 }
 
 interface Sampled {
-  /** Epoch milliseconds of the oldest sample. */
+  /** When the oldest sample was taken, in epoch milliseconds. */
   timestamp?: number;
 }
 
-/** A Resource, ContainerResource or Pods metric, with its pods sorted by whether their samples count. */
+/** A Resource, ContainerResource or Pods metric, with its pods grouped by whether their samples count. */
 export interface PodsObservation extends Sampled {
   kind: 'pods';
   /** The sum of the samples that count, in thousandths. */
   milli: bigint;
   /** What the pods behind those samples request. Zero unless the target is a Utilization. */
   requestMilli: bigint;
-  /** The samples that count. More than `readyPods` when the API reports pods that do not exist. */
+  /** How many samples count. This exceeds `readyPods` when the API reports pods that do not exist. */
   samples: number;
   readyPods: number;
-  /** Running, but without a sample. */
+  /** The pods that are running but have no sample. */
   missing: readonly IdlePod[];
-  /** Pending or, for CPU, still starting. */
+  /** The pods that are pending or, for CPU, still starting. */
   unready: readonly IdlePod[];
 }
 
@@ -33,16 +33,16 @@ export interface TotalObservation extends Sampled {
   kind: 'total';
   /** The sum of the items, in thousandths. */
   milli: bigint;
-  /** What a Value target multiplies. Undefined when the scale target has no pods at all. */
+  /** A Value target's ratio is multiplied by this. It is undefined when the scale target has no pods at all. */
   readyPods?: number;
 }
 
 export type Observation = PodsObservation | TotalObservation;
 
-/** It has an `observation` or an `error`. */
+/** The result of reading one metric, which is either an `observation` or an `error`. */
 export interface MetricReading {
   spec: MetricSpec;
-  /** `targetOf(spec)`, for a caller that makes many passes. */
+  /** A caller that makes many passes can supply `targetOf(spec)` here, so that it is parsed only once. */
   target?: Target;
   observation?: Observation;
   error?: Error;
@@ -59,6 +59,6 @@ export interface Replicas {
 export interface Situation {
   replicas: Replicas;
   metrics: readonly MetricReading[];
-  /** Why the controller cannot tell which pods are the target's, in which case it reads no metric. */
+  /** Set when the controller cannot tell which pods belong to the target. It then reads no metric. */
   selectorProblem?: string;
 }

@@ -25,7 +25,7 @@ export type ScaledPod = KubeObject<
 
 export interface PodSample {
   milli: bigint;
-  /** Epoch milliseconds at the end of the window. */
+  /** When the sample's window ended, in epoch milliseconds. */
   timestamp: number;
   windowMs: number;
 }
@@ -41,20 +41,20 @@ export interface ReadinessPeriods {
 export const DEFAULT_READINESS: ReadinessPeriods = { cpuInitializationMs: 300_000, initialReadinessDelayMs: 30_000 };
 
 export interface PodRules {
-  /** Given for CPU, whose samples are high while a pod starts. */
+  /** Set only for CPU, because its samples are high while a pod starts. */
   startup?: ReadinessPeriods & { now: number };
-  /** Given for a Utilization target. */
+  /** Set only for a Utilization target, which compares usage with this request. */
   request?: { resource: string; container?: string };
 }
 
 const readMilli = (amounts: Record<string, Quantity> | undefined, resource: string): bigint | undefined =>
   parseMilli(own(amounts, resource) ?? '');
 
-/** What a pod, or one of its containers, requests, in thousandths. Throws when that is not set. */
+/** Sums what a pod or one of its containers requests, in thousandths. Throws if a request is not set. */
 export function sumRequests(spec: PodSpec | undefined, resource: string, container?: string): bigint {
   const { containers = [], initContainers = [], resources, overhead } = spec ?? {};
-  const ofPod = container === undefined ? readMilli(resources?.requests, resource) : undefined;
-  if (ofPod !== undefined) return ofPod + (readMilli(overhead, resource) ?? 0n);
+  const podLevel = container === undefined ? readMilli(resources?.requests, resource) : undefined;
+  if (podLevel !== undefined) return podLevel + (readMilli(overhead, resource) ?? 0n);
   const running = [...containers, ...initContainers.filter(({ restartPolicy }) => restartPolicy === 'Always')];
   const chosen = running.filter(({ name }) => container === undefined || name === container);
   if (chosen.length === 0) throw new Error(`a pod has no container "${container}"; check the metric's container`);
@@ -69,7 +69,7 @@ function readyCondition({ status }: ScaledPod): { status: string; lastTransition
   return status?.conditions?.find(({ type }) => type === 'Ready');
 }
 
-/** The pods that a Value target multiplies. Terminating ones count. */
+/** Counts the pods by which a Value target's ratio is multiplied. The controller includes terminating ones. */
 export function countReady(pods: readonly ScaledPod[]): number {
   return pods.filter((pod) => pod.status?.phase === 'Running' && readyCondition(pod)?.status === 'True').length;
 }
@@ -82,7 +82,7 @@ function isStarting(pod: ScaledPod, sample: PodSample, startup: NonNullable<PodR
   if (startup.now < startedAt + startup.cpuInitializationMs) {
     return ready.status === 'False' || sample.timestamp - sample.windowMs < changedAt;
   }
-  // Later, an unready pod is set aside only if it seems never to have been ready.
+  // After the initialization period, an unready pod is ignored only if it seems never to have been ready.
   return ready.status === 'False' && changedAt < startedAt + startup.initialReadinessDelayMs;
 }
 
@@ -95,7 +95,7 @@ function classifyPod(pod: ScaledPod, sample: PodSample | undefined, { startup }:
   return startup && isStarting(pod, sample, startup) ? 'unready' : 'ready';
 }
 
-/** Sorts the pods as the controller does, and sums the samples that count. Throws where the controller fails. */
+/** Groups the pods by state as the controller does, and sums the samples that count. Throws where it would fail. */
 export function observePods(
   pods: readonly ScaledPod[],
   samples: ReadonlyMap<string, PodSample>,

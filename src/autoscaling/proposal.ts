@@ -10,7 +10,7 @@ export interface Tolerances {
 /** What one metric asks for. */
 export interface Proposal {
   replicas: number;
-  /** The value over its target. Not finite for an AverageValue target at zero replicas. */
+  /** The value divided by its target. It is not finite for an AverageValue target at zero replicas. */
   ratio: number;
   /** The ratio once missing and unready pods are given the value that least favours the change. */
   adjustedRatio?: number;
@@ -34,7 +34,7 @@ function podsRatio({ milli, requestMilli, samples }: Sums, { type, amount }: Tar
   return Number(usage) / Number(amount);
 }
 
-/** On the way up, pods without a usable sample count as idle. On the way down, missing ones count as busy. */
+/** For a scale-up, pods without a usable sample count as idle. For a scale-down, missing ones count as busy. */
 function withAssumedPods(observation: PodsObservation, target: Target, ratio: number): Sums {
   const { missing, unready } = observation;
   const sums = { milli: observation.milli, requestMilli: observation.requestMilli, samples: observation.samples };
@@ -48,7 +48,12 @@ function withAssumedPods(observation: PodsObservation, target: Target, ratio: nu
   return sums;
 }
 
-function fromPods(observation: PodsObservation, target: Target, current: number, tolerances: Tolerances): Proposal {
+function proposeForPods(
+  observation: PodsObservation,
+  target: Target,
+  current: number,
+  tolerances: Tolerances,
+): Proposal {
   const ratio = podsRatio(observation, target);
   if (observation.missing.length === 0 && (observation.unready.length === 0 || ratio <= 1)) {
     if (isWithin(ratio, tolerances)) return { replicas: current, ratio, keptBy: 'tolerance' };
@@ -64,13 +69,18 @@ function fromPods(observation: PodsObservation, target: Target, current: number,
   return { replicas, ratio, adjustedRatio };
 }
 
-function fromAverage(value: number, target: number, observed: number, tolerances: Tolerances): Proposal {
+function proposeForAverage(value: number, target: number, observed: number, tolerances: Tolerances): Proposal {
   const ratio = value / (target * observed);
   if (isWithin(ratio, tolerances)) return { replicas: observed, ratio, keptBy: 'tolerance' };
   return { replicas: roundUp(value / target), ratio };
 }
 
-function fromValue(seen: TotalObservation, target: Target, current: number, tolerances: Tolerances): Proposal | Error {
+function proposeForValue(
+  seen: TotalObservation,
+  target: Target,
+  current: number,
+  tolerances: Tolerances,
+): Proposal | Error {
   const ratio = Number(seen.milli) / Number(target.amount);
   if (current === 0) return { replicas: roundUp(ratio), ratio };
   if (isWithin(ratio, tolerances)) return { replicas: current, ratio, keptBy: 'tolerance' };
@@ -80,22 +90,22 @@ function fromValue(seen: TotalObservation, target: Target, current: number, tole
   return { replicas: roundUp(ratio * seen.readyPods), ratio };
 }
 
-/** The replicas that one metric asks for, or why it cannot ask. */
+/** Returns the replicas that one metric asks for, or the error that keeps it from asking. */
 export function propose(reading: MetricReading, replicas: Replicas, tolerances: Tolerances): Proposal | Error {
   const { spec, observation } = reading;
   if (!observation) return reading.error ?? new Error('the metric was not read');
   const target = reading.target ?? targetOf(spec);
   if (!target) return new Error(`the target does not suit a ${spec.type} metric; make its type and its field agree`);
   if (observation.kind === 'total') {
-    if (target.type === 'Value') return fromValue(observation, target, replicas.current, tolerances);
+    if (target.type === 'Value') return proposeForValue(observation, target, replicas.current, tolerances);
     // The controller takes a negative sum of External items for an overflow.
     const overflows = spec.type === 'External' && observation.milli < 0n;
     const value = overflows ? 2 ** 63 : Number(observation.milli);
-    return fromAverage(value, Number(target.amount), replicas.observed, tolerances);
+    return proposeForAverage(value, Number(target.amount), replicas.observed, tolerances);
   }
   if (observation.samples === 0) return new Error('no ready pod has a sample; wait for the pods, or check the source');
   if (target.type === 'Utilization' && observation.requestMilli === 0n) {
     return new Error('no pod with a sample requests the resource; set resources.requests');
   }
-  return fromPods(observation, target, replicas.current, tolerances);
+  return proposeForPods(observation, target, replicas.current, tolerances);
 }

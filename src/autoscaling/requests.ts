@@ -34,8 +34,8 @@ async function objectSegments({ apiVersion, kind, name }: ObjectRef, { mapper }:
   return [qualifiedName(mapping), name];
 }
 
-/** The request that the controller makes for a metric. Rejects for a selector that the controller would refuse. */
-export async function requestFor(
+/** Builds the request that the controller makes for a metric. Rejects if the controller would refuse its selector. */
+export async function buildRequest(
   spec: MetricSpec,
   { namespace, podSelector }: { namespace: string; podSelector: string },
   cluster: Cluster,

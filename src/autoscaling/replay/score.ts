@@ -1,7 +1,7 @@
 import { targetOf } from '../metric.ts';
 import type { ReplayMetric, Run } from './simulate.ts';
 
-/** A metric as the measure of what the load needed. Its `load` is in the units of its target. */
+/** A metric by which to judge how many replicas the load needed. Its `load` is in the units of its target. */
 export interface Yardstick extends Omit<ReplayMetric, 'serve'> {
   /** The adapter divides the value by the replicas. */
   perReplica?: boolean;
@@ -11,7 +11,7 @@ export interface Yardstick extends Omit<ReplayMetric, 'serve'> {
 export interface Demand {
   /** The fewest ready replicas that keep every metric at or below its target. NaN where no metric says. */
   needed: Float64Array;
-  /** 1 where a metric that no number of replicas changes is above its target. */
+  /** It is 1 where a metric is above its target and more replicas would not lower it. */
   overTarget: Uint8Array;
 }
 
@@ -36,7 +36,7 @@ function replicaCapacity({ spec, requestMilli = 0n }: Yardstick): number {
   return Number(target?.amount) * (target?.type === 'Utilization' ? Number(requestMilli) / 100_000 : 0.001);
 }
 
-/** How many times the load is divided by the replicas before it meets the target. */
+/** Counts how many times the load is divided by the replicas before it is compared with the target. */
 export function countDivisions({ spec, perReplica }: Pick<Yardstick, 'spec' | 'perReplica'>): number {
   return Number(targetOf(spec)?.type !== 'Value') + Number(perReplica === true);
 }
@@ -57,7 +57,7 @@ export function demandOf(yardsticks: readonly Yardstick[]): Demand {
   return demand;
 }
 
-/** 1 at each pass after which the run is under-provisioned. */
+/** Marks with 1 each pass after which too few replicas are ready. */
 export function findShortages({ ready }: Run, { needed, overTarget }: Demand): Uint8Array {
   return overTarget.map((over, step) => over || Number((ready[step] ?? 0) < (needed[step] ?? 0)));
 }

@@ -12,33 +12,33 @@ export interface ReplayMetric {
   /** What each pod requests, in thousandths. A Utilization target needs it. */
   requestMilli?: bigint;
   /**
-   * The adapter's part: turns what the source says (for a per-pod metric, of one pod) into the thousandths that the
-   * controller reads, or undefined for an error. It is called once for each pass, in order, with the ready
-   * replicas or, when there are none, all of them.
+   * Stands in for the adapter. It turns the source's value (one pod's, for a per-pod metric) into the thousandths that
+   * the controller reads, or undefined for an error. It is called once for each pass, in order. `replicas` counts the
+   * ready replicas, or all of them when none is ready.
    */
   serve?(value: number, atMs: number, replicas: number): bigint | undefined;
 }
 
 export interface ReplayOptions {
-  /** `spec.metrics` is not read; `metrics` stands for it. */
+  /** The autoscaler's spec. Its own metrics are ignored in favour of `metrics`. */
   spec: HpaSpec;
   metrics: readonly ReplayMetric[];
   /** The controller's sync period, and so the spacing of each `load`. */
   stepMs: number;
   initialReplicas: number;
-  /** How long a new pod takes to become ready. By default no time. */
+  /** How long a new pod takes to become ready. The default is 0. */
   startupMs?: number;
-  /** The first controller: no windows and no policies, but a pause after each rescale. */
+  /** Simulates the original controller, which had no windows or policies and paused after each rescale. */
   legacy?: boolean;
   settings?: ControllerSettings;
 }
 
-/** Each entry holds from one pass to the next. */
+/** The result of a simulation. Each array has one entry for each pass, which holds until the next pass. */
 export interface Run {
   replicas: Int32Array;
   ready: Int32Array;
   rescales: number;
-  /** The passes at which a metric had no value. */
+  /** The number of passes at which a metric had no value. */
   failedPasses: number;
 }
 
@@ -49,7 +49,7 @@ function isPerPod({ type }: MetricSpec): boolean {
 }
 
 /** The pods of the scale target. A scale-down takes the newest first, as a ReplicaSet does. */
-class Fleet {
+class SimulatedPods {
   ready: number;
   size: number;
   readonly #starting: { readyAt: number; count: number }[] = [];
@@ -77,14 +77,19 @@ class Fleet {
   }
 }
 
-function asMilli(value: number): bigint | undefined {
+function toMilli(value: number): bigint | undefined {
   return Number.isFinite(value * 1000) && value >= 0 ? BigInt(Math.round(value * 1000)) : undefined;
 }
 
-function observe(metric: ReplayMetric, load: number, now: number, { ready, size }: Fleet): Observation | undefined {
+function observe(
+  metric: ReplayMetric,
+  load: number,
+  now: number,
+  { ready, size }: SimulatedPods,
+): Observation | undefined {
   const perPod = isPerPod(metric.spec);
   const value = perPod ? load / (ready || Number.NaN) : load;
-  const milli = metric.serve ? metric.serve(value, now, ready || size) : asMilli(value);
+  const milli = metric.serve ? metric.serve(value, now, ready || size) : toMilli(value);
   if (milli === undefined) return undefined;
   if (!perPod) return { kind: 'total', milli, readyPods: size > 0 ? ready : undefined };
   const { requestMilli = 0n } = metric;
@@ -101,7 +106,7 @@ function observe(metric: ReplayMetric, load: number, now: number, { ready, size 
 
 type Controller = (situation: Situation, now: number) => number;
 
-function todaysController({ spec, initialReplicas, settings }: ReplayOptions): Controller {
+function currentController({ spec, initialReplicas, settings }: ReplayOptions): Controller {
   let history = firstHistory(initialReplicas, 0);
   return (situation, now) => {
     const decision = decide(spec, situation, { now, history, settings });
@@ -126,31 +131,31 @@ function legacyController({ spec, settings = DEFAULT_SETTINGS }: ReplayOptions):
   };
 }
 
-/** Runs an autoscaler over past load, which is taken not to depend on the replicas. */
+/** Runs an autoscaler over past load. It assumes that the load does not depend on the number of replicas. */
 export function simulate(options: ReplayOptions): Run {
   const { metrics, stepMs, startupMs = 0 } = options;
   const steps = metrics[0]?.load.length ?? 0;
   const run: Run = { replicas: new Int32Array(steps), ready: new Int32Array(steps), rescales: 0, failedPasses: 0 };
-  const control = options.legacy ? legacyController(options) : todaysController(options);
-  const fleet = new Fleet(options.initialReplicas);
+  const control = options.legacy ? legacyController(options) : currentController(options);
+  const pods = new SimulatedPods(options.initialReplicas);
   const targets = metrics.map(({ spec }) => targetOf(spec));
   const error = new Error('there is no value at this time');
   for (let step = 0; step < steps; step++) {
     const now = step * stepMs;
-    fleet.advance(now);
+    pods.advance(now);
     const readings = metrics.map((metric, index): MetricReading => {
-      const observation = observe(metric, metric.load[step] ?? Number.NaN, now, fleet);
+      const observation = observe(metric, metric.load[step] ?? Number.NaN, now, pods);
       return observation ? { spec: metric.spec, target: targets[index], observation } : { spec: metric.spec, error };
     });
     if (readings.some((reading) => reading.error)) run.failedPasses += 1;
-    const desired = control({ replicas: { current: fleet.size, observed: fleet.size }, metrics: readings }, now);
-    if (desired !== fleet.size) {
+    const desired = control({ replicas: { current: pods.size, observed: pods.size }, metrics: readings }, now);
+    if (desired !== pods.size) {
       run.rescales += 1;
-      fleet.resize(desired, now + startupMs);
-      fleet.advance(now);
+      pods.resize(desired, now + startupMs);
+      pods.advance(now);
     }
-    run.replicas[step] = fleet.size;
-    run.ready[step] = fleet.ready;
+    run.replicas[step] = pods.size;
+    run.ready[step] = pods.ready;
   }
   return run;
 }
