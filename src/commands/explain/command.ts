@@ -23,10 +23,9 @@ import { type ExplainOptions, explain } from './explain.ts';
 import type { Explanation } from './explanation.ts';
 import { renderOne, renderTable } from './render.ts';
 
-/** One autoscaler, or a listing. */
 type Report = Explanation | { items: Explanation[] };
 
-const AUTOSCALERS_AT_ONCE = 8;
+const MAX_CONCURRENT_AUTOSCALERS = 8;
 const MIN_INTERVAL_MS = 1000;
 
 function readReadinessFlags(flags: Flags): ReadinessPeriods {
@@ -43,29 +42,29 @@ async function report(
 ): Promise<Report> {
   if (namespace && name) return explain(await getAutoscaler(options, namespace, name), options);
   const autoscalers = (await listAutoscalers(options, namespace)).filter((hpa) => !name || hpa.metadata.name === name);
-  const items = await pLimit(AUTOSCALERS_AT_ONCE).map(autoscalers, (hpa) => explain(hpa, options));
+  const items = await pLimit(MAX_CONCURRENT_AUTOSCALERS).map(autoscalers, (hpa) => explain(hpa, options));
   return { items: items.sort((a, b) => Number(a.healthy) - Number(b.healthy)) };
 }
 
-function asText(found: Report, io: Io): string {
+function renderText(found: Report, io: Io): string {
   const paint = painter(io.stdout, io.env);
   if (!('items' in found)) return renderOne(found, paint);
   return found.items.length === 0 ? 'No autoscalers found.\n' : renderTable(found.items, paint);
 }
 
-/** Equal for reports that differ only in how old their values are. */
+/** Two reports get the same key if they differ only in how old their values are. */
 function changeKey(found: Report): string {
   return JSON.stringify(found, (key, value: unknown) => (key === 'ageSeconds' ? undefined : value));
 }
 
-interface Following {
+interface WatchOptions {
   read: () => Promise<Report>;
   format: (found: Report) => string;
   intervalMs: number;
 }
 
-/** Only a failure of the first read ends it, so that it outlasts a restart of the API server. */
-async function follow({ read, format, intervalMs }: Following, io: Io): Promise<void> {
+/** Prints the report whenever it changes. Only the first read may fail it, so it survives an API server's restart. */
+async function watchReport({ read, format, intervalMs }: WatchOptions, io: Io): Promise<void> {
   let shown: string | undefined;
   while (!io.signal.aborted) {
     const found = await read().catch((error: unknown) => {
@@ -73,12 +72,12 @@ async function follow({ read, format, intervalMs }: Following, io: Io): Promise<
       return errorMessage(error);
     });
     if (io.signal.aborted) return;
-    const essence = typeof found === 'string' ? found : changeKey(found);
-    if (essence !== shown) {
+    const key = typeof found === 'string' ? found : changeKey(found);
+    if (key !== shown) {
       if (typeof found === 'string') io.stderr.write(`tidegauge: ${harmless(found)}\n`);
       else io.stdout.write(format(found));
     }
-    shown = essence;
+    shown = key;
     await sleep(io.clock, intervalMs, io.signal);
   }
 }
@@ -120,13 +119,13 @@ export const command: Command = {
     const read = (): Promise<Report> => report(readNamespaceScope(flags, cluster.kube), name, options);
     if (watch) {
       const heading = (): string => `--- ${timestamp(io.clock.now())}\n`;
-      const format = (found: Report): string => (json ? jsonText(found, 0) : heading() + asText(found, io));
-      await follow({ read, format, intervalMs }, io);
+      const format = (found: Report): string => (json ? jsonText(found, 0) : heading() + renderText(found, io));
+      await watchReport({ read, format, intervalMs }, io);
       return 0;
     }
     const found = await read();
     if (io.signal.aborted) return 1;
-    io.stdout.write(json ? jsonText(found) : asText(found, io));
+    io.stdout.write(json ? jsonText(found) : renderText(found, io));
     return 0;
   },
 };

@@ -22,7 +22,7 @@ export interface ExplainOptions extends Cluster {
   readiness: ReadinessPeriods;
 }
 
-function unseenBy(metrics: readonly MetricExplanation[], { settings, readiness }: ExplainOptions): string[] {
+function listUnseen(metrics: readonly MetricExplanation[], { settings, readiness }: ExplainOptions): string[] {
   const assumed = [
     `a tolerance of ${settings.tolerance}`,
     `a downscale stabilisation of ${formatDuration(settings.downscaleStabilizationMs)}`,
@@ -45,8 +45,8 @@ function unseenBy(metrics: readonly MetricExplanation[], { settings, readiness }
   ];
 }
 
-/** All that the autoscaler itself says, for when the model cannot be run. */
-function fromStatus({ metadata, spec, status = {} }: Hpa): Omit<Explanation, 'outcome' | 'unseen'> {
+/** Collects what the autoscaler's own status says, which is all there is when the model cannot be run. */
+function readStatus({ metadata, spec, status = {} }: Hpa): Omit<Explanation, 'outcome' | 'unseen'> {
   const { currentReplicas = 0, desiredReplicas, lastScaleTime, conditions = [] } = status;
   const isActive = conditions.some(({ type, status }) => type === 'ScalingActive' && status === 'True');
   const isBlocked = conditions.some(({ type, status }) => type !== 'ScalingLimited' && status === 'False');
@@ -67,20 +67,20 @@ function fromStatus({ metadata, spec, status = {} }: Hpa): Omit<Explanation, 'ou
   };
 }
 
-function notAllowed(known: Pick<Explanation, 'desiredReplicas'>, what: string): string {
+function describeForbidden(known: Pick<Explanation, 'desiredReplicas'>, what: string): string {
   const size = counted(known.desiredReplicas, 'replica');
   return `The controller last chose ${size}; why cannot be worked out, because you may not read ${what}.`;
 }
 
-function withoutScale(hpa: Hpa, error: unknown): Explanation {
-  const known = fromStatus(hpa);
+function explainWithoutScale(hpa: Hpa, error: unknown): Explanation {
+  const known = readStatus(hpa);
   const { kind, name } = hpa.spec.scaleTargetRef;
   const what = `the scale of ${kind}/${name}`;
-  if (hasCode(error, 403)) return { ...known, outcome: notAllowed(known, what), unseen: [errorMessage(error)] };
+  if (hasCode(error, 403)) return { ...known, outcome: describeForbidden(known, what), unseen: [errorMessage(error)] };
   return { ...known, healthy: false, outcome: `Cannot read ${what}: ${errorMessage(error)}.`, unseen: [] };
 }
 
-async function fromGathered(hpa: Hpa, gathered: Gathered, options: ExplainOptions): Promise<Explanation> {
+async function explainGathered(hpa: Hpa, gathered: Gathered, options: ExplainOptions): Promise<Explanation> {
   const { settings, clock } = options;
   const decision = decide(hpa.spec, gathered, { settings });
   const now = clock.now();
@@ -90,14 +90,14 @@ async function fromGathered(hpa: Hpa, gathered: Gathered, options: ExplainOption
     ),
   );
   const known = {
-    ...fromStatus(hpa),
+    ...readStatus(hpa),
     currentReplicas: gathered.replicas.current,
     metrics,
     partial: metrics.some(({ error }) => error) && metrics.some(({ error }) => !error),
-    unseen: unseenBy(metrics, options),
+    unseen: listUnseen(metrics, options),
   };
   const forbidden = metrics.filter((metric) => metric.forbidden).map(({ label }) => label);
-  if (forbidden.length > 0) return { ...known, outcome: notAllowed(known, forbidden.join(' or ')) };
+  if (forbidden.length > 0) return { ...known, outcome: describeForbidden(known, forbidden.join(' or ')) };
   const findings = { hpa, gathered, decision, settings };
   const isFailing = metrics.some(({ error, definitions }) => error || definitions.some(({ lastError }) => lastError));
   return {
@@ -110,10 +110,10 @@ async function fromGathered(hpa: Hpa, gathered: Gathered, options: ExplainOption
   };
 }
 
-/** Never rejects: what cannot be read is part of the explanation. */
+/** This never rejects, because whatever cannot be read becomes part of the explanation. */
 export function explain(hpa: Hpa, options: ExplainOptions): Promise<Explanation> {
   return gather(hpa, { ...options, now: options.clock.now() }).then(
-    (gathered) => fromGathered(hpa, gathered, options),
-    (error: unknown) => withoutScale(hpa, error),
+    (gathered) => explainGathered(hpa, gathered, options),
+    (error: unknown) => explainWithoutScale(hpa, error),
   );
 }

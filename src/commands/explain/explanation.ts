@@ -13,7 +13,7 @@ export interface MetricExplanation {
   request?: string;
   /** What Tidegauge says of the metric. Empty when another adapter serves it. */
   definitions: MetricDetail[];
-  /** In the target's terms: a percentage, the average for each pod, or the whole value. */
+  /** The value in the target's terms, which is a percentage, the average for each pod, or the whole value. */
   value?: number;
   /** The sum over all pods or items. */
   total?: number;
@@ -25,7 +25,7 @@ export interface MetricExplanation {
   keptBy?: Proposal['keptBy'];
   proposal?: number;
   error?: string;
-  /** The error is this user's lack of permission, so the controller may well read the metric. */
+  /** True if the error is only this user's lack of permission. The controller may still be able to read the metric. */
   forbidden?: boolean;
 }
 

@@ -10,7 +10,7 @@ import { getIdentifier, metricName } from '../../autoscaling/metric.ts';
 import { hasCode, pathWithQuery } from '../../kube/client.ts';
 import type { MetricExplanation } from './explanation.ts';
 
-/** Another adapter ignores the parameter, and answers with values or an error. */
+/** Asks Tidegauge how a metric is defined. Another adapter ignores `explain=true`, which gives an empty list. */
 export async function readDetails({ spec, request }: GatheredMetric, { kube }: Cluster): Promise<MetricDetail[]> {
   if (!request || !getIdentifier(spec)) return [];
   const answer = await kube
@@ -19,7 +19,7 @@ export async function readDetails({ spec, request }: GatheredMetric, { kube }: C
   return answer?.kind === 'MetricDetailList' ? (answer.items ?? []) : [];
 }
 
-function observed(observation: Observation, now: number): Partial<MetricExplanation> {
+function describeObservation(observation: Observation, now: number): Partial<MetricExplanation> {
   const total = Number(observation.milli) / 1000;
   const { timestamp } = observation;
   const ageSeconds = timestamp === undefined ? undefined : Math.max(Math.round((now - timestamp) / 1000), 0);
@@ -28,7 +28,7 @@ function observed(observation: Observation, now: number): Partial<MetricExplanat
   return { total, ageSeconds, pods: { ready: observation.readyPods, missing: missing ?? [], unready: unready ?? [] } };
 }
 
-function proposed(proposal: Proposal | Error, target: number): Partial<MetricExplanation> {
+function describeProposal(proposal: Proposal | Error, target: number): Partial<MetricExplanation> {
   if (proposal instanceof Error) return { error: proposal.message, forbidden: hasCode(proposal, 403) || undefined };
   const { replicas, ratio, adjustedRatio, keptBy } = proposal;
   const measured = Number.isFinite(ratio) ? { value: Math.round(ratio * target * 1000) / 1000, ratio } : {};
@@ -52,8 +52,8 @@ export function explainMetric(
     request: metric.request && pathWithQuery(metric.request),
     definitions,
     target: target && { type: target.type, value: targetValue },
-    ...(observation && observed(observation, now)),
+    ...(observation && describeObservation(observation, now)),
     ...(ages.length > 0 && { ageSeconds: Math.max(...ages) }),
-    ...proposed(proposal, targetValue),
+    ...describeProposal(proposal, targetValue),
   };
 }

@@ -31,7 +31,7 @@ const HISTORY_LIMITS = new Map<string | undefined, Limit>([
   ['ScaleDownLimit', 'scale-down-rate'],
 ]);
 
-/** What the controller says is keeping it from a change that the model, which has no history, would make. */
+/** The model has no history, so a delay caused by past passes is taken from the autoscaler's conditions. */
 export function reportedLimit({ hpa, gathered, decision }: Findings): Limit | undefined {
   const change = decision.desiredReplicas - gathered.replicas.current;
   if (change === 0 || decision.recommendation === undefined) return undefined;
@@ -39,7 +39,7 @@ export function reportedLimit({ hpa, gathered, decision }: Findings): Limit | un
   return limits.find((limit) => limit.startsWith(change > 0 ? 'scale-up' : 'scale-down'));
 }
 
-function movement(findings: Findings): string {
+function describeChange(findings: Findings): string {
   const { hpa, gathered, decision, settings } = findings;
   const [from, to] = [gathered.replicas.current, decision.desiredReplicas];
   if (from === to) return `Stays at ${counted(to, 'replica')}`;
@@ -51,12 +51,12 @@ function movement(findings: Findings): string {
   return `Scales ${change}${waits ? ` if this lasts for ${formatDuration(windowMs)}` : ''}`;
 }
 
-function failures({ gathered, decision }: Findings): string {
+function describeFailures({ gathered, decision }: Findings): string {
   const labels = gathered.metrics.filter((_, index) => decision.proposals[index] instanceof Error).map((m) => m.label);
   return labels.length === 0 ? '' : `${labels.join(' and ')} ${labels.length === 1 ? 'fails' : 'fail'}`;
 }
 
-function demand({ gathered, decision }: Findings): string {
+function describeProposal({ gathered, decision }: Findings): string {
   const proposal = decision.proposals[decision.winner ?? -1];
   const label = gathered.metrics[decision.winner ?? -1]?.label;
   if (!proposal || proposal instanceof Error) return '';
@@ -65,9 +65,9 @@ function demand({ gathered, decision }: Findings): string {
   return `${label} asks for ${proposal.replicas}`;
 }
 
-function cause(findings: Findings): string {
+function describeCause(findings: Findings): string {
   const { limit, recommendation } = findings.decision;
-  const [asked, failed] = [demand(findings), failures(findings)];
+  const [asked, failed] = [describeProposal(findings), describeFailures(findings)];
   switch (limit) {
     case 'scaling-disabled':
       return 'an autoscaler leaves a target at zero alone; scale it up by hand to switch autoscaling back on';
@@ -89,5 +89,5 @@ function cause(findings: Findings): string {
 
 /** The outcome in one sentence. */
 export function describeOutcome(findings: Findings): string {
-  return `${movement(findings)}: ${cause(findings)}.`;
+  return `${describeChange(findings)}: ${describeCause(findings)}.`;
 }

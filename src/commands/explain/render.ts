@@ -17,17 +17,17 @@ function fields(rows: readonly Row[], paint: Paint, indent: number): string {
 }
 
 function definitionRows({ origin, collector, query, backend, lastError, notes }: MetricDetail, error?: string): Row[] {
-  const isNews = lastError !== undefined && !error?.includes(lastError);
+  const isDistinct = lastError !== undefined && !error?.includes(lastError);
   return [
     ['Defined by', origin],
     ['Source', [collector, backend].filter(Boolean).join(', through ')],
     ['Query', query],
-    ['Last error', isNews ? { text: lastError, style: 'yellow' } : undefined],
+    ['Last error', isDistinct ? { text: lastError, style: 'yellow' } : undefined],
     ...notes.map((note): Row => ['Note', note]),
   ];
 }
 
-function inTargetTerms(value: number, { type, name, target }: MetricExplanation): string {
+function formatForTarget(value: number, { type, name, target }: MetricExplanation): string {
   if (target?.type === 'Utilization') return `${formatNumber(value)}% of requests`;
   const amount = formatAmount(value, type.endsWith('Resource') ? name : undefined);
   return target?.type === 'AverageValue'
@@ -40,7 +40,7 @@ function valueText(metric: MetricExplanation): string | undefined {
   if (total === undefined || metric.error) return undefined;
   const whole = formatAmount(total, type.endsWith('Resource') ? name : undefined);
   const parts = [target?.type === 'Value' ? whole : `${whole} in all`];
-  if (value !== undefined && target?.type !== 'Value') parts.push(inTargetTerms(value, metric));
+  if (value !== undefined && target?.type !== 'Value') parts.push(formatForTarget(value, metric));
   if (ageSeconds !== undefined) parts.push(`${formatDuration(Math.round(ageSeconds) * 1000)} old`);
   return parts.join(', ');
 }
@@ -65,7 +65,7 @@ function metricBlock(metric: MetricExplanation, paint: Paint): string {
     ['Read from', definitions.length === 0 ? metric.request : undefined],
     ['Value', valueText(metric)],
     ['Pods', podsText(metric)],
-    ['Target', target && inTargetTerms(target.value, metric)],
+    ['Target', target && formatForTarget(target.value, metric)],
     ['Ratio', ratio === undefined ? undefined : formatNumber(ratio) + adjusted],
     ['Proposal', proposal === undefined ? undefined : counted(proposal, 'replica') + (keptBy ? kept[keptBy] : '')],
     ['Error', error && { text: error, style: 'red' }],
@@ -76,10 +76,10 @@ function metricBlock(metric: MetricExplanation, paint: Paint): string {
 function controllerRows({ controller }: Explanation): Row[] {
   const { conditions, desiredReplicas, lastScaleTime } = controller;
   if (conditions.length === 0) return [['Controller', 'has not reported on this autoscaler yet']];
-  const troubles = conditions.filter(({ type, status }) => type !== 'ScalingLimited' && status === 'False');
+  const failing = conditions.filter(({ type, status }) => type !== 'ScalingLimited' && status === 'False');
   const when = lastScaleTime ? `, and last rescaled at ${lastScaleTime}` : '';
-  if (troubles.length === 0) return [['Controller', `last chose ${desiredReplicas ?? 0}${when}`]];
-  return troubles.map(({ reason, message }) => ['Controller', { text: `${reason}: ${message}`, style: 'yellow' }]);
+  if (failing.length === 0) return [['Controller', `last chose ${desiredReplicas ?? 0}${when}`]];
+  return failing.map(({ reason, message }) => ['Controller', { text: `${reason}: ${message}`, style: 'yellow' }]);
 }
 
 export function renderOne(explanation: Explanation, paint: Paint): string {

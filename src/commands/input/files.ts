@@ -9,7 +9,7 @@ import { decodeText } from './text.ts';
 export interface TextFile {
   /** The path as given, or "stdin". */
   name: string;
-  /** Without a byte order mark, and with "\n" line ends. */
+  /** The text has no byte order mark, and its lines end in "\n". */
   text: string;
 }
 
@@ -58,8 +58,8 @@ async function walk(directory: string, found: string[]): Promise<void> {
 }
 
 /**
- * The files that `-f PATH` stands for: itself, or the YAML and JSON files at any depth of a directory. Hidden entries
- * are left out, and links to directories are not followed.
+ * Lists the files that `-f PATH` means: the file itself, or a directory's YAML and JSON files at any depth. Hidden
+ * entries are left out, and links to directories are not followed.
  */
 export async function manifestPaths(path: string): Promise<string[]> {
   if (path === '-') return [path];

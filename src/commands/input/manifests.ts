@@ -20,11 +20,11 @@ import { manifestPaths, readText, type TextFile } from './files.ts';
 
 export type FieldPath = readonly (string | number)[];
 
-/** One object of a file: a document, or an item of a List. Nothing about its fields is checked. */
+/** One object in a file, which is a document or an item of a List. Its fields have not been validated. */
 export interface Manifest {
   file: string;
   object: Record<string, unknown>;
-  /** The line, from 1, of the path's last key or item; of its nearest ancestor where the path does not exist. */
+  /** Returns the line of the field at this path, counted from 1. For a missing field it is the nearest parent's. */
   findLine(path?: FieldPath): number;
 }
 
@@ -35,7 +35,7 @@ export interface SyntaxProblem {
   fix: string;
 }
 
-/** A document that cannot be read is a problem, and leaves the others. */
+/** A document that cannot be read is listed in `problems`, and the other documents are still read. */
 export interface Manifests {
   manifests: Manifest[];
   problems: SyntaxProblem[];
@@ -46,14 +46,14 @@ const MAX_ALIAS_USES = 1000;
 const TEMPLATE_FIX = 'if it is a template, render it first';
 
 // kubectl reads YAML 1.1, in which these words are booleans unless they are quoted.
-const OLD_BOOLEAN: ScalarTag = {
+const YAML_1_1_BOOLEAN: ScalarTag = {
   tag: 'tag:yaml.org,2002:bool',
   default: true,
   test: /^(?:[yYnN]|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$/,
   resolve: (word) => /^(?:y|on)/i.test(word),
 };
 
-/** Walks without recursion, since the composer that follows does recurse. */
+/** Checks the depth without recursion, because the YAML composer recurses and could overflow the stack. */
 function nestsTooDeep(root: CST.Token | null | undefined): boolean {
   const pending = [{ token: root, depth: 1 }];
   for (let next = pending.pop(); next; next = pending.pop()) {
@@ -66,7 +66,7 @@ function nestsTooDeep(root: CST.Token | null | undefined): boolean {
 }
 
 /** `{{ .Values.x }}` is valid YAML, as a map whose key is a map. kubectl refuses it. */
-function templateOffset(document: Document.Parsed): number | undefined {
+function findTemplateOffset(document: Document.Parsed): number | undefined {
   let offset: number | undefined;
   visit(document, {
     Pair(_index, { key }) {
@@ -96,9 +96,9 @@ function findOffset(document: Document.Parsed, path: FieldPath): number {
 }
 
 /** The objects in a document, each with its path. The items of a typed list take their kind from it. */
-function* objectsIn(value: unknown, path: FieldPath): Generator<[Record<string, unknown>, FieldPath]> {
+function* listObjects(value: unknown, path: FieldPath): Generator<[Record<string, unknown>, FieldPath]> {
   if (path.length > MAX_NESTING_DEPTH) throw new RangeError('a list contains itself');
-  if (Array.isArray(value)) for (const [index, item] of value.entries()) yield* objectsIn(item, [...path, index]);
+  if (Array.isArray(value)) for (const [index, item] of value.entries()) yield* listObjects(item, [...path, index]);
   if (!isRecord(value)) return;
   const { kind, apiVersion, items } = value;
   if (typeof kind !== 'string' || !kind.endsWith('List') || !Array.isArray(items)) {
@@ -107,10 +107,10 @@ function* objectsIn(value: unknown, path: FieldPath): Generator<[Record<string, 
   }
   const inherited = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
   const typed = (items as unknown[]).map((item) => (isRecord(item) ? { ...inherited, ...item } : item));
-  yield* objectsIn(typed, [...path, 'items']);
+  yield* listObjects(typed, [...path, 'items']);
 }
 
-/** JSON values in a row, as jq prints them, become YAML documents on the same lines. */
+/** Turns consecutive JSON values, as jq prints them, into YAML documents without moving any line. */
 function separateJsonValues(text: string): string {
   return /^\s*\{/.test(text) ? text.replace(/(?<=\}[ \t]{0,8}\n{1,8})\{/g, '--- {') : text;
 }
@@ -135,7 +135,7 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
     }
   }
 
-  function take(document: Document.Parsed): void {
+  function addDocument(document: Document.Parsed): void {
     const [error] = document.errors;
     if (error) {
       const isTemplate = text.slice(document.range[0], document.range[2]).includes('{{');
@@ -143,7 +143,7 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
       refuse(error.pos[0], `this is not valid YAML or JSON: ${error.message}`, fix);
       return;
     }
-    const template = templateOffset(document);
+    const template = findTemplateOffset(document);
     if (template !== undefined) {
       refuse(template, 'a map or a list stands where a key belongs', TEMPLATE_FIX);
       return;
@@ -152,7 +152,7 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
       const value: unknown = document.toJS({ maxAliasCount: MAX_ALIAS_USES });
       // Throws for an alias inside its own anchor, which no Kubernetes object can hold.
       JSON.stringify(value);
-      for (const [object, at] of objectsIn(value, [])) {
+      for (const [object, at] of listObjects(value, [])) {
         result.manifests.push({
           file,
           object,
@@ -165,9 +165,9 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
     }
   }
 
-  const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error', customTags: [OLD_BOOLEAN] });
+  const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error', customTags: [YAML_1_1_BOOLEAN] });
   try {
-    for (const document of composer.compose(shallowTokens())) take(document);
+    for (const document of composer.compose(shallowTokens())) addDocument(document);
   } catch (error) {
     // The parser itself recurses when it closes many levels at once.
     if (!(error instanceof RangeError)) throw error;
@@ -176,7 +176,7 @@ export function parseManifests({ name: file, text }: TextFile): Manifests {
   return result;
 }
 
-/** Everything in the files, directories and "-" of `-f`. Rejects when one of them cannot be read at all. */
+/** Reads the files, directories and "-" given to `-f`. Rejects when one of them cannot be read at all. */
 export async function readManifests(paths: readonly string[], stdin: Readable): Promise<Manifests> {
   const files = new Set((await Promise.all(paths.map(manifestPaths))).flat());
   const parsed: Manifests[] = [];
