@@ -10,13 +10,13 @@ import { compileExpression, createEnvironment, type Expression } from './express
 interface FormulaRequest {
   expression: string;
   variables: string[];
-  /** Those that are read for each pod. */
+  /** The variables that are read for each pod. */
   perPod: string[];
 }
 
 type Input = Reading | MetricError | undefined;
 
-/** NaN where the input has failed, or has nothing for this pod. */
+/** Returns NaN if the input has failed, or has no value for this pod. */
 function toNumber(input: Input, pod?: string): number {
   if (!input || input instanceof MetricError || input.kind === 'empty') return Number.NaN;
   if (input.kind === 'value') return input.value;
@@ -36,7 +36,7 @@ function evaluateFormula(
       const fix = mayBeGlobal
         ? `${input.fix}; if it is one number for all pods, list ${variable} under external`
         : input.fix;
-      // Not the input's own reason: its NotFound or its outage is not the formula's.
+      // The input's reason is not passed on, because it would say that the formula itself is missing or down.
       throw new MetricError('InvalidValue', `the formula's input ${variable} has failed: ${input.what}`, fix);
     }
   }
@@ -84,10 +84,10 @@ export function createFormulaCollector(): Collector<FormulaConfig, FormulaReques
       const perPod = subject.type === 'Pods' ? variables.filter((variable) => !external.includes(variable)) : [];
       const request = { expression, variables, perPod };
       atPath(['expression'], () => compile(request));
-      const stray = external.find((variable) => !request.variables.includes(variable));
-      if (stray !== undefined) {
-        const what = `the formula lists "${stray}" as external, which is not among its inputs`;
-        throw invalidConfiguration(what, didYouMean(stray, request.variables), { path: ['external'] });
+      const unknownInput = external.find((variable) => !request.variables.includes(variable));
+      if (unknownInput !== undefined) {
+        const what = `the formula lists "${unknownInput}" as external, which is not among its inputs`;
+        throw invalidConfiguration(what, didYouMean(unknownInput, request.variables), { path: ['external'] });
       }
       return { request, description: expression, inputs: inputs as Record<string, string>, externalInputs: external };
     },

@@ -3,7 +3,7 @@ import { errorMessage, invalidConfiguration, type MetricError } from '../../supp
 import { didYouMean } from '../../support/nearest.ts';
 
 export interface Expression {
-  /** The variables that it uses outside `default(...)`, and so cannot do without. */
+  /** The variables that appear outside `default(...)`. The formula fails if one of them does. */
   required: ReadonlySet<string>;
   /** `values` are in the order of the variables, with NaN for one that has failed. */
   evaluate(this: void, values: readonly number[]): number;
@@ -13,7 +13,7 @@ const MAX_VARIABLES = 16;
 const MAX_ARGUMENTS = 8;
 const MAX_NESTING_DEPTH = 32;
 const NAME = /^[A-Za-z_]\w*$/;
-// Strings, lists and member calls are no tokens, which leaves CEL without its regexes and loops.
+// Strings, lists and member calls are not accepted as tokens, which keeps CEL's regexes and loops out of reach.
 const TOKEN =
   /\s*(?:(?<name>[A-Za-z_]\w*)|(?<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|(?<sign>&&|\|\||[<>=!]=|[-+*/%<>!?:(),]))/y;
 const UNARY = { ceil: Math.ceil, floor: Math.floor, round: Math.round, abs: Math.abs };
@@ -21,7 +21,7 @@ const FUNCTIONS = ['min', 'max', 'default', ...Object.keys(UNARY)];
 
 type Token = Partial<Record<'name' | 'number' | 'sign', string>>;
 
-function refuse(what: string, fix: string): MetricError {
+function formulaError(what: string, fix: string): MetricError {
   return invalidConfiguration(`the formula ${what}`, fix);
 }
 
@@ -32,7 +32,7 @@ function tokenize(text: string): Token[] {
     const groups = TOKEN.exec(text)?.groups;
     if (!groups) {
       const offset = position + text.slice(position).search(/\S/);
-      throw refuse(
+      throw formulaError(
         `has an unexpected ${JSON.stringify(text[offset])} at character ${offset + 1}`,
         'use only numbers, inputs, operators and functions',
       );
@@ -61,11 +61,11 @@ export function createEnvironment(): Environment {
 function translateName(name: string, next: Token | undefined, variables: readonly string[]): string {
   if (next?.sign === '(') {
     if (FUNCTIONS.includes(name.toLowerCase())) return name.toLowerCase();
-    throw refuse(`calls the unknown function "${name}"`, didYouMean(name, FUNCTIONS));
+    throw formulaError(`calls the unknown function "${name}"`, didYouMean(name, FUNCTIONS));
   }
   if (variables.includes(name)) return `v${variables.indexOf(name)}`;
   if (name === 'true' || name === 'false') return name;
-  throw refuse(`uses "${name}", which is not among its inputs`, didYouMean(name, variables));
+  throw formulaError(`uses "${name}", which is not among its inputs`, didYouMean(name, variables));
 }
 
 function hasDefault(tokens: readonly Token[], index: number): boolean {
@@ -74,15 +74,15 @@ function hasDefault(tokens: readonly Token[], index: number): boolean {
 
 function floatLiteral(text: string): string {
   const value = Number(text);
-  if (!Number.isFinite(value)) throw refuse('has a number that is too large', 'use a smaller one');
+  if (!Number.isFinite(value)) throw formulaError('has a number that is too large', 'use a smaller one');
   return value.toExponential().replace(/^(\d)e/, '$1.0e');
 }
 
-/** Throws a MetricError. */
+/** Translates a formula to CEL and compiles it. Throws a MetricError if it is invalid. */
 export function compileExpression(environment: Environment, text: string, variables: readonly string[]): Expression {
   const misnamed = variables.find((variable) => !NAME.test(variable));
   if (misnamed !== undefined)
-    throw refuse(`has an input called "${misnamed}"`, 'name variables with letters, digits and "_"');
+    throw formulaError(`has an input called "${misnamed}"`, 'name variables with letters, digits and "_"');
   const tokens = tokenize(text.trim());
   const required = new Set<string>();
   const words = tokens.map(({ name, number, sign = '' }, index) => {
@@ -90,15 +90,15 @@ export function compileExpression(environment: Environment, text: string, variab
     if (name === undefined) return sign;
     const word = translateName(name, tokens[index + 1], variables);
     if (word === 'default' && (!variables.includes(tokens[index + 2]?.name ?? '') || tokens[index + 3]?.sign !== ',')) {
-      throw refuse('gives default something other than an input', 'write default(input, value)');
+      throw formulaError('gives default something other than an input', 'write default(input, value)');
     }
     if (/^v\d/.test(word) && !hasDefault(tokens, index)) required.add(name);
     return word;
   });
   const source = words.join(' ');
   const { valid, type, error } = environment.check(source);
-  if (!valid) throw refuse(`is not valid CEL: ${errorMessage(error).split('\n')[0]}`, 'correct the expression');
-  if (type !== 'double') throw refuse('gives true or false, not a number', 'write "condition ? 1 : 0"');
+  if (!valid) throw formulaError(`is not valid CEL: ${errorMessage(error).split('\n')[0]}`, 'correct the expression');
+  if (type !== 'double') throw formulaError('gives true or false, not a number', 'write "condition ? 1 : 0"');
   const program = environment.parse(source);
   return {
     required,

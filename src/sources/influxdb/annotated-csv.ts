@@ -6,7 +6,7 @@ import { parseNumber } from '../../support/numbers.ts';
 const VALUE_COLUMNS = ['metricvalue', '_value'];
 export const MAX_ANSWER_BYTES = 2 * 2 ** 20;
 const MAX_LINES = 10_000;
-/** The parser builds an error for each line that is not as wide as the first, so short lines are slow. */
+/** The slices are small because short lines are slow: the parser builds an error for each that differs in width. */
 const BYTES_PER_TURN = 1024;
 
 async function* sliceBytes(text: string): AsyncGenerator<Buffer> {
@@ -57,7 +57,7 @@ function cellValue(cell: string | undefined): number {
   );
 }
 
-/** The value of each row of each table. Nulls, which are empty cells, are left out. */
+/** Returns the value of each row of each table. Empty cells are nulls, and are left out. */
 export async function readFluxValues(text: string): Promise<number[]> {
   const values: number[] = [];
   let column: number | undefined;

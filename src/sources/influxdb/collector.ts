@@ -22,8 +22,8 @@ function withToken({ fingerprint: _replaced, ...backend }: Backend, token: Mater
   return makeBackend({ ...backend, auth: { type: 'bearer', scheme: 'Token', token } });
 }
 
-/** A namespace that the operator's server does not admit may still use a server of its own. */
-function admittedDefault(context: PlanContext): Backend | undefined {
+/** Returns undefined if the namespace may not use the operator's server, because it may still use its own. */
+function findDefaultBackend(context: PlanContext): Backend | undefined {
   try {
     return context.defaultBackend('influxdb');
   } catch {
@@ -31,17 +31,17 @@ function admittedDefault(context: PlanContext): Backend | undefined {
   }
 }
 
-function tenantServer({ address }: InfluxdbConfig, context: PlanContext): Backend {
+function chooseServer({ address }: InfluxdbConfig, context: PlanContext): Backend {
   if (!address) return sourceBackend(context, 'influxdb', '--influxdb-address');
   if (context.backend)
     throw invalidConfiguration('both address and a backend are set', 'remove one of them', { path: ['address'] });
   const named = atPath(['address'], () => tenantBackend(address, 'address'));
-  const operators = admittedDefault(context);
+  const operators = findDefaultBackend(context);
   return operators && operators.urls[0] === named.urls[0] ? operators : named;
 }
 
 function chooseBackend(config: InfluxdbConfig, context: PlanContext): Backend {
-  const server = tenantServer(config, context);
+  const server = chooseServer(config, context);
   // InfluxDB's own scheme is "Token", which a MetricBackend's bearer token gets too.
   const token = config.token || (server.auth?.type === 'bearer' && !server.auth.scheme && server.auth.token);
   return token ? withToken(server, token) : server;

@@ -23,7 +23,7 @@ import { compileExpression, compilePath, type Query } from './parser.ts';
 import { createTurns } from './turns.ts';
 
 export const MAX_DOCUMENT_BYTES = 2 * 1024 * 1024;
-/** kube-metrics-adapter's limit for each request. */
+/** This matches kube-metrics-adapter's limit for each request. */
 const DEFAULT_TIMEOUT_MS = 15_000;
 
 interface JsonRequest {
@@ -31,7 +31,7 @@ interface JsonRequest {
   language: 'json-key' | 'json-eval';
   expression: string;
   aggregator: Aggregator | undefined;
-  /** Zero leaves only the collection's own timeout. */
+  /** If this is zero, only the collection's own timeout applies. */
   requestTimeoutMs: number;
   connectTimeoutMs: number;
 }

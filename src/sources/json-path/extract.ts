@@ -16,7 +16,7 @@ function parseDocument(parsed: ParsedJson): unknown {
   );
 }
 
-/** The one number that the query finds in a document; undefined when it finds nothing, or only null. */
+/** Returns the number that the query finds in a document, or undefined if it finds nothing or only null. */
 export function extractNumber(
   json: string | ParsedJson,
   query: Query,

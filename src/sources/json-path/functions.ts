@@ -3,7 +3,7 @@ import { bessel, erf, erfc, erfcinv, erfinv, factorial, gamma } from './special-
 import { type Evaluation, type JsonNode, wrongValue } from './values.ts';
 
 type JsonFunction = (argument: JsonNode, run: Evaluation) => JsonNode;
-type OfValue = (value: unknown, run: Evaluation) => unknown;
+type ValueFunction = (value: unknown, run: Evaluation) => unknown;
 
 const PHI = (1 + Math.sqrt(5)) / 2;
 const NULL: JsonNode = { value: null };
@@ -30,7 +30,7 @@ const FROM_MATH = [
   ...(['acos', 'acosh', 'asin', 'asinh', 'atan', 'atanh', 'cos', 'cosh', 'sin', 'sinh', 'tan', 'tanh'] as const),
 ];
 
-const CHEAP: Record<string, (x: number) => number> = {
+const CHEAP_MATH: Record<string, (x: number) => number> = {
   ...Object.fromEntries(FROM_MATH.map((name) => [name, Math[name]])),
   exp2: (x) => 2 ** x,
   logb: (x) => Math.floor(Math.log2(Math.abs(x))),
@@ -39,7 +39,7 @@ const CHEAP: Record<string, (x: number) => number> = {
   roundtoeven: (x) => (Math.abs(x % 1) === 0.5 ? 2 * Math.round(x / 2) : Math.round(x)),
 };
 
-const ITERATED: Record<string, (x: number) => number> = {
+const COSTLY_MATH: Record<string, (x: number) => number> = {
   erf,
   erfc,
   erfcinv,
@@ -63,18 +63,18 @@ const TYPE_TESTS: Record<string, (value: unknown) => boolean> = {
   is_object: isRecord,
 };
 
-/** Null for a value that is missing, which then counts as no data. */
-function total(name: string, divide: boolean): OfValue {
+/** Builds sum() or avg(). Both give null for a missing value, which then counts as no data. */
+function total(name: string, divide: boolean): ValueFunction {
   return (value, run) => {
     if (value === undefined || value === null) return null;
     const members = run.members(value) ?? [value];
-    const sum = members.reduce<number>((sofar, member) => sofar + run.number(member, `${name}()`), 0);
+    const sum = members.reduce<number>((subtotal, member) => subtotal + run.number(member, `${name}()`), 0);
     if (!divide) return sum;
     return members.length > 0 ? sum / members.length : null;
   };
 }
 
-function ofText(convert: (text: string) => string): OfValue {
+function textFunction(convert: (text: string) => string): ValueFunction {
   return (value, run) => (typeof value === 'string' ? run.text(convert(run.text(value) ?? '')) : null);
 }
 
@@ -89,8 +89,8 @@ function length(value: unknown, run: Evaluation): number {
   return text === undefined ? Number(value !== undefined) : Buffer.byteLength(text);
 }
 
-function numeric(table: Record<string, (x: number) => number>, steps: number): Record<string, OfValue> {
-  const entries = Object.entries(table).map(([name, apply]): [string, OfValue] => [
+function numeric(table: Record<string, (x: number) => number>, steps: number): Record<string, ValueFunction> {
+  const entries = Object.entries(table).map(([name, apply]): [string, ValueFunction] => [
     name,
     (value, run) => {
       run.spend(steps);
@@ -100,9 +100,9 @@ function numeric(table: Record<string, (x: number) => number>, steps: number): R
   return Object.fromEntries(entries);
 }
 
-const OF_VALUE: Record<string, OfValue> = {
-  ...numeric(CHEAP, 0),
-  ...numeric(ITERATED, 1000),
+const VALUE_FUNCTIONS: Record<string, ValueFunction> = {
+  ...numeric(CHEAP_MATH, 0),
+  ...numeric(COSTLY_MATH, 1000),
   ...Object.fromEntries(
     Object.entries(TYPE_TESTS).map(([name, test]) => [
       name,
@@ -111,13 +111,13 @@ const OF_VALUE: Record<string, OfValue> = {
   ),
   avg: total('avg', true),
   sum: total('sum', false),
-  b64decode: ofText(decodeBase64),
-  b64encode: ofText((text) => Buffer.from(text).toString('base64')),
-  b64encoden: ofText((text) => Buffer.from(text).toString('base64').replaceAll('=', '')),
+  b64decode: textFunction(decodeBase64),
+  b64encode: textFunction((text) => Buffer.from(text).toString('base64')),
+  b64encoden: textFunction((text) => Buffer.from(text).toString('base64').replaceAll('=', '')),
   factorial: (value, run) => factorial(run.integer(value, 'factorial()', 0)),
   pow10: (value, run) => Number(`1e${run.integer(value, 'pow10()')}`),
   randint: (value, run) => Math.floor(Math.random() * run.integer(value, 'randint()', 1)),
-  not: (value, run) => !run.truth(value),
+  not: (value, run) => !run.isTruthy(value),
 };
 
 /** A single match is not wrapped in an array, and is its own first and last. */
@@ -126,21 +126,21 @@ function itemAt(end: 0 | -1): JsonFunction {
     Array.isArray(node.value) ? { value: (node.value.at(end) as unknown) ?? null, parent: node } : node;
 }
 
-/** A misspelt path is no data: counted as 0, it would scale the workload down. */
-function counting(count: OfValue): JsonFunction {
+/** A path that does not exist gives null. If a misspelt one counted as 0, it would scale the workload down. */
+function countFunction(count: ValueFunction): JsonFunction {
   return ({ value, absent }, run) => (absent ? NULL : { value: count(value, run) });
 }
 
-/** By lower-case name. Each takes one argument. */
+/** The functions, by lower-case name. Each takes one argument. */
 export const FUNCTIONS: Readonly<Record<string, JsonFunction>> = {
   ...Object.fromEntries(
-    Object.entries(OF_VALUE).map(([name, apply]): [string, JsonFunction] => [
+    Object.entries(VALUE_FUNCTIONS).map(([name, apply]): [string, JsonFunction] => [
       name,
       ({ value }, run) => ({ value: apply(value, run) }),
     ]),
   ),
-  length: counting(length),
-  size: counting((value, run) => run.members(value)?.length ?? 0),
+  length: countFunction(length),
+  size: countFunction((value, run) => run.members(value)?.length ?? 0),
   first: itemAt(0),
   last: itemAt(-1),
   key: ({ key }) => (typeof key === 'string' ? { value: key } : NULL),

@@ -7,9 +7,9 @@ function arithmetic(sign: string, apply: (left: number, right: number) => number
   return (left, right, run) => apply(run.number(left, `"${sign}"`), run.number(right, `"${sign}"`));
 }
 
-function integral(sign: string, apply: (left: bigint, right: bigint) => bigint, leastRight?: number): Operation {
+function integral(sign: string, apply: (left: bigint, right: bigint) => bigint, minRight?: number): Operation {
   return (left, right, run) =>
-    Number(apply(BigInt(run.integer(left, `"${sign}"`)), BigInt(run.integer(right, `"${sign}"`, leastRight))));
+    Number(apply(BigInt(run.integer(left, `"${sign}"`)), BigInt(run.integer(right, `"${sign}"`, minRight))));
 }
 
 function divisor<T extends number | bigint>(value: T): T {
@@ -17,10 +17,10 @@ function divisor<T extends number | bigint>(value: T): T {
   return value;
 }
 
-/** Beyond this every bit has left a 64-bit integer. */
+/** A shift by more than 64 bits gives the same 64-bit result, and would only build a huge number. */
 const toShiftCount = (bits: bigint): bigint => (bits < 64n ? bits : 64n);
 
-/** Two quoted numbers add up: joined, "12" and "3" would pass for 123. */
+/** Two quoted numbers are added rather than joined, because "12" and "3" would otherwise become 123. */
 function add(left: unknown, right: unknown, run: Evaluation): unknown {
   const joins = typeof left === 'string' && typeof right === 'string';
   if (joins && (run.numeric(left) === undefined || run.numeric(right) === undefined)) return run.text(left + right);
@@ -51,7 +51,7 @@ function equality(wanted: boolean): Operation {
   return (left, right, run) => left !== undefined && right !== undefined && equal(left, right, run) === wanted;
 }
 
-/** A higher rank binds tighter. The parser itself builds those without `apply`. */
+/** A higher rank binds tighter. The operators without `apply` are implemented in the parser. */
 export const OPERATORS: Readonly<Record<string, { rank: number; apply?: Operation }>> = {
   '**': { rank: 6, apply: arithmetic('**', (a, b) => a ** b) },
   '*': { rank: 5, apply: arithmetic('*', (a, b) => a * b) },

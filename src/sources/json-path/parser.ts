@@ -30,8 +30,8 @@ function constant(value: unknown): Expression {
 class Parser extends Scanner {
   #depth = 0;
   #regexes = 0;
-  /** An operator that has been read, and binds too loosely for the level that read it. */
-  #waiting: string | undefined;
+  /** Holds an operator that has been read but belongs to an outer expression, because its rank is too low. */
+  #pendingOperator: string | undefined;
 
   segments(name: RegExp): Selector[][] {
     const segments: Selector[][] = [];
@@ -88,14 +88,14 @@ class Parser extends Scanner {
     return parsed;
   }
 
-  expression(leastRank = 1): Expression {
+  expression(minRank = 1): Expression {
     return this.#nested(() => {
       let left = this.#operand();
       for (;;) {
-        const sign = this.#waiting ?? this.take(OPERATOR);
+        const sign = this.#pendingOperator ?? this.take(OPERATOR);
         const rank = own(OPERATORS, sign ?? '')?.rank ?? 0;
-        this.#waiting = rank < leastRank ? sign : undefined;
-        if (sign === undefined || rank < leastRank) return left;
+        this.#pendingOperator = rank < minRank ? sign : undefined;
+        if (sign === undefined || rank < minRank) return left;
         left = sign === '=~' ? this.#match(left) : binary(sign, left, this.expression(sign === '**' ? rank : rank + 1));
       }
     });
@@ -158,7 +158,7 @@ function prefixed(sign: string, operand: Expression): Expression {
   return (current, run) => {
     run.spend(1);
     const { value } = operand(current, run);
-    return { value: sign === '!' ? !run.truth(value) : run.number(value, `"${sign}"`) * (sign === '-' ? -1 : 1) };
+    return { value: sign === '!' ? !run.isTruthy(value) : run.number(value, `"${sign}"`) * (sign === '-' ? -1 : 1) };
   };
 }
 
@@ -169,7 +169,7 @@ function binary(sign: string, left: Expression, right: Expression): Expression {
     const { value } = left(current, run);
     if (apply) return { value: apply(value, right(current, run).value, run) };
     const decisive = sign === '||';
-    return { value: run.truth(value) === decisive ? decisive : run.truth(right(current, run).value) };
+    return { value: run.isTruthy(value) === decisive ? decisive : run.isTruthy(right(current, run).value) };
   };
 }
 
@@ -182,7 +182,7 @@ function pathValue(fromRoot: boolean, segments: Selector[][]): Expression {
   };
 }
 
-/** Throws a MetricError. */
+/** Compiles a `json-key`. Throws a MetricError if it is invalid. */
 export function compilePath(text: string): Query {
   const parser = new Parser(text, 'json-key');
   if (!parser.take(/[$@]/y)) throw parser.error('lacks its "$"', 'write it like $.queue.length');
@@ -191,7 +191,7 @@ export function compilePath(text: string): Query {
   return (run) => select(segments, run.root, run).map(({ value }) => value);
 }
 
-/** Throws a MetricError. */
+/** Compiles a `json-eval`. Throws a MetricError if it is invalid. */
 export function compileExpression(text: string): Query {
   const parser = new Parser(text, 'json-eval');
   const expression = parser.expression();

@@ -7,7 +7,7 @@ export interface Selector {
   namesMember?: boolean;
 }
 
-/** What a subscript that is computed for each node costs, and what each item taken from an array costs. */
+/** These are the costs of evaluating a subscript on one node, and of taking one item from an array. */
 const STEPS_PER_SUBSCRIPT = 100;
 const STEPS_PER_ITEM = 4;
 
@@ -27,7 +27,7 @@ export function wildcard(): Selector {
   };
 }
 
-/** A name and an index are one thing: `.0` reads an array, and `[0]` an object. Arrays also have a `length`. */
+/** Names and indexes are interchangeable, so `.0` reads an array and `[0]` an object. Arrays also have a `length`. */
 export function member(name: string): Selector {
   const index = /^[+-]?\d{1,15}$/.test(name) ? Number(name) : undefined;
   const selector: Selector = (node, run, found) => {
@@ -63,11 +63,11 @@ export function filter(test: Expression): Selector {
   return (node, run, found) => {
     const children: JsonNode[] = [];
     everyChild(node, run, children);
-    for (const child of children) if (run.truth(test(child, run).value)) found.push(child);
+    for (const child of children) if (run.isTruthy(test(child, run).value)) found.push(child);
   };
 }
 
-/** `[(...)]`: the expression gives a name, an index, or true for every child. */
+/** In `[(...)]`, the expression gives a name, an index, or true to select every child. */
 export function script(subscript: Expression): Selector {
   const everyChild = wildcard();
   return (node, run, found) => {
@@ -80,7 +80,7 @@ export function script(subscript: Expression): Selector {
   };
 }
 
-/** `..`: the node, and every array and object below it. */
+/** `..` selects the node, and every array and object below it. */
 export function descendants(): Selector {
   const everyChild = wildcard();
   return function descend(node, run, found) {
@@ -107,7 +107,7 @@ export function select(segments: readonly (readonly Selector[])[], start: JsonNo
   return nodes;
 }
 
-/** Whether the names that a path begins with, before any wildcard, slice or filter, lead nowhere. */
+/** Checks whether the plain names that begin a path, before any wildcard, slice or filter, match nothing. */
 export function isAbsent(segments: readonly (readonly Selector[])[], run: Evaluation): boolean {
   const end = segments.findIndex((union) => !union.every(({ namesMember }) => namesMember));
   return select(end < 0 ? segments : segments.slice(0, end), run.root, run).length === 0;

@@ -19,7 +19,7 @@ export function erfc(x: number): number {
   return Math.exp(-x * x) / SQRT_PI / fraction;
 }
 
-/** The point between 0 and 30 where `isPast` turns true. */
+/** Finds the point between 0 and 30 where `isPast` turns true. */
 function bisect(isPast: (x: number) => boolean): number {
   let [low, high] = [0, 30];
   for (let step = 0; step < 80; step++) {

@@ -4,27 +4,28 @@ import { type Clock, sleep } from '../../support/clock.ts';
 import { MetricError } from '../../support/errors.ts';
 
 const COSTLY_MS = 10;
-/** Together, costly collections get one part of the event loop's time for this many that they leave to others. */
-const REST_PARTS = 3;
+/** After a costly document, the slow queue pauses for this many times as long as the document took. */
+const PAUSE_FACTOR = 3;
 const WAS_COSTLY = 'the last document was costly';
 
 export const MAX_WAITING_CHARACTERS = 4 * 2 ** 20;
 
-/** `characters` is the length of the document, which is held while it waits. */
+/** Runs work when its turn comes. `characters` is the length of the document that stays in memory until then. */
 export type TakeTurn = <T>(work: () => T, characters?: number) => Promise<T>;
 
 /**
- * An expression cannot be interrupted, and answers arrive in bursts. So documents are read one for each turn of
- * the event loop, with collections alternating, and those with costly documents in a slower lane of their own.
+ * Evaluating an expression cannot be interrupted, and answers arrive in bursts. So only one document is evaluated in
+ * each turn of the event loop, and collections alternate. A collection whose last document was costly waits in a slower
+ * queue.
  */
 export function createTurns(clock: Clock): (memory: Map<string, unknown>) => TakeTurn {
-  const [everyone, costly] = [pLimit(1), pLimit(1)];
-  let restUntil = 0;
+  const [mainQueue, slowQueue] = [pLimit(1), pLimit(1)];
+  let pausedUntil = 0;
   let waitingCharacters = 0;
 
   return (memory) => {
-    const own = pLimit(1);
-    const timed = async <T>(work: () => T): Promise<T> => {
+    const collectionQueue = pLimit(1);
+    const runTimed = async <T>(work: () => T): Promise<T> => {
       await nextTurn();
       const start = clock.monotonic();
       try {
@@ -32,12 +33,12 @@ export function createTurns(clock: Clock): (memory: Map<string, unknown>) => Tak
       } finally {
         const tookMs = clock.monotonic() - start;
         memory.set(WAS_COSTLY, tookMs > COSTLY_MS);
-        if (tookMs > COSTLY_MS) restUntil = start + tookMs * (1 + REST_PARTS);
+        if (tookMs > COSTLY_MS) pausedUntil = start + tookMs * (1 + PAUSE_FACTOR);
       }
     };
-    const rested = async <T>(work: () => T): Promise<T> => {
-      if (restUntil > clock.monotonic()) await sleep(clock, restUntil - clock.monotonic());
-      return everyone(() => timed(work));
+    const runAfterPause = async <T>(work: () => T): Promise<T> => {
+      if (pausedUntil > clock.monotonic()) await sleep(clock, pausedUntil - clock.monotonic());
+      return mainQueue(() => runTimed(work));
     };
     return async (work, characters = 0) => {
       if (memory.get(WAS_COSTLY) && waitingCharacters + characters > MAX_WAITING_CHARACTERS) {
@@ -46,7 +47,9 @@ export function createTurns(clock: Clock): (memory: Map<string, unknown>) => Tak
       }
       waitingCharacters += characters;
       try {
-        return await own(() => (memory.get(WAS_COSTLY) ? costly(() => rested(work)) : everyone(() => timed(work))));
+        return await collectionQueue(() =>
+          memory.get(WAS_COSTLY) ? slowQueue(() => runAfterPause(work)) : mainQueue(() => runTimed(work)),
+        );
       } finally {
         waitingCharacters -= characters;
       }

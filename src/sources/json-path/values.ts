@@ -2,19 +2,19 @@ import { MetricError } from '../../support/errors.ts';
 import { parseNumber } from '../../support/numbers.ts';
 import { getOrCreate, isRecord } from '../../support/records.ts';
 
-/** A JSON value, and where it stands if it comes from the document. `value` is undefined where a path matched nothing. */
+/** A JSON value, with its place in the document if it has one. `value` is undefined if a path matched nothing. */
 export interface JsonNode {
   value: unknown;
   parent?: JsonNode;
   key?: string | number;
-  /** The path names a member that is not there, which is not the same as a filter that nothing passes. */
+  /** True if the path names a member that does not exist. A filter that matches nothing does not set it. */
   absent?: boolean;
 }
 
 export const MAX_STEPS = 300_000;
 const CHARACTERS_PER_STEP = 16;
 
-/** One run of an expression over one document. Everything that grows with either is paid for in steps. */
+/** One run of an expression over one document. Work that grows with the size of either is counted in steps. */
 export class Evaluation {
   readonly root: JsonNode;
   readonly #names = new Map<object, string[]>();
@@ -34,21 +34,21 @@ export class Evaluation {
     );
   }
 
-  /** The text of a string, paid for by its length. */
+  /** Returns the value if it is a string, and counts steps for its length. */
   text(value: unknown): string | undefined {
     if (typeof value !== 'string') return undefined;
     this.spend(value.length / CHARACTERS_PER_STEP);
     return value;
   }
 
-  /** A number, quoted or not. */
+  /** Returns the value as a number, whether or not it is quoted. */
   numeric(value: unknown): number | undefined {
     if (typeof value === 'number') return value;
     const text = this.text(value);
     return text === undefined ? undefined : parseNumber(text);
   }
 
-  /** Remembered, as listing a large object sorts its names each time. */
+  /** The names are cached, because V8 sorts those of a large object each time they are listed. */
   listNames(record: Record<string, unknown>): string[] {
     const names = getOrCreate(this.#names, record, () => Object.keys(record));
     this.spend(names.length);
@@ -63,22 +63,22 @@ export class Evaluation {
     return members as unknown[];
   }
 
-  /** `user` names what needs the number: `"*"`, `sqrt()`. */
-  number(value: unknown, user: string): number {
+  /** `operation` is what needs the number, such as `"*"` or `sqrt()`. It appears in the error. */
+  number(value: unknown, operation: string): number {
     const number = this.numeric(value);
-    if (number === undefined) throw wrongValue(`${user} needs a number and got ${describeKind(value)}`);
+    if (number === undefined) throw wrongValue(`${operation} needs a number and got ${describeKind(value)}`);
     return number;
   }
 
-  integer(value: unknown, user: string, least = Number.MIN_SAFE_INTEGER): number {
-    const number = this.number(value, user);
-    if (!Number.isSafeInteger(number)) throw wrongValue(`${user} needs a whole number`);
-    if (number < least) throw wrongValue(`${user} needs a number of at least ${least}`);
+  integer(value: unknown, operation: string, min = Number.MIN_SAFE_INTEGER): number {
+    const number = this.number(value, operation);
+    if (!Number.isSafeInteger(number)) throw wrongValue(`${operation} needs a whole number`);
+    if (number < min) throw wrongValue(`${operation} needs a number of at least ${min}`);
     return number;
   }
 
   /** Zero, null, and whatever is empty or missing are false. */
-  truth(value: unknown): boolean {
+  isTruthy(value: unknown): boolean {
     return Array.isArray(value) ? value.length > 0 : Boolean(this.members(value)?.length ?? value);
   }
 }

@@ -25,7 +25,7 @@ export const DIALECT: SocketDialect = {
 };
 const MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'] as const;
 
-/** The mechanism is the backend's to choose: a tenant could otherwise have the operator's password sent as PLAIN. */
+/** Only the backend may choose the mechanism. A tenant could otherwise have the operator's password sent as PLAIN. */
 function readSettings(url: URL, { name, auth }: Backend): Pick<Broker, 'mechanism'> {
   const written = url.searchParams.get('sasl');
   if (written !== null && auth?.type !== 'basic') {

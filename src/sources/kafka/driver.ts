@@ -16,11 +16,11 @@ export interface KafkaClient {
   connection: Kafka.Connection;
 }
 
-/** Kafka's own limit. The work runs on threads that the whole process shares, and cannot be cancelled. */
+/** This is Kafka's own limit. The hashing runs on threads that the whole process shares, and cannot be cancelled. */
 const MAX_SCRAM_ITERATIONS = 16_384;
 
 const SASL_FIX = 'set ?sasl= in its address to plain, scram-sha-256 or scram-sha-512, or remove the login';
-/** By the protocol's name for an error, or the driver's code. The first that matches wins. */
+/** Failures are matched by the protocol's name for the error, or by the driver's code. The first match wins. */
 const FAILURES: [id: RegExp, reason: Reason, what: string, fix: string][] = [
   [/^(UNSUPPORTED_SASL_MECHANISM|ILLEGAL_SASL_STATE)$/, 'SourceUnauthorized', 'refused the SASL mechanism', SASL_FIX],
   [/^(SASL_\w+|PLT_KFK_AUTHENTICATION)$/, 'SourceUnauthorized', 'refused the login', "check the backend's login"],
@@ -55,11 +55,11 @@ function toSaslOptions({ saslScramSha }: typeof Kafka, { backend, mechanism }: B
   return { mechanism, authenticate, lazyReauthentication };
 }
 
-/** The library steps back on a negative length, so a few bytes could pass for billions of brokers. */
+/** The library reads backwards when a length is negative, so a few bytes could decode as billions of brokers. */
 function readForwardOnly({ Reader }: typeof Kafka, connection: Kafka.Connection): void {
   const forwardOnly = (original: Kafka.Reader): Kafka.Reader => {
     let position = 0;
-    // One buffer, as each read would otherwise search through every packet that came.
+    // The packets are joined into one buffer, because each read would otherwise search through all of them.
     return Object.defineProperty(Reader.from(original.buffer.buffer), 'position', {
       get: () => position,
       set(next: number) {
@@ -95,7 +95,7 @@ async function connect(kafka: typeof Kafka, wire: Wire, broker: Broker, address:
   return { kafka, connection };
 }
 
-/** One bare connection for each broker. The library's clients would dial advertised brokers by themselves. */
+/** Opens one plain connection to each broker. The library's clients would dial brokers without the egress policy. */
 export const kafkaDriver: Driver<KafkaClient, Broker> = {
   name: 'kafka',
   maxMebibytes: 4,

@@ -16,14 +16,16 @@ type Policy = KafkaConfig['uncommitted'];
 const POLICY_FIX = 'or set uncommitted to earliest or latest';
 const EXPIRY = 'after the group sat idle for offsets.retention.minutes (7 days by default)';
 
-/** Kafka answers for a group that it has never heard of as for one that has not committed, or whose offsets expired. */
+/** Kafka gives the same answer for an unknown group as for one that has not committed or whose offsets expired. */
 function requireKnownGroup(partitions: readonly PartitionOffsets[], group: string): void {
   const consumed = new Set(partitions.filter(({ committed }) => committed !== undefined).map(({ topic }) => topic));
-  const stranger = partitions.find(({ topic, start, end }) => !consumed.has(topic) && (end > start || !consumed.size));
-  if (!stranger) return;
+  const unconsumed = partitions.find(
+    ({ topic, start, end }) => !consumed.has(topic) && (end > start || !consumed.size),
+  );
+  if (!unconsumed) return;
   throw new MetricError(
     'QueryRejected',
-    `group "${group}" has committed no offset on topic "${stranger.topic}", or its offsets expired ${EXPIRY}`,
+    `group "${group}" has committed no offset on topic "${unconsumed.topic}", or its offsets expired ${EXPIRY}`,
     `if the names are right, let the group consume, ${POLICY_FIX}`,
   );
 }

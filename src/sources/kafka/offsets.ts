@@ -114,12 +114,14 @@ export async function fetchOffsets(
   { group, topics }: { group: string; topics: string[] },
   signal: AbortSignal,
 ): Promise<PartitionOffsets[]> {
-  const at = <Result>(broker: Broker, work: (client: KafkaClient) => Promise<Result>): Promise<Result> =>
+  const withBroker = <Result>(broker: Broker, work: (client: KafkaClient) => Promise<Result>): Promise<Result> =>
     pool.use(kafkaDriver, broker, signal, work);
-  const { coordinator, leaders } = await at(seed, (client) => fetchLayout(client, seed, group, topics));
-  // Commits are read first: read after the ends, those of a busy group would have passed them.
-  const getCommitted = await at(coordinator, (client) => fetchCommitted(client, group, [...leaders.values()].flat()));
-  const ofLeader = async (client: KafkaClient, led: Partition[]): Promise<PartitionOffsets[]> => {
+  const { coordinator, leaders } = await withBroker(seed, (client) => fetchLayout(client, seed, group, topics));
+  // Commits are read before the end offsets. In the other order, a busy group's commits could be past the ends.
+  const getCommitted = await withBroker(coordinator, (client) =>
+    fetchCommitted(client, group, [...leaders.values()].flat()),
+  );
+  const fetchFromLeader = async (client: KafkaClient, led: Partition[]): Promise<PartitionOffsets[]> => {
     const getStart = await listOffsets(client, led, EARLIEST);
     const getEnd = await listOffsets(client, led, LATEST);
     return led.map((each) => {
@@ -127,5 +129,7 @@ export async function fetchOffsets(
       return { ...each, start: getStart(each), end: getEnd(each), committed: committed < 0n ? undefined : committed };
     });
   };
-  return (await Promise.all([...leaders].map(([leader, led]) => at(leader, (client) => ofLeader(client, led))))).flat();
+  return (
+    await Promise.all([...leaders].map(([leader, led]) => withBroker(leader, (client) => fetchFromLeader(client, led))))
+  ).flat();
 }

@@ -10,7 +10,7 @@ import { isRecord } from '../../support/records.ts';
 
 const MAX_SUBSCRIPTIONS = 200;
 const MAX_PAGES = 20;
-const PARALLEL_CALLS = 4;
+const MAX_CONCURRENT_REQUESTS = 4;
 const SUBSCRIPTION_ID = /^[\w-]+$/;
 
 type Fields = Record<string, unknown>;
@@ -27,13 +27,13 @@ function malformed(what: string): MetricError {
   return new MetricError('BadResponse', `the answer from Nakadi has ${what}`, "check the backend's address");
 }
 
-function recordsAt(holder: unknown, key: string): Fields[] {
+function readRecords(holder: unknown, key: string): Fields[] {
   const list = isRecord(holder) ? holder[key] : undefined;
   if (Array.isArray(list) && list.every(isRecord)) return list;
   throw malformed(`no "${key}" list`);
 }
 
-/** Only the link's query is used, so that the token cannot be led elsewhere and a path prefix is kept. */
+/** Only the link's query is used, so that the token is never sent to another host and a path prefix is kept. */
 function nextPage(page: unknown): string | undefined {
   const next = isRecord(page) && isRecord(page._links) ? page._links.next : undefined;
   if (!isRecord(next) || typeof next.href !== 'string' || next.href === '') return undefined;
@@ -46,7 +46,7 @@ async function findSubscriptions(get: Get, filter: string): Promise<string[]> {
   let query: string | undefined = filter;
   for (let pages = 0; query !== undefined && pages < MAX_PAGES; pages += 1) {
     const page = await get('/subscriptions', query);
-    for (const { id, consumer_group: itsGroup = group } of recordsAt(page, 'items')) {
+    for (const { id, consumer_group: itsGroup = group } of readRecords(page, 'items')) {
       if (typeof id !== 'string' || !SUBSCRIPTION_ID.test(id)) throw malformed('a subscription without a valid ID');
       // A server that does not know this filter ignores it.
       if (itsGroup === group) ids.add(id);
@@ -61,7 +61,7 @@ async function findSubscriptions(get: Get, filter: string): Promise<string[]> {
   );
 }
 
-/** Nakadi leaves the figures out until a subscription has offsets, and the lag also when it could not work it out. */
+/** Nakadi omits both figures until a subscription has offsets. It also omits a lag that it could not compute. */
 function readFigures(partition: Fields, metricType: NakadiRequest['metricType']): number[] {
   const { unconsumed_events: unconsumed, consumer_lag_seconds: lag } = partition;
   const figure = metricType === 'unconsumed-events' ? unconsumed : (lag ?? (unconsumed === 0 ? 0 : undefined));
@@ -77,8 +77,8 @@ function readFigures(partition: Fields, metricType: NakadiRequest['metricType'])
 
 export function readStatistics(answers: readonly unknown[], metricType: NakadiRequest['metricType']): Reading {
   const figures = answers
-    .flatMap((answer) => recordsAt(answer, 'items'))
-    .flatMap((eventType) => recordsAt(eventType, 'partitions'))
+    .flatMap((answer) => readRecords(answer, 'items'))
+    .flatMap((eventType) => readRecords(eventType, 'partitions'))
     .flatMap((partition) => readFigures(partition, metricType));
   if (figures.length > 0) {
     return { kind: 'value', value: aggregate(figures, metricType === 'unconsumed-events' ? 'sum' : 'max', 'figures') };
@@ -129,7 +129,7 @@ export function createNakadiCollector({ http }: CollectorServices): Collector<Na
         return jsonOf(await http.request(request), backend.name);
       };
       const ids = subscriptionId ? [subscriptionId] : await findSubscriptions(get, filter);
-      const limit = pLimit(PARALLEL_CALLS);
+      const limit = pLimit(MAX_CONCURRENT_REQUESTS);
       // To work out the lag, Nakadi reads an event from each partition.
       const query = metricType === 'consumer-lag-seconds' ? 'show_time_lag=true' : '';
       const answers = limit.map(ids, (id) => get(`/subscriptions/${id}/stats`, query));

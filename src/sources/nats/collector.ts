@@ -34,7 +34,7 @@ const FIELDS = {
 const STREAM_NOT_FOUND = 10_059;
 const CONSUMER_NOT_FOUND = 10_014;
 
-/** One token of a subject. A dot, a wildcard or a space would make it another request. */
+/** Validates a name as one token of a NATS subject. A dot, a wildcard or a space would change the request. */
 function toSubjectToken(setting: string, text: string, subject: Subject): string {
   const name = readName(setting, text, subject);
   if (!/[\s.*>/\\\p{Cc}]/u.test(name)) return name;

@@ -6,7 +6,7 @@ import { readMaterial } from '../../net/material.ts';
 import { invalidConfiguration, MetricError, type Reason } from '../../support/errors.ts';
 import { createTransport, openLink } from './transport.ts';
 
-/** By the name of the client's error. */
+/** Failures are matched by the name of the client's error. */
 const FAILURES = new Map<string, [reason: Reason, what: string, fix: string]>([
   ['AuthorizationError', ['SourceUnauthorized', 'refused the login', "check the backend's credentials"]],
   ['UserAuthenticationExpiredError', ['SourceUnauthorized', 'says that the login has expired', 'renew it']],
@@ -24,7 +24,7 @@ const FAILURES = new Map<string, [reason: Reason, what: string, fix: string]>([
 /** A bearer token may be a plain token, the text of a .creds file or an NKey seed. */
 function toLoginOptions(nats: typeof Nats, { auth, name }: Backend): Nats.ConnectionOptions {
   if (auth?.type === 'basic') {
-    // nats://token@host
+    // A user name without a password is a token, as in nats://token@host.
     return auth.password === '' ? { token: auth.username } : { user: auth.username, pass: auth.password };
   }
   if (auth?.type !== 'bearer') return {};

@@ -6,7 +6,7 @@ import { isRecord } from '../../support/records.ts';
 type ConsumerInfo = Record<string, unknown>;
 type Request = Pick<NatsConfig, 'consumer' | 'domain'>;
 
-/** In the collection's memory: the creation time of the consumer, once an answer has shown that it is in a cluster. */
+/** Once an answer shows that the consumer is in a cluster, the collection keeps its creation time under this key. */
 const CLUSTERED = 'clustered consumer';
 
 function isBlank({ delivered, num_pending, num_ack_pending }: ConsumerInfo): boolean {
@@ -20,9 +20,9 @@ function isAskingCluster(greeting: (ServerInfo & { domain?: string }) | undefine
 }
 
 /**
- * In a cluster only the consumer's leader knows its counts, but other members answer too. One that is waiting for an
- * election names no leader. One that has not yet started the consumer sends zeros and no `cluster`, which is also how
- * a server outside any cluster describes an unused consumer, so that answer is refused on any sign of a cluster.
+ * In a cluster only the consumer's leader knows its counts, but other members answer too. A member that is waiting for
+ * an election names no leader. A member that has not yet started the consumer sends zeros and no `cluster` field. A
+ * lone server says the same of an unused consumer, so that answer is refused only if there is a sign of a cluster.
  */
 export function requireLeader(
   info: ConsumerInfo,

@@ -51,16 +51,16 @@ function readFrames({ wire, socket, greeting }: Link): AsyncIterableIterator<Buf
       // The wire reports why it ended.
     }
   }
-  // The client leaves its loop early only when it cannot parse. Were this to resolve, it would go on to print the
-  // server's bytes on the console, which is the adapter's log.
+  // The client stops reading early only when it cannot parse a frame. This promise never resolves, because the client
+  // would then print the server's bytes into the adapter's log.
   const abandon = (): Promise<never> => new Promise(() => wire.close(wire.garbled()));
   return Object.assign(frames(), { return: abandon });
 }
 
 /**
- * A transport for the NATS client over one link. The client's own would dial by itself, beyond the egress policy and
- * the abort signal; with this one it cannot reach the addresses that a server advertises. The client has one factory
- * for the whole process, so the link comes with each connection's options.
+ * Creates a transport for the NATS client over one open link. The client's own transport would dial servers, advertised
+ * ones included, without the egress policy or the abort signal. The client has one transport factory for the whole
+ * process, so the link is passed in each connection's options.
  */
 export function createTransport(): Transport {
   const closed = Promise.withResolvers<void>();

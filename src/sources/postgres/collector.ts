@@ -18,7 +18,7 @@ import { type PostgresRequest, type PostgresServer, postgresDriver, readRows } f
 import { expandSql } from './sql.ts';
 import { parseSslMode } from './sslmode.ts';
 
-/** Left for connecting, so that the server's timeout, which has the clearer message, comes first. */
+/** This extra time for connecting lets the server's timeout, which has the clearer message, fire before ours. */
 const MARGIN_MS = 5000;
 export const DIALECT: SocketDialect = {
   schemes: { postgres: { port: 5432, tls: false }, postgresql: { port: 5432, tls: false } },

@@ -19,7 +19,7 @@ export interface PostgresRequest {
 }
 
 /** With one of these roles a mere SELECT reads files, ends sessions or creates replication slots. */
-const POWERFUL_ROLES = `SELECT 1 FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(session_user, oid, 'MEMBER')
+const PRIVILEGED_ROLES_QUERY = `SELECT 1 FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(session_user, oid, 'MEMBER')
   AND (rolsuper OR rolreplication OR rolname IN
     ('pg_signal_backend', 'pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program'))`;
 
@@ -44,7 +44,7 @@ async function createClient(socket: Socket, { backend, database }: PostgresServe
     types: { getTypeParser: () => String },
   };
   const client = new pg.Client(settings);
-  // These have no value that means "none".
+  // pg's options cannot switch these two off, so they are cleared after it has read the environment.
   Object.assign(Reflect.get(client, 'connectionParameters') as object, { options: '', replication: '' });
   return client;
 }
@@ -59,7 +59,7 @@ export const postgresDriver: Driver<Client, PostgresServer> = {
       await candidate.connect();
       return candidate;
     });
-    if (server.backend.owner === 'operator' && (await client.query(POWERFUL_ROLES)).rows.length > 0) {
+    if (server.backend.owner === 'operator' && (await client.query(PRIVILEGED_ROLES_QUERY)).rows.length > 0) {
       throw invalidConfiguration(
         `the role of ${server.backend.name} can administer the server, so it is not lent to other namespaces' queries`,
         'ask the operator to use a role that may only SELECT',
@@ -70,7 +70,7 @@ export const postgresDriver: Driver<Client, PostgresServer> = {
   explain: (error, { backend }) => explainPostgres(error, backend.name),
 };
 
-/** Up to two rows of the query, as text. Nothing that it does outlasts the call. */
+/** Returns up to two rows of the query, as text. Whatever the query does is undone before this returns. */
 export async function readRows(
   client: Client,
   { query, statementTimeoutMs, rowSecurity }: PostgresRequest,
@@ -80,7 +80,7 @@ export async function readRows(
     `BEGIN READ ONLY; SET LOCAL statement_timeout = ${statementTimeoutMs}; SET LOCAL standard_conforming_strings = on;
      SET LOCAL cursor_tuple_fraction = 1; SET LOCAL row_security = ${rowSecurity ? 'on' : 'off'}`,
   );
-  // The extended protocol takes one statement only, and a cursor only one that reads.
+  // The extended protocol accepts only one statement, and a cursor accepts only a statement that reads.
   const declaration = { text: `DECLARE tidegauge NO SCROLL CURSOR FOR\n${query}`, queryMode: 'extended' };
   await client.query(declaration);
   const { rows } = await client.query<(string | null)[]>({ text: 'FETCH 2 FROM tidegauge', rowMode: 'array' });

@@ -4,7 +4,7 @@ import { isRecord } from '../../support/records.ts';
 const PSQL_FIX = "run it in psql as the backend's user to see why";
 const READ_FIX = 'write one SELECT that changes and locks nothing';
 
-/** By SQLSTATE or its class. The first that matches wins. */
+/** Failures are matched by SQLSTATE or by its class. The first match wins. */
 const FAILURES: [prefix: RegExp, reason: Reason, what: string, fix: string][] = [
   [/^28P01/, 'SourceUnauthorized', 'refused the login', "check the backend's user name and password"],
   [/^28/, 'SourceUnauthorized', 'does not admit this user from here', 'check the user, pg_hba.conf and sslmode'],
@@ -20,17 +20,17 @@ const FAILURES: [prefix: RegExp, reason: Reason, what: string, fix: string][] = 
   [/^22012/, 'QueryRejected', 'had to divide by zero', 'divide by NULLIF(divisor, 0)'],
 ];
 
-/** Undefined for an error that is not the server's. */
+/** Returns undefined for an error that did not come from the server. */
 export function sqlState(error: unknown): string | undefined {
   if (!isRecord(error) || !('severity' in error) || typeof error.code !== 'string') return undefined;
   return /^[\dA-Z]{5}$/.test(error.code) ? error.code : 'unknown';
 }
 
-/** Never goes by the message, which can quote any value that the role may read: `SELECT secret::int`. */
+/** The server's message is never used, because it can quote any value that the role may read: `SELECT secret::int`. */
 export function explainPostgres(error: unknown, source: string): MetricError | undefined {
   const code = sqlState(error);
   if (code === undefined) return undefined;
-  // It shares its code with a missing grant. The name of the function that raised it tells them apart in any locale.
+  // Row-level security has the same code as a missing grant. The routine's name tells them apart in any locale.
   if (isRecord(error) && error.routine === 'check_enable_rls') {
     return new MetricError(
       'QueryRejected',

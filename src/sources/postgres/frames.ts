@@ -1,19 +1,19 @@
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 
-/** A type byte, then a length that counts itself. */
+/** A header is a type byte and then a length, which includes its own four bytes. */
 const HEADER_BYTES = 5;
-/** As many as SCRAM has. Each can set off a key derivation on threads that the whole process shares. */
+/** SCRAM needs this many. Each message can start a key derivation on threads that the whole process shares. */
 const MAX_LOGIN_MESSAGES = 4;
 
-/** Fields of a code and a NUL-terminated text, then a NUL. */
+/** A notice is a list of fields that ends in a NUL. Each field is a code and a NUL-terminated text. */
 function isNotice(frame: Buffer): boolean {
   let position = HEADER_BYTES;
   while (position > 0 && frame[position]) position = frame.indexOf(0, position) + 1;
   return position === frame.length - 1;
 }
 
-/** A count, then that many values, each after its length or -1. */
+/** A row is a count and that many values. Each value starts with its length, which is -1 for NULL. */
 function isRow(frame: Buffer): boolean {
   let position = HEADER_BYTES + 2;
   for (let left = frame.readInt16BE(HEADER_BYTES); left > 0; left--) {
@@ -24,14 +24,14 @@ function isRow(frame: Buffer): boolean {
   return position === frame.length;
 }
 
-function isSound(type: string, frame: Buffer): boolean {
+function isWellFormed(type: string, frame: Buffer): boolean {
   if (type === 'E' || type === 'N') return isNotice(frame);
   return type === 'D' ? isRow(frame) : frame.length >= HEADER_BYTES;
 }
 
 /**
- * The stream that pg takes for its socket. Its parser trusts the server: an unterminated error message makes it loop
- * for ever, and a negative length makes it reread a row without bound. So it gets whole, checked messages, one by one.
+ * Wraps the socket so that pg receives only whole, validated messages. Its parser trusts the server: an unterminated
+ * error message makes it loop for ever, and a negative length makes it reread a row without end.
  */
 export function framedStream(socket: Socket): Duplex {
   const stream = new Duplex({
@@ -56,9 +56,9 @@ export function framedStream(socket: Socket): Duplex {
       const frame = rest.subarray(0, wanted);
       const type = frame.toString('latin1', 0, 1);
       if (type === 'R') loginMessages++;
-      if (!isSound(type, frame) || loginMessages > MAX_LOGIN_MESSAGES)
+      if (!isWellFormed(type, frame) || loginMessages > MAX_LOGIN_MESSAGES)
         throw new SyntaxError('not a PostgreSQL message');
-      // Not `push`, which may deliver later, where the wire cannot catch what pg throws.
+      // `push` could deliver the frame later, when the wire can no longer catch what pg throws.
       stream.emit('data', frame);
       rest = rest.subarray(wanted);
     }

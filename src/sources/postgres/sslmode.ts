@@ -8,7 +8,7 @@ import { sqlState } from './failures.ts';
 /** `opportunistic` takes TLS if the server offers it, with any certificate: the alternative is no encryption at all. */
 export type Encryption = 'none' | 'opportunistic' | 'verified';
 
-/** What to try, and what to try on a second connection if that fails. */
+/** The encryption to try first, and the one to try on a second connection if that fails. */
 export type Attempts = readonly [first: Encryption, second?: Encryption];
 
 /** The order is libpq's. Unlike libpq, the modes that insist on TLS all verify it in full. */
@@ -20,7 +20,7 @@ const SSL_MODES = new Map<string, Attempts>([
   ['verify-ca', ['verified']],
   ['verify-full', ['verified']],
 ]);
-/** Its length, then the code 80877103. */
+/** The request for TLS is its own length and then the code 80877103. */
 const SSL_REQUEST = Buffer.from([0, 0, 0, 8, 4, 210, 22, 47]);
 /** The SQLSTATE for a connection that no line of pg_hba.conf admits. */
 const NOT_ADMITTED = '28000';
@@ -33,14 +33,14 @@ export function parseSslMode(url: URL, { name, tls }: Backend): Attempts {
   return tls && mode !== 'disable' ? ['verified'] : attempts;
 }
 
-/** Both attempts failed. The one that got as far as the login says more. */
-function moreTelling(first: unknown, second: unknown): unknown {
+/** Chooses between the errors of two failed attempts. The one that got as far as the login is more useful. */
+function chooseError(first: unknown, second: unknown): unknown {
   const [firstState, secondState] = [sqlState(first), sqlState(second)];
   if (firstState === NOT_ADMITTED) return second;
   return firstState !== undefined || secondState === NOT_ADMITTED ? first : second;
 }
 
-/** Connects and logs in, and does so again the other way if the mode has one and the server refused the first. */
+/** Connects and logs in. If the server refuses, it tries again with the mode's second kind of encryption. */
 export async function negotiate<Client>(
   outer: Wire,
   { backend, attempts: [first, second] }: { backend: Backend; attempts: Attempts },
@@ -69,6 +69,6 @@ export async function negotiate<Client>(
     return await connect(first);
   } catch (error) {
     if (!second || !worthRetrying) throw error;
-    return connect(second).catch((next: unknown) => Promise.reject(moreTelling(error, next)));
+    return connect(second).catch((next: unknown) => Promise.reject(chooseError(error, next)));
   }
 }

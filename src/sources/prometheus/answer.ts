@@ -9,7 +9,7 @@ import { checkComplete } from './partial.ts';
 import { refusalError } from './refusal.ts';
 
 export interface Point {
-  /** Epoch milliseconds. For an instant query this is when it was evaluated, not when it was scraped. */
+  /** The time is in epoch milliseconds. For an instant query it is the time of evaluation, not of the scrape. */
   time: number;
   value: number;
 }
@@ -23,7 +23,7 @@ function malformed(source: string): MetricError {
   return new MetricError('BadResponse', `${source} did not answer as Prometheus does`, 'check the path of its address');
 }
 
-/** The `data` of a whole and successful answer. */
+/** Returns the `data` of an answer. Throws unless the answer is successful and complete. */
 export function readData(response: HttpResponse, backend: Backend, query: string): unknown {
   const source = backend.name;
   if (response.status !== 200) throw refusalError(response, source, query);

@@ -35,7 +35,7 @@ function subjectMatchers({ type, object }: Subject): string[] {
   return [`${label}=${quoteString(object.name)}`];
 }
 
-function queryFor(subject: Subject, { namespaceLabel, rateWindowMs }: QueryConventions, utf8Names: boolean): string {
+function buildQuery(subject: Subject, { namespaceLabel, rateWindowMs }: QueryConventions, utf8Names: boolean): string {
   checkLabel(namespaceLabel, utf8Names);
   const metric = subject.name.replace(RATE_SUFFIX, '_total');
   const matchers = [
@@ -50,7 +50,10 @@ function queryFor(subject: Subject, { namespaceLabel, rateWindowMs }: QueryConve
   return subject.type === 'Pods' ? `sum by (pod) (${values})` : `sum(${values})`;
 }
 
-/** The backend is looked up only where it matters, so that one that is broken is reported on the generated object. */
+/**
+ * The backend is looked up only if a name needs it. Otherwise a broken backend would fail here, instead of being
+ * reported on the generated object.
+ */
 function usesUtf8Names({ name, selector, namespace }: Subject, conventions: QueryConventions): boolean {
   const labels = [conventions.namespaceLabel, ...selector.map(({ key }) => key)];
   if (isPlainMetricName(name) && labels.every(isPlainLabelName)) return false;
@@ -66,7 +69,7 @@ export function prometheusAutogenerator(conventions: QueryConventions): Autogene
       const fix = `${advice}, or write the query in a MetricDefinition`;
       throw invalidConfiguration(`"${subject.name}" is not the name of a Prometheus metric`, fix);
     }
-    const query = queryFor(subject, conventions, utf8Names);
+    const query = buildQuery(subject, conventions, utf8Names);
     const words =
       subject.name
         .toLowerCase()

@@ -4,39 +4,42 @@ import { own } from '../../support/records.ts';
 import type { Sample } from './answer.ts';
 import type { Call, PrometheusClient } from './client.ts';
 import { isScalar, tokenize } from './lexer.ts';
-import { OmittedNotes } from './partial.ts';
+import { OmittedNotesError } from './partial.ts';
 
-/** Below the 16 KiB that VictoriaMetrics and many gateways allow a query. */
+/** This stays below the 16 KiB that VictoriaMetrics and many gateways allow for a query. */
 const MAX_BATCH_BYTES = 16_000;
-const JOINT_BYTES = '( or )'.length;
+const SEPARATOR_BYTES = '( or )'.length;
 
-/** A balanced tree, since each `or` copies both of its sides. */
+/** Joins the parts as a balanced tree, because each `or` copies both of its sides. */
 function union(parts: readonly string[]): string {
   const half = parts.length >> 1;
   return half === 0 ? (parts[0] ?? '') : `(${union(parts.slice(0, half))} or ${union(parts.slice(half))})`;
 }
 
-function chunked(parts: readonly string[]): string[][] {
+function splitBySize(parts: readonly string[]): string[][] {
   const chunks: string[][] = [];
-  let room = 0;
+  let remainingBytes = 0;
   for (const part of parts) {
-    const size = Buffer.byteLength(part) + JOINT_BYTES;
-    if (size > room) {
+    const size = Buffer.byteLength(part) + SEPARATOR_BYTES;
+    if (size > remainingBytes) {
       chunks.push([]);
-      room = MAX_BATCH_BYTES;
+      remainingBytes = MAX_BATCH_BYTES;
     }
     chunks.at(-1)?.push(part);
-    room -= size;
+    remainingBytes -= size;
   }
   return chunks;
 }
 
-/** Prometheus shows ten notes of a kind, and many queries with a harmless one each can hide another that matters. */
+/**
+ * Prometheus returns at most ten warnings or infos. Harmless ones could hide one that matters, so a batch is split in
+ * two whenever some were omitted.
+ */
 async function runUnion(client: PrometheusClient, parts: readonly string[], call: Call): Promise<Sample[]> {
   try {
     return await client.instant(union(parts), call);
   } catch (error) {
-    if (!(error instanceof OmittedNotes) || parts.length === 1) throw error;
+    if (!(error instanceof OmittedNotesError) || parts.length === 1) throw error;
     const half = parts.length >> 1;
     const halves = [parts.slice(0, half), parts.slice(half)];
     return (await Promise.all(halves.map((some) => runUnion(client, some, call)))).flat();
@@ -44,22 +47,22 @@ async function runUnion(client: PrometheusClient, parts: readonly string[], call
 }
 
 /**
- * Runs queries as one: each one's series get a tag, which keeps `or` from dropping any. The queries must have
- * a `batchKey`, which says that none can leave its parentheses.
+ * Runs several queries in one request. Each query's series get a tag label, so that `or` drops none of them. The
+ * queries must have a `batchKey`, which guarantees that none can break out of its parentheses.
  */
 export async function instantMany(
   client: PrometheusClient,
   queries: ReadonlySet<string>,
   call: Call,
 ): Promise<Map<string, Sample[]>> {
-  // Random, so that no series has it already.
+  // The label's name is random, so that no series has it already.
   const tag = `tg${randomBytes(6).toString('hex')}`;
   const answers = new Map([...queries].map((query): [string, Sample[]] => [query, []]));
   const byTag = new Map([...answers.values()].map((samples, index) => [String(index), samples]));
   const parts = [...queries].map(
     (query, index) => `label_replace(${isScalar(tokenize(query)) ? 'vector' : ''}(${query}),"${tag}","${index}","","")`,
   );
-  for (const chunk of chunked(parts)) {
+  for (const chunk of splitBySize(parts)) {
     for (const sample of await runUnion(client, chunk, call)) {
       const samples = byTag.get(own(sample.labels, tag) ?? '');
       if (!samples) {

@@ -11,14 +11,14 @@ export interface Call {
   maxBytes?: number;
 }
 
-/** In epoch milliseconds. */
+/** `start` and `end` are in epoch milliseconds. */
 export interface Range {
   start: number;
   end: number;
   stepMs: number;
 }
 
-/** Sends queries as they are: a tenant's must have been through `planQuery`, which enforces its namespace. */
+/** Sends queries unchanged. A tenant's query must first go through `planQuery`, which enforces its namespace. */
 export interface PrometheusClient {
   /** Evaluates at the server's own time, or `queryOffset` before now. */
   instant(query: string, call: Call): Promise<Sample[]>;
@@ -29,7 +29,10 @@ const MAX_SKEW_MS = 60_000;
 
 const seconds = (ms: number): string => (ms / 1000).toFixed(3);
 
-/** A query's time comes from this clock. If that is off, an old answer would pass for a fresh one, or none for idleness. */
+/**
+ * With `queryOffset`, the query's time comes from the adapter's clock. If that is wrong, old data would look fresh, or
+ * an empty answer would look like no load.
+ */
 function checkClock({ headers }: HttpResponse, source: string, now: number): void {
   const skewMs = Math.abs(now - Date.parse(headers.date ?? ''));
   if (!(skewMs > MAX_SKEW_MS)) return;
@@ -42,7 +45,7 @@ export function createPrometheusClient({ http, clock }: Pick<CollectorServices, 
 
   function send(endpoint: string, form: URLSearchParams, call: Call): Promise<HttpResponse> {
     const { prometheus, ...backend } = call.backend;
-    // A caller that raises the size limit takes whatever fits in it.
+    // If the caller raises the size limit, the limit on JSON values rises with it.
     const request = { ...call, backend, path: `/api/v1/${endpoint}`, maxJsonValues: call.maxBytes };
     const headers = { 'content-type': 'application/x-www-form-urlencoded' };
     return http.request(

@@ -12,7 +12,7 @@ export function quoteString(value: string): string {
   return `"${escapeWithin('"', value)}"`;
 }
 
-/** An RE2 pattern that matches only this text. It still needs `quoteString`. */
+/** Returns an RE2 pattern that matches only this text. Pass it to `quoteString` before putting it in a query. */
 export function escapeRegex(value: string): string {
   return value.replace(/[\\.+*?()|[\]{}^$]/g, '\\$&');
 }

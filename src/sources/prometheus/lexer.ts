@@ -1,6 +1,6 @@
 import { invalidConfiguration, type MetricError } from '../../support/errors.ts';
 
-// Just enough of PromQL to place text safely, without the memory that the full parser takes.
+// This lexer knows just enough PromQL to insert text safely. It needs far less memory than the full parser.
 
 export interface Token {
   kind: 'string' | 'unclosed' | 'comment' | 'word' | 'number' | 'symbol';
@@ -8,7 +8,8 @@ export interface Token {
   from: number;
 }
 
-// Prometheus ends a comment at a carriage return too. An unclosed string takes its line, which is so scanned only once.
+// Prometheus ends a comment at a carriage return too. An unclosed string takes the rest of its line, so that the line
+// is scanned only once.
 const TOKEN =
   /(?<string>"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`)|(?<unclosed>["'`][^\n]*)|(?<comment>#[^\r\n]*)|(?<word>[A-Za-z_:][\w:]*)|(?<number>\.?\d(?:[eE][+-]\d|[\w.])*)|=~|!~|[^ \t\r\n]/g;
 const KINDS = ['string', 'unclosed', 'comment', 'word', 'number'] as const;
@@ -27,25 +28,25 @@ export function tokenize(query: string): Token[] {
   }));
 }
 
-/** Spaces keep every position as it was. */
+/** Replaces comments with spaces, which keeps every position the same. */
 export function blankComments(query: string): string {
   return query.replace(TOKEN, (text) => (text.startsWith('#') ? ' '.repeat(text.length) : text));
 }
 
-/** " at 1:5, near "..."", which quotes only the query. */
-export function placeIn(query: string, offset: number): string {
+/** Describes a position for an error, as in ` at 1:5, near "..."`. It quotes nothing but the query. */
+export function describePosition(query: string, offset: number): string {
   const lines = query.slice(0, offset).split('\n');
   const near = query.slice(offset).trim().slice(0, 24).replace(/\s+/g, ' ');
   return ` at ${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}, ${near === '' ? 'its end' : `near ${JSON.stringify(near)}`}`;
 }
 
 export function parseError(query: string, offset: number, cause?: string): MetricError {
-  const what = `the query has a parse error${placeIn(query, offset)}${cause ? `: ${cause}` : ''}`;
+  const what = `the query has a parse error${describePosition(query, offset)}${cause ? `: ${cause}` : ''}`;
   return invalidConfiguration(what, 'correct the PromQL');
 }
 
-/** The first token that dialects of PromQL split differently, so that where a string ends is no longer certain. */
-export function ambiguousToken(tokens: readonly Token[]): Token | undefined {
+/** Finds the first token that PromQL dialects split differently. After it, the end of a string is uncertain. */
+export function findAmbiguousToken(tokens: readonly Token[]): Token | undefined {
   return tokens.find(({ kind, text }) =>
     kind === 'symbol' ? /[^ -~]|\\/.test(text) : kind === 'string' && text.endsWith('\\`'),
   );
@@ -70,7 +71,7 @@ export function checkBalance(query: string, tokens: readonly Token[]): void {
   if (unclosed) throw parseError(query, unclosed.from, `"${unclosed.text}" is never closed`);
 }
 
-/** A wrong guess only makes a batch fail to parse, and its queries then run alone. */
+/** Guesses whether a query gives a scalar. A wrong guess only fails the batch, and its queries then run alone. */
 export function isScalar(tokens: readonly Token[]): boolean {
   let depthInScalarCall = 0;
   return tokens.every(({ kind, text }, index) => {

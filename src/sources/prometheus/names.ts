@@ -8,7 +8,7 @@ export function quoteLabel(name: string): string {
   return isPlainLabelName(name) ? name : quoteString(name);
 }
 
-/** The label for a Kubernetes label key: the key itself, or else as Prometheus's service discovery spells it. */
+/** Converts a Kubernetes label key as Prometheus's service discovery does. With `utf8Names` it stays unchanged. */
 export function labelName(key: string, utf8Names = false): string {
   return utf8Names ? key : key.replace(/\W/g, '_').replace(/^\d/, '_$&');
 }

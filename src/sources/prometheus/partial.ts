@@ -12,17 +12,17 @@ const DROPPED_SERIES =
   /^PromQL (?:info|warning): (?:bucket label|encountered a mix of|vector contains |incompatible |ignored histogram)/;
 const OMITTED = /^\d+ more (?:info|warning) annotations omitted/;
 
-/** The server has shown only some of its notes. Fewer queries in one request may bring the others to light. */
-export class OmittedNotes extends MetricError {}
+/** The server omitted some of its warnings or infos. A request with fewer queries may show them. */
+export class OmittedNotesError extends MetricError {}
 
-function notesIn(list: unknown): string[] {
+function readNotes(list: unknown): string[] {
   return Array.isArray(list) ? list.map((note) => (typeof note === 'string' ? note.replace(RELAYED, '') : '')) : [];
 }
 
 /** Throws if a successful answer lacks part of its data, or might. Thanos lists Prometheus's infos as warnings. */
 export function checkComplete(answer: Record<string, unknown>, source: string): void {
-  const warnings = notesIn(answer.warnings);
-  const notes = [...warnings, ...notesIn(answer.infos)];
+  const warnings = readNotes(answer.warnings);
+  const notes = [...warnings, ...readNotes(answer.infos)];
   const fail = (cause: string, fix: string, Failure = MetricError): never => {
     const what = `${source} ${cause}, which would read as a drop in load`;
     throw new Failure('BadResponse', what, `${fix}, or set allowPartialResponse on the backend`);
@@ -36,7 +36,7 @@ export function checkComplete(answer: Record<string, unknown>, source: string): 
     fail('gave a partial response', 'check its stores');
   }
   if (notes.some((note) => OMITTED.test(note))) {
-    fail('omitted some of its notes, so it may have left out series', lookThere, OmittedNotes);
+    fail('omitted some of its notes, so it may have left out series', lookThere, OmittedNotesError);
   }
 }
 

@@ -3,7 +3,7 @@ import type { Plan, PlanContext, Subject } from '../../collectors/collector.ts';
 import type { Backend } from '../../net/backend.ts';
 import { atPath, invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { expandQuery } from './escape.ts';
-import { ambiguousToken, blankComments, checkBalance, tokenize } from './lexer.ts';
+import { blankComments, checkBalance, findAmbiguousToken, tokenize } from './lexer.ts';
 import { enforceLabel } from './syntax.ts';
 
 export type OnNan = 'error' | 'zero';
@@ -33,7 +33,7 @@ export interface QueryOptions {
 const MAX_QUERY_LENGTH = 16_384;
 const MAX_BATCHED_QUERY_LENGTH = 2048;
 
-/** The backend that the definition names, else the namespace's default Prometheus. */
+/** Returns the backend that the definition names, or else the namespace's default Prometheus. */
 export function prometheusBackend(context: PlanContext): Backend {
   const backend = context.backend ?? context.defaultBackend('prometheus');
   if (backend) return backend;
@@ -52,14 +52,14 @@ function prepare(text: string, subject: Subject, label: string | undefined): { q
       'use a recording rule',
     );
   if (text.length > MAX_QUERY_LENGTH) throw tooLong();
-  // Another dialect's text goes to its server untouched, and alone.
-  const isStandard = !ambiguousToken(tokenize(text.trim()));
+  // A query in another dialect is sent as it was written, and never in a batch.
+  const isStandard = !findAmbiguousToken(tokenize(text.trim()));
   const query = expandQuery(isStandard ? blankComments(text) : text, subject).trim();
   if (query.length > MAX_QUERY_LENGTH) throw tooLong();
   if (query === '') throw invalidConfiguration('the query is empty', 'write a PromQL expression');
   const tokens = tokenize(query);
   if (isStandard) checkBalance(query, tokens);
-  const batchable = isStandard && !ambiguousToken(tokens) && query.length <= MAX_BATCHED_QUERY_LENGTH;
+  const batchable = isStandard && !findAmbiguousToken(tokens) && query.length <= MAX_BATCHED_QUERY_LENGTH;
   return { query: label ? enforceLabel(query, label, subject.namespace) : query, batchable };
 }
 

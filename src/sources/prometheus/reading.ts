@@ -7,15 +7,15 @@ import type { Sample } from './answer.ts';
 import type { Shape } from './plan.ts';
 
 export const MAX_SERIES = 10_000;
-const TOLERATED_SKEW_MS = 60_000;
+const MAX_SKEW_MS = 60_000;
 
-/** Sorted, because a floating-point sum depends on the order and the server promises none. */
+/** The values are sorted, because a floating-point sum depends on their order and the server promises none. */
 function combine(values: number[], aggregator: Aggregator | undefined): number {
   return aggregate([...Float64Array.from(values).sort()], aggregator, 'series');
 }
 
-/** Namesakes in other namespaces are other pods. */
-function inNamespace(samples: readonly Sample[], podLabel: string, namespace: string): readonly Sample[] {
+/** Drops the series of other namespaces, where a pod may have the same name as one of ours. */
+function filterByNamespace(samples: readonly Sample[], podLabel: string, namespace: string): readonly Sample[] {
   // "pod" goes with "namespace", "exported_pod" with "exported_namespace", and so on.
   const prefix = /^(.*[_.])?pod(?:[_.]name)?$/.exec(podLabel);
   const stem = `${prefix?.[1] ?? ''}namespace`;
@@ -23,7 +23,7 @@ function inNamespace(samples: readonly Sample[], podLabel: string, namespace: st
   const label = paired ?? 'namespace';
   const kept = samples.filter(({ labels }) => (own(labels, label) ?? namespace) === namespace);
   if (kept.length > 0) return kept;
-  // Beside any other pod label, it may be the namespace of an exporter.
+  // Unless the two labels form such a pair, the namespace may be an exporter's, so nothing is dropped.
   if (!prefix || !paired) return samples;
   const what = `no series has ${label}="${namespace}", so they are all of pods elsewhere`;
   throw new MetricError(
@@ -33,9 +33,9 @@ function inNamespace(samples: readonly Sample[], podLabel: string, namespace: st
   );
 }
 
-function byPod(samples: readonly Sample[], { label, namespace, aggregator }: Shape & { kind: 'pods' }): Reading {
+function groupByPod(samples: readonly Sample[], { label, namespace, aggregator }: Shape & { kind: 'pods' }): Reading {
   const found = new Map<string, number[]>();
-  for (const { labels, value } of inNamespace(samples, label, namespace)) {
+  for (const { labels, value } of filterByNamespace(samples, label, namespace)) {
     const pod = own(labels, label);
     if (pod) getOrCreate(found, pod, () => []).push(value);
   }
@@ -65,14 +65,14 @@ export function toReading(answer: readonly Sample[], shape: Shape): Reading {
   if (samples.length === 0) {
     return { kind: 'empty', what: 'the query returned no series', fix: 'check its metric name and labels' };
   }
-  if (shape.kind === 'pods') return byPod(samples, shape);
+  if (shape.kind === 'pods') return groupByPod(samples, shape);
   if (shape.kind === 'series')
     return { kind: 'series', series: samples.map(({ labels, value }) => ({ labels, value })) };
   const values = samples.map(({ value }) => value);
   return { kind: 'value', value: combine(values, shape.aggregator) };
 }
 
-/** How long before its evaluation the oldest time of a freshness query lies. Both are by the server's clock. */
+/** Returns the age of the oldest time that a freshness query gives, measured on the server's own clock. */
 export function measureAge(samples: readonly Sample[]): number {
   const fix = 'it must give a Unix time in seconds, like max(timestamp(up))';
   if (samples.length === 0) {
@@ -80,7 +80,7 @@ export function measureAge(samples: readonly Sample[]): number {
   }
   const ageMs = samples.reduce((oldest, { time, value }) => Math.max(oldest, time - value * 1000), -Infinity);
   if (!Number.isFinite(ageMs)) throw new MetricError('BadResponse', 'the freshness query gave no finite time', fix);
-  if (ageMs < -TOLERATED_SKEW_MS) {
+  if (ageMs < -MAX_SKEW_MS) {
     throw new MetricError(
       'BadResponse',
       `the freshness query gave a time ${formatDuration(-ageMs)} in the future`,

@@ -2,19 +2,19 @@ import { jsonIn, statusError } from '../../net/failures.ts';
 import type { HttpResponse } from '../../net/http.ts';
 import { MetricError, type Reason } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
-import { placeIn } from './lexer.ts';
+import { describePosition } from './lexer.ts';
 
 /** VictoriaMetrics repeats the query twice before it gives the cause. */
 const MAX_MESSAGE_LENGTH = 65_536;
 
 const QUOTED = /"(?:[^"\\]|\\.?)*(?:"|$)|`[^`]*(?:`|$)/gs;
 
-/** `outage` marks a fault of the server. Any other is the query's. */
+/** `outage` is set if the server is at fault. Otherwise the query is. */
 type Cause = [phrase: RegExp, cause: string, fix: string, outage?: Reason];
 
 /**
- * The server's message is never quoted. A known one is told in these words. Each phrase has several words, so that no
- * name of a metric or a label can pass for it.
+ * The server's message is never quoted, so known messages are reworded here. Each phrase has several words, so that the
+ * name of a metric or a label cannot match it.
  */
 const CAUSES: Cause[] = [
   [/unknown func(tion)? /, 'it calls an unknown function', "check the name, and the server's version"],
@@ -77,7 +77,7 @@ function parseErrorPlace(words: string, query: string): string {
   const text = lines[Number(line) - 1];
   if (text === undefined) return '';
   const before = Buffer.from(text).toString('utf8', 0, Number(column) - 1);
-  return placeIn(query, [...lines.slice(0, Number(line) - 1), before].join('\n').length);
+  return describePosition(query, [...lines.slice(0, Number(line) - 1), before].join('\n').length);
 }
 
 function explain({ errorType, error }: Record<string, unknown>, source: string, query: string): MetricError {
@@ -102,7 +102,7 @@ export function errorBody(response: HttpResponse): Record<string, unknown> {
   }
 }
 
-/** The error for an answer that is no success. Its status and type decide before its words do. */
+/** Builds the error for a failed answer. Its status and type take precedence over its message. */
 export function refusalError(response: HttpResponse, source: string, query: string): MetricError {
   const { status } = response;
   const body = status >= 500 || [200, 400, 422, 499].includes(status) ? errorBody(response) : {};

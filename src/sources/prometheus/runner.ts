@@ -8,7 +8,7 @@ import { type Call, createPrometheusClient } from './client.ts';
 import type { QueryRequest } from './plan.ts';
 import { measureAge, toReading } from './reading.ts';
 
-/** The collecting half of any collector whose plans come from `planQuery`. */
+/** Implements collection for any collector whose plans come from `planQuery`. */
 export interface QueryRunner {
   readonly batching: Batching;
   collect(this: void, request: QueryRequest, context: BatchContext): Promise<Reading>;
@@ -35,12 +35,12 @@ export function createQueryRunner(services: Pick<CollectorServices, 'http' | 'cl
     return { ...reading, sampledAt: services.clock.now() - ageMs };
   }
 
-  /** The requests whose last batch met an outage. */
+  /** These are the requests whose last batch failed with an outage. */
   const interrupted = new WeakSet<QueryRequest>();
 
   /**
-   * An outage fails a batch whole. But one of Thanos's stores may be down for only some queries, so from the second
-   * outage in a row one member is tried alone. If it gets an answer, the batch counts as refused, and so is split.
+   * An outage fails a whole batch, but a Thanos store that is down may affect only some of its queries. So from the
+   * second outage in a row, one query is tried alone. If that works, the batch counts as refused and is split.
    */
   async function diagnose(error: unknown, requests: readonly QueryRequest[], call: Call): Promise<unknown> {
     const isOutage = error instanceof MetricError && error.reason === 'SourceUnreachable';

@@ -2,13 +2,13 @@ import type { SyntaxNode, Tree } from '@lezer/common';
 import { parser } from '@prometheus-io/lezer-promql';
 import { invalidConfiguration } from '../../support/errors.ts';
 import { quoteString } from './escape.ts';
-import { ambiguousToken, blankComments, checkBalance, parseError, tokenize } from './lexer.ts';
+import { blankComments, checkBalance, findAmbiguousToken, parseError, tokenize } from './lexer.ts';
 import { quoteLabel } from './names.ts';
 
-/** `query` has no comments: the parser and Prometheus disagree on where one ends, and on unclosed strings. */
+/** `query` must have no comments, because this parser and Prometheus disagree on where a comment ends. */
 export function parsePromql(query: string): Tree {
   const tokens = tokenize(query);
-  const ambiguous = ambiguousToken(tokens);
+  const ambiguous = findAmbiguousToken(tokens);
   if (ambiguous) throw parseError(query, ambiguous.from, 'servers differ on how they read this');
   checkBalance(query, tokens);
   let tree: Tree;
@@ -34,8 +34,8 @@ export function checkPromql(text: string): void {
 }
 
 /**
- * Adds the matcher to every selector. Matchers that are there stay: all must hold, so a query that asks for another
- * value finds nothing.
+ * Adds a matcher for the label to every selector. Existing matchers stay, so a query that asks for another value finds
+ * nothing.
  */
 export function enforceLabel(text: string, label: string, value: string): string {
   const query = blankComments(text);

@@ -31,9 +31,9 @@ const COLUMNS = 'name,type,state,messages_ready,messages_unacknowledged';
 /** With its metrics collector off, RabbitMQ gives counts only when it is asked for totals. */
 const COUNT_PARAMETERS = { columns: COLUMNS, enable_queue_totals: 'true' };
 const RATE_PARAMETERS = { ...COUNT_PARAMETERS, ...HISTORY_PARAMETERS, columns: [COLUMNS, ...RATE_COLUMNS].join() };
-const PARALLEL_CALLS = 4;
+const MAX_CONCURRENT_REQUESTS = 4;
 const UNCOUNTED_FIX = 'set measure to total, or scale on a counter of the publishers or the consumers';
-/** AMQP's own limit. */
+/** This is AMQP's own limit. */
 const MAX_NAME_LENGTH = 255;
 const STEPS_PER_TURN = 100_000;
 const FIELDS = {
@@ -44,7 +44,7 @@ const FIELDS = {
 /** A queue in one of these states may still carry its last counts. */
 const DEAD_STATES = new Set<unknown>(['down', 'crashed', 'stopped', 'minority', 'terminated']);
 
-/** In a URL these two are steps, however they are escaped. */
+/** "." and ".." are refused, because a URL treats them as relative paths however they are escaped. */
 function toPathSegment(setting: string, text: string, subject: Subject): string {
   const name = readName(setting, text, subject).toWellFormed();
   if (name !== '.' && name !== '..') return name;
@@ -65,7 +65,7 @@ function readSelection({ queue, pattern }: RabbitmqConfig, subject: Subject): { 
   return { pattern: expanded };
 }
 
-/** `label` never has a name from the answer, which would let a tenant list the queues behind a shared backend. */
+/** `label` must not hold a name from the answer, or a tenant could list the queues behind a shared backend. */
 function measureQueue(queue: Queue, measure: RabbitmqConfig['measure'], label: string): number {
   if (DEAD_STATES.has(queue.state)) throw new MetricError('QueryRejected', `${label} is down`, 'check its node');
   if (queue.messages_ready === undefined) {
@@ -84,8 +84,8 @@ function measureQueue(queue: Queue, measure: RabbitmqConfig['measure'], label: s
   return sum(FIELDS[measure].map((field) => parseCount(queue[field], field, 'RabbitMQ')));
 }
 
-/** A tenant chooses both the pattern and the server, so the matching must not hold the event loop. */
-async function matching(queues: readonly Queue[], pattern: string, signal: AbortSignal): Promise<Queue[]> {
+/** A tenant chooses both the pattern and the server, so the matching yields to the event loop as it goes. */
+async function filterByPattern(queues: readonly Queue[], pattern: string, signal: AbortSignal): Promise<Queue[]> {
   const matcher = compileRegex(pattern, 'pattern');
   const found: Queue[] = [];
   let steps = 0;
@@ -121,7 +121,7 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
       const fix = "check the name, and that the address is the management API's";
       throw new MetricError('QueryRejected', `${backend.name} has no ${wanted}`, fix);
     }
-    // The login is good, and may well serve other vhosts.
+    // This is not SourceUnauthorized, because the login is valid and may work for other vhosts.
     if (response.status === 401 && response.body.includes('virtual host')) {
       const fix = 'give the user permissions in the vhost; empty ones will do';
       throw new MetricError('QueryRejected', `${backend.name} denied access to ${wanted}`, fix);
@@ -146,7 +146,7 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
     ) {
       throw new MetricError('BadResponse', 'the answer does not describe queues', `use ${DIALECT.example}`);
     }
-    return queue === undefined ? matching(found, pattern, context.signal) : found;
+    return queue === undefined ? filterByPattern(found, pattern, context.signal) : found;
   }
 
   async function requireRates(context: CollectContext): Promise<void> {
@@ -159,14 +159,14 @@ export function createRabbitmqCollector({ http }: CollectorServices): Collector<
     throw new MetricError('BadResponse', 'RabbitMQ does not record rates', 'set its management.rates_mode to basic');
   }
 
-  /** A rate of 0 is true only if a message could not have passed through unseen. */
+  /** A rate of 0 can be trusted only if no message could have passed through the queue uncounted. */
   async function confirmIdle(vhost: string, queues: Queue[], label: string, context: CollectContext): Promise<void> {
-    const doubtful = queues.filter(
+    const seeminglyIdle = queues.filter(
       (each) => !publishRate(each) && each.type !== 'stream' && Number(each.consumers) > 0,
     );
-    const limit = pLimit(PARALLEL_CALLS);
+    const limit = pLimit(MAX_CONCURRENT_REQUESTS);
     // The list of queues has no details of their consumers.
-    const answers = limit.map(doubtful, ({ name }) =>
+    const answers = limit.map(seeminglyIdle, ({ name }) =>
       get(['queues', vhost, String(name)], { columns: 'consumer_details' }, label.replace(/^a /, ''), context),
     );
     const details = await answers.finally(() => limit.clearQueue());

@@ -15,14 +15,14 @@ import { invalidConfiguration } from '../../support/errors.ts';
 import { sum } from '../../support/numbers.ts';
 import type { RedisServer } from './driver.ts';
 import { type Backlog, measureKey } from './measure.ts';
-import { atOwner, locateMaster } from './topology.ts';
+import { locateMaster, runOnOwner } from './topology.ts';
 
 interface RedisRequest {
   keys: string[];
   backlog?: Backlog;
 }
 
-const KEYS_AT_ONCE = 4;
+const MAX_CONCURRENT_KEYS = 4;
 const defaultPort = (url: URL): number => (url.searchParams.has('sentinel') ? 26_379 : 6379);
 export const DIALECT: SocketDialect = {
   schemes: {
@@ -70,9 +70,9 @@ export function createRedisCollector(pool: ConnectionPool): Collector<RedisConfi
       const session = { pool, signal: context.signal };
       return failOver(parseServers(context.backend, DIALECT, readSettings), context, async (server) => {
         const master = await locateMaster(session, server);
-        const limit = pLimit(KEYS_AT_ONCE);
+        const limit = pLimit(MAX_CONCURRENT_KEYS);
         const measure = (key: string): Promise<number> =>
-          measureKey((work) => atOwner(session, master, work), key, backlog);
+          measureKey((work) => runOnOwner(session, master, work), key, backlog);
         const lengths = await limit.map(keys, measure).finally(() => limit.clearQueue());
         return { kind: 'value', value: sum(lengths) };
       });

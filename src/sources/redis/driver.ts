@@ -12,7 +12,7 @@ export interface RedisServer extends Server {
   sentinel: string | undefined;
 }
 
-/** Resolves with an error reply as with any other. */
+/** Sends a command. An error reply resolves the promise like any other reply. */
 export type Send = (...command: string[]) => Promise<Reply>;
 
 const LOGIN_FIX = "check the backend's user name and password";

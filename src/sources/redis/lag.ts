@@ -1,7 +1,7 @@
 import { MetricError } from '../../support/errors.ts';
 import { expectList, getField, type Send } from './driver.ts';
 import { ErrorReply, type Reply } from './resp.ts';
-import type { AtOwner } from './topology.ts';
+import type { RunOnOwner } from './topology.ts';
 
 // Redis has no command that counts a range of a stream, so entries are fetched with their bodies, a page at a time.
 
@@ -13,7 +13,7 @@ export interface GroupState {
 }
 
 const MEBIBYTE = 2 ** 20;
-/** How much is fetched to check a lag that Redis reports, and how much when it reports none or a wrong one. */
+/** The first limits the bytes fetched to verify Redis's own lag. The second applies if that is missing or wrong. */
 const [MAX_CHECKED_BYTES, MAX_COUNTED_BYTES] = [8 * MEBIBYTE, 64 * MEBIBYTE];
 /** Small entries are charged as this much, since they cost more to parse than to fetch. */
 const MIN_ENTRY_BYTES = 128;
@@ -52,18 +52,18 @@ class RangeCounter {
 }
 
 /**
- * The entries that a consumer group has yet to receive. Redis works its `lag` out from a count of reads, which misses
- * entries that were trimmed or deleted unread, and often has no lag at all. So the entries are counted on both sides
- * of the group's position until the shorter side ends, and the reported lag serves only where they cannot be.
+ * Counts the entries that a consumer group has yet to receive. Redis computes its own `lag` from a count of reads,
+ * which misses entries that were trimmed or deleted unread, and often it reports none. So the entries on both sides of
+ * the group's position are counted until the shorter side ends. Redis's lag is used only when they cannot be.
  */
-export async function measureLag(atOwner: AtOwner, key: string, { info, length }: GroupState): Promise<number> {
+export async function measureLag(runOnOwner: RunOnOwner, key: string, { info, length }: GroupState): Promise<number> {
   const [position, lag] = [getField(info, 'last-delivered-id'), getField(info, 'lag')];
   if (typeof position !== 'string') {
     throw new MetricError('BadResponse', 'Redis gave no position for the group', 'check that it is Redis or Valkey');
   }
   const reported = typeof lag === 'number' && lag >= 0 ? lag : undefined;
   const [ahead, behind] = [new RangeCounter(key, position, '+'), new RangeCounter(key, '-', position)];
-  /** Resolves with the reported lag for a login that may not read the entries. */
+  /** Reads a page on each side. If the login may not read entries, it returns the lag that Redis reported. */
   async function readPages(send: Send): Promise<number | undefined> {
     try {
       await Promise.all([ahead.readPage(send), behind.readPage(send)]);
@@ -75,7 +75,7 @@ export async function measureLag(atOwner: AtOwner, key: string, { info, length }
     }
   }
   while (ahead.bytes + behind.bytes < MAX_COUNTED_BYTES) {
-    const unchecked = await atOwner(readPages);
+    const unchecked = await runOnOwner(readPages);
     if (unchecked !== undefined) return unchecked;
     const atMost = length - behind.count;
     if (ahead.done) return ahead.count;

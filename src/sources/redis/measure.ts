@@ -2,7 +2,7 @@ import { parseCount } from '../../collectors/connections/counts.ts';
 import { MetricError } from '../../support/errors.ts';
 import { expectList, expectReply, getField, type Send } from './driver.ts';
 import { type GroupState, measureLag } from './lag.ts';
-import type { AtOwner } from './topology.ts';
+import type { RunOnOwner } from './topology.ts';
 
 export interface Backlog {
   group: string;
@@ -28,7 +28,7 @@ async function readGroup(send: Send, key: string, group: string): Promise<GroupS
   throw new MetricError('QueryRejected', what, 'check the name, or create it with XGROUP CREATE');
 }
 
-/** The key's length, or the state of the group if one is named and the key exists. */
+/** Returns the key's length, or the group's state if a group is named and the key exists. */
 async function readKey(send: Send, key: string, group: string | undefined): Promise<number | GroupState> {
   const type = expectReply(await send('TYPE', key));
   if (type === 'none') return 0;
@@ -42,9 +42,9 @@ async function readKey(send: Send, key: string, group: string | undefined): Prom
   throw new MetricError('QueryRejected', `key "${key}" is not a stream, so it has no groups`, 'remove group');
 }
 
-export async function measureKey(atOwner: AtOwner, key: string, backlog: Backlog | undefined): Promise<number> {
-  const state = await atOwner((send) => readKey(send, key, backlog?.group));
+export async function measureKey(runOnOwner: RunOnOwner, key: string, backlog: Backlog | undefined): Promise<number> {
+  const state = await runOnOwner((send) => readKey(send, key, backlog?.group));
   if (typeof state === 'number') return state;
   const pending = backlog?.measure === 'lag' ? 0 : parseCount(getField(state.info, 'pending'), 'pending', 'Redis');
-  return backlog?.measure === 'pending' ? pending : pending + (await measureLag(atOwner, key, state));
+  return backlog?.measure === 'pending' ? pending : pending + (await measureLag(runOnOwner, key, state));
 }

@@ -21,13 +21,13 @@ function integer(text: string): number {
 }
 
 /**
- * Decodes RESP2 as it arrives, and throws a SyntaxError for anything else. node-redis allocates an array of whatever
- * length a server announces, so a few bytes from a tenant's address could exhaust the heap; this keeps only what came.
+ * Decodes RESP2 as it arrives, and throws a SyntaxError for anything else. node-redis is not used because it allocates
+ * an array of whatever length a server announces, so a few bytes from a tenant's server could exhaust the heap.
  */
 export class ReplyDecoder {
   #chunks: Buffer[] = [];
-  #held = 0;
-  /** Of the reply that is being read. */
+  #bufferedBytes = 0;
+  /** Counts the items of the reply that is being read. */
   #items = 0;
   /** The length of the bulk string that comes next, if one does. */
   #bulkLength: number | undefined;
@@ -40,13 +40,13 @@ export class ReplyDecoder {
 
   write(chunk: Buffer): void {
     this.#chunks.push(chunk);
-    this.#held += chunk.length;
-    if (this.#held < (this.#bulkLength ?? 0)) return;
+    this.#bufferedBytes += chunk.length;
+    if (this.#bufferedBytes < (this.#bulkLength ?? 0)) return;
     const data = Buffer.concat(this.#chunks);
     let position = 0;
     for (let next = this.#read(data, 0); next !== undefined; next = this.#read(data, position)) position = next;
     this.#chunks = [data.subarray(position)];
-    this.#held = data.length - position;
+    this.#bufferedBytes = data.length - position;
   }
 
   /** Takes one line or bulk string and returns where the next starts, or undefined while it is incomplete. */
@@ -68,7 +68,7 @@ export class ReplyDecoder {
 
   #takeLine(type: string, text: string): void {
     if (type === '+') return this.#complete(text);
-    // No command used here lists errors, and each one would cost a stack trace.
+    // Errors inside arrays are refused. No command used here returns them, and each would cost a stack trace.
     if (type === '-' && this.#open.length === 0) return this.#complete(new ErrorReply(text));
     if (type === ':') return this.#complete(integer(text));
     if (type !== '$' && type !== '*') throw new SyntaxError('not RESP');

@@ -9,13 +9,13 @@ export interface Session {
   signal: AbortSignal;
 }
 
-/** `atOwner` for one session and seed. */
-export type AtOwner = <Result>(work: (send: Send) => Promise<Result>) => Promise<Result>;
+/** This is `runOnOwner` with its session and seed already given. */
+export type RunOnOwner = <Result>(work: (send: Send) => Promise<Result>) => Promise<Result>;
 
 const MAX_REDIRECTS = 5;
 const REDIRECT = /^(MOVED|ASK) \d+ (.*):(\d+)$/;
 
-/** The server that holds the data. A sentinel is asked each time, so that a failover counts at once. */
+/** Finds the server that holds the data. A sentinel is asked each time, so that a failover takes effect at once. */
 export async function locateMaster({ pool, signal }: Session, server: RedisServer): Promise<RedisServer> {
   const { sentinel: name, backend } = server;
   if (name === undefined) return server;
@@ -35,12 +35,12 @@ export async function locateMaster({ pool, signal }: Session, server: RedisServe
 }
 
 /** A slot that is being moved is served by its new owner only straight after ASKING. */
-function asking(send: Send): Send {
+function withAsking(send: Send): Send {
   return async (...command) => (await Promise.all([send('ASKING'), send(...command)]))[1];
 }
 
 /** Runs commands on one key wherever a cluster keeps it. Redirects are followed each time, so no slot map goes stale. */
-export async function atOwner<Result>(
+export async function runOnOwner<Result>(
   { pool, signal }: Session,
   seed: RedisServer,
   work: (send: Send) => Promise<Result>,
@@ -49,7 +49,7 @@ export async function atOwner<Result>(
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const outcome = await pool.use(redisDriver, server, signal, async (send) => {
       try {
-        return { result: await work(migrating ? asking(send) : send) };
+        return { result: await work(migrating ? withAsking(send) : send) };
       } catch (error) {
         const redirect = error instanceof ErrorReply && REDIRECT.exec(error.message);
         if (!redirect) throw error;

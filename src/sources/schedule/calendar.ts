@@ -24,7 +24,10 @@ export function getWeekday(date: number): number {
   return (((date + FIRST_WEEKDAY_OF_1970) % 7) + 7) % 7;
 }
 
-/** When the zone's clocks show this time: a skipped time comes that much later, and a repeated one is its first. */
+/**
+ * Returns the instant at which the zone's clocks show this time. A time skipped by daylight saving moves later by the
+ * length of the gap, and a repeated time means its first occurrence.
+ */
 export function toInstant(date: number, minute: number, timeZone: string): number {
   const shown = new Date(date * DAY_MS + minute * MINUTE_MS).toISOString().slice(0, -1);
   return Temporal.PlainDateTime.from(shown).toZonedDateTime(timeZone).epochMilliseconds;
@@ -41,7 +44,7 @@ export function parseTimeZone(text: string, setting: string): string {
   throw invalidSetting(setting, `"${name}" is not a time zone`, didYouMean(city ?? name, known));
 }
 
-/** "8:30", "08:30:00", "8:30pm" or "24:00". */
+/** Parses "8:30", "08:30:00", "8:30pm" or "24:00" into minutes since midnight. */
 export function parseTimeOfDay(text: string, setting: string): number {
   const [, hours, minutes = '0', half] =
     /^(\d\d?)(?:(?::([0-5]\d))(?::00)?|(?= ?[ap]m))(?: ?([ap])m)?$/.exec(text.trim().toLowerCase()) ?? [];
@@ -58,7 +61,7 @@ export function parseDate(text: string, setting: string): number {
   throw invalidSetting(setting, `"${text}" is not a date`, 'write it like 2027-12-24');
 }
 
-/** RFC 3339; or, without an offset, a date and time in the zone. */
+/** Parses an RFC 3339 time. One without an offset is taken to be in the given zone. */
 export function parseInstant(text: string, timeZone: string, setting: string): number {
   const written = text.trim();
   const instant =
@@ -68,7 +71,7 @@ export function parseInstant(text: string, timeZone: string, setting: string): n
   throw invalidSetting(setting, `"${text}" is not a date and time`, 'write it like 2027-11-26T08:00:00+01:00');
 }
 
-/** A day's name, or a range such as "Mon-Fri" or "Fri-Mon". */
+/** Parses a day's name, or a range such as "Mon-Fri" or "Fri-Mon". */
 export function parseWeekdays(text: string, setting: string): number[] {
   const ends = text.split(/[-–]/).map((word) => word.trim().toLowerCase());
   const [first = -1, last = first] = ends.map((word) =>

@@ -1,7 +1,7 @@
 import { DAY_MS, MINUTE_MS } from '../../support/duration.ts';
 import { getWeekday, toInstant } from './calendar.ts';
 
-/** Epoch milliseconds. The end is not part of it. */
+/** A period in epoch milliseconds, which includes its start but not its end. */
 interface Span {
   start: number;
   end: number;
@@ -14,15 +14,15 @@ export interface WeeklyEntry {
   startMinute: number;
   /** Counts from the same midnight as `startMinute`, so it may reach into the next day. */
   endMinute: number;
-  /** It lasts at least this long. */
+  /** Each occurrence lasts at least this long. */
   minMs: number;
-  /** Dates on which it does not start. */
+  /** No occurrence starts on these dates. */
   except: number[];
 }
 
 export type ScheduleEntry = WeeklyEntry | (Span & { value: number });
 
-/** What a `schedule` block and a ScalingSchedule both come to. Plain JSON. */
+/** The common form of a `schedule` block and a ScalingSchedule. It is plain JSON. */
 export interface Timetable {
   entries: ScheduleEntry[];
   /** How long before its start an entry begins to rise, and how long after its end it takes to fall. */
@@ -41,13 +41,13 @@ function occurrence(entry: WeeklyEntry, date: number): Span {
   return { start, end: Math.max(end, start + minMs) };
 }
 
-// Time zone arithmetic is slow, and its result holds until the next start.
-const nearestKnown = new WeakMap<WeeklyEntry, [Span, Span]>();
+// Time zone arithmetic is slow, so its result is cached until the next occurrence starts.
+const occurrenceCache = new WeakMap<WeeklyEntry, [Span, Span]>();
 
-/** The occurrences that can bear on now: the latest to have started, and the next. */
+/** Returns the two occurrences that can affect the present value: the latest to have started, and the next. */
 function nearestOccurrences(entry: WeeklyEntry, now: number): Span[] {
   if (entry.weekdays.length === 0) return [];
-  const known = nearestKnown.get(entry);
+  const known = occurrenceCache.get(entry);
   if (known && known[0].start <= now && now < known[1].start) return known;
   const except = new Set(entry.except);
   const search = (from: number, direction: 1 | -1, fits: (span: Span) => boolean): Span => {
@@ -60,7 +60,7 @@ function nearestOccurrences(entry: WeeklyEntry, now: number): Span[] {
   const today = Math.floor(now / DAY_MS);
   const latest = search(today + 1, -1, ({ start }) => start <= now);
   const next = search(today - 1, 1, ({ start }) => start > now);
-  nearestKnown.set(entry, [latest, next]);
+  occurrenceCache.set(entry, [latest, next]);
   return [latest, next];
 }
 
@@ -73,7 +73,7 @@ function valueIn({ start, end }: Span, value: number, timetable: Timetable, now:
   return wholeSteps ? Math.trunc(stepped) : stepped;
 }
 
-/** The highest value of any entry, or 0. `active` counts the ramps in. */
+/** Returns the highest value of any entry, or 0. `active` is also true during a ramp. */
 export function evaluate(timetable: Timetable, now: number): { value: number; active: boolean } {
   const values = timetable.entries.flatMap((entry) => {
     const spans = 'weekdays' in entry ? nearestOccurrences(entry, now) : [entry];

@@ -45,7 +45,7 @@ function readSelector({ series, quantile, aggregator }: ScrapeConfig, { subject 
   return { name: name.endsWith('_bucket') ? name : `${name}_bucket`, matchers: expanded };
 }
 
-/** As it would be written in PromQL. */
+/** Describes the request as it would be written in PromQL. */
 function describe({ selector, windowMs, quantile, aggregator }: ScrapeRequest): string {
   const matchers = selector.matchers.map(({ label, operator, value }) => `${label}${operator}${JSON.stringify(value)}`);
   const series = matchers.length > 0 ? `${selector.name}{${matchers.join(',')}}` : selector.name;

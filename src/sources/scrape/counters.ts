@@ -1,17 +1,17 @@
 import { WindowCoverage } from '../../support/window-coverage.ts';
 import type { Point } from './selection.ts';
 
-/** Scrapes closer together than this part of the window are merged, which bounds memory at any pace. */
+/** A window keeps about this many scrapes, and merges those in between. That bounds memory at any scrape rate. */
 const FRAMES_PER_WINDOW = 16;
-/** One hung pod stretches each round to the timeout, and that must not cost the others a short window. */
+/** One hung pod stretches each round to the timeout. That gap must not reset the short windows of the other pods. */
 const MIN_ALLOWED_GAP_MS = 30_000;
 
 interface Counter {
   last: number;
   bound: number | undefined;
-  /** Whether the latest scrape had it. */
+  /** True if the latest scrape had this series. */
   present: boolean;
-  /** Its increase since it was first seen, at each frame. */
+  /** The counter's increase since it was first seen, at each scrape that is kept. */
   totals: number[];
 }
 
@@ -44,7 +44,7 @@ export class CounterWindow {
     return now - (this.#times.at(-1) ?? now) > this.#windowMs + Math.max(this.#windowMs, MIN_ALLOWED_GAP_MS);
   }
 
-  /** Undefined until there are two scrapes. */
+  /** Adds a scrape and returns the rates, or undefined until there are two scrapes. */
   add(at: number, points: ReadonlyMap<string, Point>): Rates | undefined {
     if (this.isStale(at)) {
       this.#times.length = 0;
@@ -75,7 +75,7 @@ export class CounterWindow {
     }
     this.#times.push(at);
     for (const [identity, { value, bound }] of points) {
-      // What a series holds when it first shows may be of any age, so it only counts from there.
+      // A new series may have been counting for any length of time, so only its growth from here on is used.
       if (!this.#counters.has(identity))
         this.#counters.set(identity, { last: value, bound, present: true, totals: this.#times.map(() => 0) });
     }
@@ -101,13 +101,13 @@ export class CounterWindow {
   }
 }
 
-/** Some exporters write -1 for "unknown". Taken for a count, it would make all of the next one look like growth. */
+/** Some exporters write -1 for "unknown". As a count, it would make the whole next value look like growth. */
 function validateCounts(points: ReadonlyMap<string, Point>): ReadonlyMap<string, Point> {
   if (!points.values().some(({ value }) => value < 0)) return points;
   return new Map([...points].map(([key, point]) => [key, point.value < 0 ? { ...point, value: Number.NaN } : point]));
 }
 
-/** Whatever a counter counted between the last scrape and its reset, or its leaving, is lost. */
+/** If a counter resets or disappears, whatever it counted since the last scrape is lost. */
 function hidesLoad(counter: Counter, point: Point | undefined): boolean {
   if (!point) return counter.present && getIncrease(counter) > 0;
   const growth = point.value - counter.last;

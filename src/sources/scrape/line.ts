@@ -14,10 +14,10 @@ export interface Sample {
 const NAME = /[ \t]*([a-zA-Z_:][\w:]*)(?=[ \t{])/y;
 const OPEN = /[ \t]*\{/y;
 const CLOSE = /[ \t]*\}/y;
-/** A label, or a lone quoted text, which is how a metric name outside the classic alphabet is written. */
+/** Matches a label, or a quoted string on its own, which is how a UTF-8 metric name is written. */
 const ENTRY =
   /[ \t]*(?:([a-zA-Z_]\w*)|"([^"\\]*(?:\\.[^"\\]*)*)")(?:[ \t]*=[ \t]*"([^"\\]*(?:\\.[^"\\]*)*)")?[ \t]*(?:,|(?=\}))/sy;
-/** The value, a timestamp, and the start of an exemplar, which is of no use here. */
+/** Matches the value, an optional timestamp, and the start of an exemplar, which is ignored. */
 const NUMBERS = /[ \t]*([^ \t]+)(?:[ \t]+([^ \t#]+))?(?:$|[ \t]+(#[ \t]*\{))/y;
 const WHOLE = /^-?\d+$/;
 
@@ -55,7 +55,7 @@ function readNumbers(line: string, position: number, format: Format): Pick<Sampl
   return Number.isFinite(seconds) ? { value, at: seconds * 1000 } : undefined;
 }
 
-/** One line that is neither blank nor a comment, with no space at its end. Undefined when it is malformed. */
+/** Parses a trimmed line that is neither blank nor a comment. Returns undefined if it is malformed. */
 export function parseSample(line: string, format: Format): Sample | undefined {
   const labels = new Map<string, string>();
   const leading = matchAt(NAME, line, 0)?.[1];

@@ -20,7 +20,7 @@ class PageParser {
     this.#format = format;
   }
 
-  /** The samples on the lines that this text completes. */
+  /** Returns the samples on the lines that this text completes. */
   push(text: string): Sample[] {
     const lines = (this.#unfinished + text).split('\n');
     this.#unfinished = lines.pop() ?? '';
@@ -68,7 +68,7 @@ class PageParser {
   }
 }
 
-/** A page's samples, in batches with a turn of the event loop between them. One malformed line fails the page. */
+/** Yields a page's samples in batches, and lets the event loop run between them. A malformed line fails the page. */
 export async function* readSamples(
   body: AsyncIterable<Buffer> | Iterable<Buffer>,
   format: Format,

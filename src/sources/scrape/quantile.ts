@@ -2,8 +2,8 @@ import { MetricError } from '../../support/errors.ts';
 import type { Point } from './selection.ts';
 
 /**
- * PromQL's `histogram_quantile` over the buckets, summed by their bound. Undefined when nothing was observed. Beyond
- * the last finite bound nothing is known, so that bound is the most that it gives.
+ * Computes PromQL's `histogram_quantile` over the buckets, summed by their bound. Returns undefined if nothing was
+ * observed. The result never exceeds the last finite bound.
  */
 export function histogramQuantile(quantile: number, points: readonly Point[]): number | undefined {
   const counts = new Map<number, number>();

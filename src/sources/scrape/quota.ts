@@ -8,8 +8,8 @@ interface Windows {
   clear(): void;
 }
 
-interface Share {
-  /** Weak, as nothing says when a collection has ended. */
+interface Usage {
+  /** The reference is weak, because a collector is not told when a collection ends. */
   windows: WeakRef<Windows>;
   counters: number;
   at: number;
@@ -17,27 +17,27 @@ interface Share {
 
 /** Bounds the counters that all the rates of a namespace keep between their rounds. */
 export class CounterQuota {
-  readonly #byNamespace = new Map<string, Set<Share>>();
-  readonly #shares = new WeakMap<Windows, Share>();
+  readonly #byNamespace = new Map<string, Set<Usage>>();
+  readonly #usages = new WeakMap<Windows, Usage>();
 
-  /** Records what the windows hold now. If that does not fit, they are cleared and the answer is false. */
+  /** Records how many counters the windows hold. If that exceeds the quota, it clears them and returns false. */
   admit(namespace: string, windows: Windows, counters: number, now: number): boolean {
-    const shares = getOrCreate(this.#byNamespace, namespace, () => new Set<Share>());
-    const own = this.#shares.get(windows) ?? { windows: new WeakRef(windows), counters: 0, at: now };
+    const usages = getOrCreate(this.#byNamespace, namespace, () => new Set<Usage>());
+    const own = this.#usages.get(windows) ?? { windows: new WeakRef(windows), counters: 0, at: now };
     const hasGrown = counters > own.counters;
-    this.#shares.set(windows, Object.assign(own, { counters, at: now }));
-    shares.add(own);
+    this.#usages.set(windows, Object.assign(own, { counters, at: now }));
+    usages.add(own);
     if (!hasGrown) return true;
-    const evict = (isDue: (share: Share) => boolean): boolean => {
-      for (const share of [...shares].filter(isDue)) {
-        share.windows.deref()?.clear();
-        share.counters = 0;
-        shares.delete(share);
+    const evict = (isDue: (usage: Usage) => boolean): boolean => {
+      for (const usage of [...usages].filter(isDue)) {
+        usage.windows.deref()?.clear();
+        usage.counters = 0;
+        usages.delete(usage);
       }
-      return shares.values().reduce((total, share) => total + share.counters, 0) <= MAX_COUNTERS_PER_NAMESPACE;
+      return usages.values().reduce((total, usage) => total + usage.counters, 0) <= MAX_COUNTERS_PER_NAMESPACE;
     };
-    if (evict((share) => !share.windows.deref()) || evict(({ at }) => now - at > IDLE_MS)) return true;
-    evict((share) => share === own);
+    if (evict((usage) => !usage.windows.deref()) || evict(({ at }) => now - at > IDLE_MS)) return true;
+    evict((usage) => usage === own);
     return false;
   }
 }

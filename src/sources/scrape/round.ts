@@ -15,11 +15,11 @@ import { compileMatcher, type SeriesSelector } from './series-selector.ts';
 import { MAX_REUSE_MS, type SharedPages } from './shared-pages.ts';
 
 const MAX_SERIES_PER_METRIC = 100_000;
-/** How old another metric's scrape may be, to be served as the present value. */
+/** Another metric's scrape is reused as the present value if it is no older than this. */
 const REUSE_MS = 2000;
 
 export interface ScrapeRequest {
-  /** Whose quota it uses, and with whom it shares scrapes. */
+  /** The namespace whose quota it uses, and within which it shares scrapes. */
   namespace: string;
   endpoint: Endpoint;
   selector: SeriesSelector;
@@ -37,7 +37,7 @@ export interface Shared {
 /** What a collection keeps between its rounds. */
 interface State {
   query: Query;
-  /** By the pod's UID, so that a new pod of the same name starts afresh. */
+  /** The windows are keyed by the pod's UID, so that a new pod of the same name starts afresh. */
   windows: Map<string, CounterWindow>;
 }
 
@@ -89,15 +89,15 @@ export class Round {
     const { query, windows } = this.#state;
     const now = this.#services.clock.monotonic();
     for (const [pod, window] of windows) if (window.isStale(now)) windows.delete(pod);
-    this.#pages.announce(this.#source, query);
+    this.#pages.register(this.#source, query);
     if (this.#request.endpoint.kind !== 'pods') {
       const value = await this.#measure();
-      if (value === undefined) return this.#nothing();
+      if (value === undefined) return this.#emptyReading();
       return { kind: 'value', value, provisional: this.#seen.provisional, sampledAt: this.#sampledAt };
     }
     const values = await readEachPod(this.#services, this.#context, (pod, signal) => this.#measure(pod, signal));
     this.#checkSize();
-    if (values.size === 0 && this.#context.pods.length > 0) return this.#nothing();
+    if (values.size === 0 && this.#context.pods.length > 0) return this.#emptyReading();
     return { kind: 'pods', values, provisional: this.#seen.provisional, warmingUp: this.#warmingUp };
   }
 
@@ -125,7 +125,7 @@ export class Round {
     });
     this.#seen.named += selection.named;
     this.#sampledAt = selection.sampledAt;
-    const points = this.#overWindow(pod, at, selection.points);
+    const points = this.#applyWindow(pod, at, selection.points);
     if (points.length === 0) return undefined;
     if (quantile !== undefined) return histogramQuantile(quantile, points);
     return aggregate(
@@ -135,8 +135,8 @@ export class Round {
     );
   }
 
-  /** The points as they are, or their rates where the metric has a window. */
-  #overWindow(pod: Pod | undefined, at: number, points: ReadonlyMap<string, Point>): Point[] {
+  /** Returns the points unchanged, or their rates if the metric has a window. */
+  #applyWindow(pod: Pod | undefined, at: number, points: ReadonlyMap<string, Point>): Point[] {
     const { windowMs } = this.#request;
     const seen = this.#seen;
     if (windowMs === undefined) {
@@ -158,10 +158,10 @@ export class Round {
     return rates?.points ?? [];
   }
 
-  #nothing(): Reading {
+  #emptyReading(): Reading {
     const { selector, windowMs = 0 } = this.#request;
     const { named, series, provisional } = this.#seen;
-    // With on-empty set to zero, "no observations yet" must not pass for "none in a whole window".
+    // Until the window is full, no observations must be an error, or `on-empty: zero` would report no load.
     if (this.#warmingUp.size > 0 || (provisional && series > 0)) {
       throw new MetricError(
         'NotReady',

@@ -26,20 +26,20 @@ export interface Point {
 /** What one query finds on one page. */
 export class Selection {
   readonly query: Query;
-  /** By a hash of the series' labels. */
+  /** The points are keyed by a hash of the series' labels. */
   readonly points = new Map<string, Point>();
   /** How many samples have the metric's name, whatever their labels. */
   named = 0;
   /** The oldest timestamp, if the page gives any. */
   sampledAt: number | undefined;
-  /** A limit that this query ran into. It spoils no other query of the page. */
+  /** Set if this query exceeded a limit. The page's other queries are not affected. */
   problem: MetricError | undefined;
 
   constructor(query: Query) {
     this.query = query;
   }
 
-  /** Takes a sample that has the query's name, and gives the steps that this may have cost. */
+  /** Keeps a sample of the query's metric if its labels match. Returns the most steps that this could have taken. */
   offer({ labels, value, at }: Sample): number {
     if (this.problem) return 0;
     this.named++;
@@ -49,7 +49,7 @@ export class Selection {
       return this.#refuse(`a label of ${name} is too long for its pattern`, 'simplify the pattern');
     if (!tests.every((test) => test.passes(labels.get(test.label) ?? ''))) return steps;
     const identity = hash('sha256', JSON.stringify([...labels].sort(([a], [b]) => compareText(a, b))), 'base64');
-    // Of a series that is written twice, Prometheus too keeps the first.
+    // If a series is written twice, the first is kept, as in Prometheus.
     if (!this.points.has(identity)) {
       this.points.set(identity, { value, bound: parseNumber(labels.get('le') ?? '') });
       if (at !== undefined) this.sampledAt = Math.min(at, this.sampledAt ?? at);

@@ -40,7 +40,7 @@ function takeMatcher(scanner: Scanner): Matcher {
   return { label, operator, value };
 }
 
-/** A PromQL instant selector that names one metric. Throws a MetricError. */
+/** Parses a PromQL instant selector that names one metric. Throws a MetricError if it is invalid. */
 export function parseSeriesSelector(text: string): SeriesSelector {
   const scanner = new Scanner(text, 'series');
   const leading = scanner.take(/[a-zA-Z_:][\w:.]*/y);

@@ -19,13 +19,13 @@ const MAX_SOURCES = 4096;
 const ACCEPT = 'text/plain;version=0.0.4, application/openmetrics-text;version=1.0.0;q=0.5, */*;q=0.1';
 
 export interface PageRequest {
-  /** Equal for metrics that read the same kind of page: one namespace, backend, port and path. */
+  /** This key is equal for metrics with the same namespace, backend, port and path. */
   source: string;
-  /** Tells the source's pages apart. */
+  /** The pod's UID, or an empty string for a source with only one page. */
   pod: string;
   address: PageAddress;
   query: Query;
-  /** The oldest scrape that will do, in monotonic time. */
+  /** A scrape is reused only if it started at or after this monotonic time. */
   since: number;
   signal: AbortSignal;
 }
@@ -49,24 +49,26 @@ interface Scrape {
 /** Lets one scrape serve every metric of a pod. Pages are not kept, only what those metrics select from them. */
 export class SharedPages {
   readonly #services: Pick<CollectorServices, 'clock' | 'http'>;
-  readonly #wanted = new LRUCache<string, Map<string, { query: Query; until: number }>>({ max: MAX_SOURCES });
+  readonly #queries = new LRUCache<string, Map<string, { query: Query; until: number }>>({ max: MAX_SOURCES });
   readonly #scrapes = new Map<string, Scrape>();
-  /** One page for each turn of the event loop, or a turn would grow with the number of pages being read. */
+  /** Only one page is parsed in each turn of the event loop, so that turns stay short however many are being read. */
   readonly #turns = pLimit(1);
 
   constructor(services: Pick<CollectorServices, 'clock' | 'http'>) {
     this.#services = services;
   }
 
-  /** From now on, and for a while, scrapes of the source also run this query. */
-  announce(source: string, query: Query): void {
+  /** Makes every scrape of the source run this query too, until QUERY_LIFETIME_MS has passed. */
+  register(source: string, query: Query): void {
     const now = this.#services.clock.monotonic();
-    const others = [...(this.#wanted.get(source) ?? [])].filter(([key, { until }]) => key !== query.key && until > now);
+    const others = [...(this.#queries.get(source) ?? [])].filter(
+      ([key, { until }]) => key !== query.key && until > now,
+    );
     const wanted = new Map(others.slice(1 - MAX_QUERIES_PER_SOURCE));
-    this.#wanted.set(source, wanted.set(query.key, { query, until: now + QUERY_LIFETIME_MS }));
+    this.#queries.set(source, wanted.set(query.key, { query, until: now + QUERY_LIFETIME_MS }));
   }
 
-  /** A `reader` never gets one scrape twice. */
+  /** Reuses a recent scrape or starts one. The same `reader` never gets the same scrape twice. */
   async read(request: PageRequest, reader: object): Promise<Page> {
     const { source, pod, query, since, signal, address } = request;
     const key = `${source} ${pod}`;
@@ -90,7 +92,7 @@ export class SharedPages {
 
   #start(key: string, { source, address, query }: PageRequest): Scrape {
     const { clock } = this.#services;
-    const others = [...(this.#wanted.get(source)?.values() ?? [])].map((wanted) => wanted.query);
+    const others = [...(this.#queries.get(source)?.values() ?? [])].map((wanted) => wanted.query);
     const queries = [query, ...others.filter((other) => other.key !== query.key)];
     const abandon = new AbortController();
     this.#scrapes.get(key)?.cancelExpiry();

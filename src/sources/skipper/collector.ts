@@ -41,7 +41,7 @@ async function fetchObject(
   } catch (error) {
     if (hasCode(error, 404)) throw invalidConfiguration(`${label} does not exist`, 'check describedObject');
     const fix = hasCode(error, 403) ? `let the adapter get ${RESOURCES[kind].plural}` : 'check the API server';
-    // Not SourceUnreachable, which would count against Prometheus.
+    // SourceUnreachable would count this failure against Prometheus.
     throw new MetricError('NotReady', `${label} could not be read`, fix);
   }
 }

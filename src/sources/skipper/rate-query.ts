@@ -13,7 +13,7 @@ function hostPattern(host: string): string {
   );
 }
 
-/** Without `scalar()`, so that hosts with no series give an empty result, for `on-empty` to judge, and not NaN. */
+/** The query avoids `scalar()`, so that hosts with no series give an empty result for `on-empty` instead of NaN. */
 export function rateQuery(counter: string, hosts: readonly string[], share: number): string {
   const pattern = [...new Set(hosts.map(hostPattern))].join('|');
   return `sum(rate(${counter}{host=~"${pattern}"}[1m])) * ${share.toFixed(4)}`;

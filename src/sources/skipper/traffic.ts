@@ -39,7 +39,7 @@ function parseWeights(annotation: string, text: string): Record<string, number> 
   );
 }
 
-/** As skipper has it: weights are relative, and equal when they are all zero. */
+/** As in skipper, weights are relative, and traffic is split equally when they are all zero. */
 function shareAmong(references: readonly BackendReference[], backend: string): number {
   const allZero = references.every(({ weight }) => !weight);
   const total = (some: readonly BackendReference[]): number =>
@@ -47,7 +47,7 @@ function shareAmong(references: readonly BackendReference[], backend: string): n
   return total(references.filter(({ backendName }) => backendName === backend)) / total(references);
 }
 
-/** The share that all the splits agree on. */
+/** Returns the backend's share, which must be the same in every split. */
 function commonShare(splits: readonly BackendReference[][], backend: string, routes: string): number {
   const [share = 0, ...others] = splits.map((references) => shareAmong(references, backend));
   if (others.every((other) => Math.abs(other - share) < 1e-9)) return share;
@@ -65,7 +65,7 @@ function servicesByPath({ spec }: Ingress): string[][] {
     .filter((services) => services.length > 0);
 }
 
-/** Without any paths to go by, the traffic is split among all that have a weight. */
+/** If the Ingress has no paths, the traffic is split among all the backends that have a weight. */
 function weightedShare(weights: Record<string, number>, paths: readonly string[][], backend: string): number {
   const splits = (paths.length > 0 ? paths : [Object.keys(weights)])
     .filter((services) => services.includes(backend))
@@ -73,7 +73,7 @@ function weightedShare(weights: Record<string, number>, paths: readonly string[]
   return commonShare(splits, backend, "the Ingress's paths");
 }
 
-/** The highest of the annotations, so that a backend is scaled for traffic that is about to be switched to it. */
+/** Takes the highest share in any annotation, so that a backend is scaled before traffic is switched to it. */
 export function ingressShare(ingress: Ingress, backend: string | undefined, annotations: readonly string[]): number {
   const paths = servicesByPath(ingress);
   const tables = annotations.flatMap((annotation) => {

@@ -19,7 +19,7 @@ import { isRecord } from '../../support/records.ts';
 
 interface Queue {
   name: string;
-  /** Without one, it is looked up by the name. */
+  /** If this is not set, the URL is looked up by the queue's name. */
   url?: string;
 }
 
@@ -32,7 +32,7 @@ const DIALECT: Dialect = {
   schemes: { https: HTTP_SCHEMES.https, http: HTTP_SCHEMES.http },
   example: 'https://sqs.eu-west-1.amazonaws.com',
 };
-const REMEMBERED_URL = 'queue URL';
+const CACHED_URL = 'queue URL';
 const LOGIN_FIX = 'check the keys, and that they may call sqs:GetQueueAttributes and sqs:GetQueueUrl';
 /** SQS answers nearly every failure with HTTP 400, and names it in the body or in a header. */
 const FAILURES: [type: RegExp, reason: Reason, what: string, fix: string][] = [
@@ -108,7 +108,7 @@ function findBackend({ address }: SqsConfig, region: string | undefined, context
     if (home && AWS_REGION.test(home)) backend = makeBackend({ ...backend, urls: [sqsEndpoint(home)] });
   }
   const chosen = chooseBackend(address, { ...context, backend }, DIALECT);
-  // Any other backend must stay unsigned: the operator's would get the adapter's identity.
+  // Other backends stay unsigned, because signing the operator's backend would lend it the adapter's identity.
   if (chosen.auth?.type !== 'sigv4') return chosen;
   if (region && chosen.auth.region && region !== chosen.auth.region) {
     const what = `the queue is in ${region}, and ${chosen.name} in ${chosen.auth.region}`;
@@ -135,9 +135,8 @@ export function createSqsCollector({ http }: CollectorServices): Collector<SqsCo
     return isRecord(output) ? output : {};
   }
 
-  async function lookUp(name: string, context: CollectContext): Promise<string> {
-    const url =
-      context.memory.get(REMEMBERED_URL) ?? (await call('GetQueueUrl', { QueueName: name }, context)).QueueUrl;
+  async function resolveUrl(name: string, context: CollectContext): Promise<string> {
+    const url = context.memory.get(CACHED_URL) ?? (await call('GetQueueUrl', { QueueName: name }, context)).QueueUrl;
     if (typeof url === 'string') return url;
     throw new MetricError('BadResponse', `no URL came back for queue "${name}"`, 'check that the address is SQS');
   }
@@ -159,11 +158,11 @@ export function createSqsCollector({ http }: CollectorServices): Collector<SqsCo
     },
 
     async collect({ queue, attributes }, context) {
-      const url = queue.url ?? (await lookUp(queue.name, context));
+      const url = queue.url ?? (await resolveUrl(queue.name, context));
       // A URL is remembered only for as long as it works.
-      context.memory.delete(REMEMBERED_URL);
+      context.memory.delete(CACHED_URL);
       const { Attributes } = await call('GetQueueAttributes', { QueueUrl: url, AttributeNames: attributes }, context);
-      context.memory.set(REMEMBERED_URL, url);
+      context.memory.set(CACHED_URL, url);
       const counts = attributes.map((name) => {
         const text = isRecord(Attributes) ? Attributes[name] : undefined;
         return parseCount(typeof text === 'string' ? parseNumber(text) : undefined, name, 'SQS');

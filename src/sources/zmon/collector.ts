@@ -9,9 +9,9 @@ import { invalidConfiguration, MetricError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 
 const TAG_PREFIX = 'tag-';
-/** ZMON's own limit. KairosDB applies it to each key before it aggregates, and says nothing of what it drops. */
+/** This is ZMON's own limit. KairosDB applies it to each key before it aggregates, and drops the rest silently. */
 const MAX_POINTS = 10_000;
-/** How many of a key's newest points, and from how many windows, show how often the check runs. */
+/** How often a check runs is estimated from at most this many of a key's newest points, over this many windows. */
 const HISTORY_POINTS = 1000;
 const HISTORY_WINDOWS = 3;
 const UNITS = [
@@ -46,14 +46,14 @@ export interface KairosAnswer {
   sampleSize: number;
 }
 
-/** In the largest unit that loses nothing: 90m stays 90 minutes. */
+/** Uses the largest unit that divides the time exactly, so 90m stays 90 minutes. */
 function relativeTime(ms: number): { value: number; unit: string } {
   const [unit, unitMs] = UNITS.find(([, size]) => ms % size === 0) ?? ['milliseconds', 1];
   return { value: ms / unitMs, unit };
 }
 
 function kairosQuery({ checkId, tags }: ZmonRequest, windowMs: number, settings: object): object {
-  // Ungrouped, all the keys of a check would be aggregated as if they were one.
+  // Without grouping, all the keys of a check would be aggregated as if they were one.
   const metric = { name: `zmon.check.${checkId}`, tags, group_by: [{ name: 'tag', tags: ['key'] }], ...settings };
   return { start_relative: relativeTime(windowMs), metrics: [metric] };
 }
@@ -68,7 +68,7 @@ function windowQuery(request: ZmonRequest, names: readonly string[]): object {
   return kairosQuery(request, request.windowMs, { limit: MAX_POINTS, aggregators });
 }
 
-/** Every other aggregator leaves one point, which has no difference, so the answer would always be empty. */
+/** `diff` needs two points and every other aggregator leaves one, so `diff` after it would always be empty. */
 function validateAggregators(names: readonly string[]): void {
   const reducer = names.slice(0, names.lastIndexOf('diff') + 1).find((name) => name !== 'diff');
   if (reducer === undefined) return;
@@ -81,7 +81,7 @@ function historyQuery(request: ZmonRequest): object {
   return kairosQuery(request, HISTORY_WINDOWS * request.windowMs, { limit: HISTORY_POINTS, order: 'desc' });
 }
 
-function listAt(holder: unknown, key: string): unknown[] {
+function readList(holder: unknown, key: string): unknown[] {
   const list = isRecord(holder) ? holder[key] : undefined;
   if (Array.isArray(list)) return list;
   throw new MetricError('BadResponse', `the answer from ZMON has no "${key}" list`, "check the backend's address");
@@ -97,7 +97,7 @@ function parseSeries(result: unknown): Series {
   const key = JSON.stringify(groups.find(({ name }) => name === 'tag')?.group ?? {});
   return {
     key,
-    points: listAt(result, 'values')
+    points: readList(result, 'values')
       .map(parsePoint)
       .sort((a, b) => a.at - b.at),
   };
@@ -105,8 +105,8 @@ function parseSeries(result: unknown): Series {
 
 /** Keys without points are left out, and points are oldest first. */
 export function parseKairosAnswer(answer: unknown): KairosAnswer {
-  const [query] = listAt(answer, 'queries');
-  const series = listAt(query, 'results')
+  const [query] = readList(answer, 'queries');
+  const series = readList(query, 'results')
     .map(parseSeries)
     .filter(({ points }) => points.length > 0);
   const sampleSize = isRecord(query) && typeof query.sample_size === 'number' ? query.sample_size : Infinity;
@@ -119,7 +119,7 @@ export function lastValue({ points }: Series): number {
   throw new MetricError('BadResponse', 'ZMON returned a point that is not a number', 'set key to a numeric result');
 }
 
-/** A result stands until the check's next one is due, which is taken to be the longest gap between its points. */
+/** A result stays valid until the next one is due. The longest gap between past points estimates when that is. */
 function nextDueAt({ key }: Series, history: readonly Series[]): number {
   const times = history.find((each) => each.key === key)?.points.map(({ at }) => at) ?? [];
   const gaps = times.slice(1).map((at, index) => at - (times[index] ?? at));
