@@ -2,21 +2,13 @@ import { parse as parseYaml } from 'yaml';
 import { foldKey } from '../support/letter-case.ts';
 import { parseBoolean, parseNumber } from '../support/numbers.ts';
 import { isRecord, own } from '../support/records.ts';
-
-/** The part of JSON Schema that shapes a setting. */
-export interface Shape {
-  type?: string | string[];
-  enum?: unknown[];
-  items?: Shape;
-  properties?: Record<string, Shape>;
-  additionalProperties?: Shape | boolean;
-}
+import type { Schema } from '../support/schema.ts';
 
 const MAX_YAML_ALIASES = 20;
 
 /** The property that a key means, in whatever case and with whatever separators it was typed. */
-export function propertyFor(shape: Shape, key: string): string | undefined {
-  const properties = shape.properties ?? {};
+export function propertyFor(schema: Schema, key: string): string | undefined {
+  const properties = schema.properties ?? {};
   if (Object.hasOwn(properties, key)) return key;
   const wanted = foldKey(key);
   return Object.keys(properties).find((name) => foldKey(name) === wanted);
@@ -30,8 +22,8 @@ function parseStructured(text: string): unknown {
   }
 }
 
-function fromText(text: string, shape: Shape): unknown {
-  switch (shape.type) {
+function fromText(text: string, schema: Schema): unknown {
+  switch (schema.type) {
     case 'number':
     case 'integer':
       return parseNumber(text) ?? text;
@@ -41,33 +33,33 @@ function fromText(text: string, shape: Shape): unknown {
     case 'object':
       return parseStructured(text);
     case 'array':
-      if (/^(?:\[|-\s)/.test(text) || shape.items?.type === 'object') return parseStructured(text);
+      if (/^(?:\[|-\s)/.test(text) || schema.items?.type === 'object') return parseStructured(text);
       return text.split(/[,\n]/).flatMap((item) => item.trim() || []);
     default:
-      return shape.enum?.find((choice) => String(choice).toLowerCase() === text.toLowerCase()) ?? text;
+      return schema.enum?.find((choice) => String(choice).toLowerCase() === text.toLowerCase()) ?? text;
   }
 }
 
-function coerceRecord(record: Record<string, unknown>, shape: Shape): Record<string, unknown> {
-  const others = isRecord(shape.additionalProperties) ? shape.additionalProperties : undefined;
+function coerceRecord(record: Record<string, unknown>, schema: Schema): Record<string, unknown> {
+  const others = isRecord(schema.additionalProperties) ? schema.additionalProperties : undefined;
   const taken = new Set(Object.keys(record));
   const entries = Object.entries(record).flatMap(([key, value]): [string, unknown][] => {
     if (value === null || value === undefined) return [];
-    const meant = propertyFor(shape, key);
+    const meant = propertyFor(schema, key);
     // A second spelling of one key stays as typed, so that validation refuses it.
     const name = meant !== undefined && !taken.has(meant) ? meant : key;
     taken.add(name);
-    const inner = own(shape.properties, name) ?? others;
+    const inner = own(schema.properties, name) ?? others;
     return [[name, inner ? coerce(value, inner) : value]];
   });
   return Object.fromEntries(entries);
 }
 
 /** A copy of a setting in the types that its schema wants. What does not fit is left for validation to refuse. */
-export function coerce(given: unknown, shape: Shape): unknown {
-  const value = typeof given === 'string' ? fromText(given.trim(), shape) : given;
-  if (shape.type === 'string' && (typeof value === 'number' || typeof value === 'boolean')) return String(value);
-  if (shape.type === 'object' && isRecord(value)) return coerceRecord(value, shape);
-  if (shape.type !== 'array' || typeof value === 'string') return value;
-  return (Array.isArray(value) ? value : [value]).map((item) => coerce(item, shape.items ?? {}));
+export function coerce(given: unknown, schema: Schema): unknown {
+  const value = typeof given === 'string' ? fromText(given.trim(), schema) : given;
+  if (schema.type === 'string' && (typeof value === 'number' || typeof value === 'boolean')) return String(value);
+  if (schema.type === 'object' && isRecord(value)) return coerceRecord(value, schema);
+  if (schema.type !== 'array' || typeof value === 'string') return value;
+  return (Array.isArray(value) ? value : [value]).map((item) => coerce(item, schema.items ?? {}));
 }

@@ -2,13 +2,14 @@ import type { Labels } from '../kube/objects.ts';
 import { invalidConfiguration } from '../support/errors.ts';
 import { didYouMean } from '../support/nearest.ts';
 import { own } from '../support/records.ts';
-import { propertyFor, type Shape } from './coerce.ts';
+import type { Schema } from '../support/schema.ts';
+import { propertyFor } from './coerce.ts';
 
 /**
  * An `adaptAnnotations` for `query-name`, with which any other key may hold the query of this metric, or of a sibling
  * with another selector.
  */
-export function queryByName(schema: Shape): (annotations: Labels, labels: Labels) => Labels {
+export function queryByName(schema: Schema): (annotations: Labels, labels: Labels) => Labels {
   return (annotations, labels) => {
     const name = (own(annotations, 'query-name') ?? own(labels, 'query-name'))?.trim();
     if (name === undefined) return annotations;

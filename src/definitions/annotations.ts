@@ -6,7 +6,7 @@ import type { Labels } from '../kube/objects.ts';
 import { equalityLabels } from '../kube/selector.ts';
 import { asMetricError, invalidConfiguration, type MetricError } from '../support/errors.ts';
 import { didYouMean } from '../support/nearest.ts';
-import type { Autoscaler, Claim, MetricUse, Refusal, Step } from './definition.ts';
+import type { Autoscaler, Claim, MetricUse, Origin, Refusal, Step } from './definition.ts';
 
 const ANNOTATION_PREFIX = 'metric-config.';
 
@@ -159,18 +159,28 @@ function readSettings(
   return { common, config: { ...Object.fromEntries(fromLabels), ...config } };
 }
 
+const toOrigin = ({ name }: Autoscaler): Origin => ({ kind: 'annotation', name });
+
+/** Returns undefined for a metric that annotations do not configure. Throws a MetricError. */
+export function annotationClaim(
+  factory: CollectorFactory,
+  subject: Subject,
+  autoscaler: Autoscaler,
+): Claim | undefined {
+  const annotations = annotationsFor(subject, autoscaler);
+  if (annotations.length === 0 && !factory.claims(subject)) return undefined;
+  const collector = chooseCollector(factory, subject, annotations);
+  return { origin: toOrigin(autoscaler), collector: collector.name, ...readSettings(collector, subject, annotations) };
+}
+
 export function annotationStep(factory: CollectorFactory): Step {
   return {
     description: 'a metric-config annotation',
     claim(subject, autoscaler): Claim | Refusal | undefined {
-      const origin = { kind: 'annotation', name: autoscaler.name } as const;
       try {
-        const annotations = annotationsFor(subject, autoscaler);
-        if (annotations.length === 0 && !factory.claims(subject)) return undefined;
-        const collector = chooseCollector(factory, subject, annotations);
-        return { origin, collector: collector.name, ...readSettings(collector, subject, annotations) };
+        return annotationClaim(factory, subject, autoscaler);
       } catch (error) {
-        return { origin, problem: asMetricError(error) };
+        return { origin: toOrigin(autoscaler), problem: asMetricError(error) };
       }
     },
   };

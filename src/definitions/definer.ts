@@ -1,7 +1,7 @@
 import commonSchema from '../../schemas/common.json' with { type: 'json' };
 import type { Collector, Plan, Subject } from '../collectors/collector.ts';
 import { type CollectorFactory, canServe } from '../collectors/factory.ts';
-import { Validator } from '../collectors/validator.ts';
+import { Validator, type Wording } from '../collectors/validator.ts';
 import type { CommonConfig } from '../generated/common.ts';
 import { refKey } from '../kube/objects.ts';
 import { asMetricError, invalidConfiguration, MetricError } from '../support/errors.ts';
@@ -39,6 +39,17 @@ function checkFits({ target }: Subject, plan: Plan<unknown>): void {
       { code: 'NeedsAutoscaler' },
     );
   }
+}
+
+function toWording({ origin, config }: Claim, collector: Collector): Wording {
+  const owner = `the ${collector.name} collector`;
+  if (origin.kind !== 'annotation') return { owner };
+  // Annotations with none of the collector's own keys were probably meant to adjust a MetricDefinition.
+  const missingKeyFix =
+    Object.keys(config).length === 0
+      ? 'add it, as annotations replace a MetricDefinition and do not extend it'
+      : undefined;
+  return { owner, kebab: true, neighbours: COMMON_KEYS, missingKeyFix };
 }
 
 function toDefinition(
@@ -101,6 +112,16 @@ export class Definer {
     return problems.includes(undefined) ? undefined : problems[0];
   }
 
+  /** Returns every setting that the schemas refuse. `define` reports only the first. */
+  findSchemaErrors(claim: Claim, subject: Subject): MetricError[] {
+    const collector = this.#collectorFor(claim, subject);
+    const wording = toWording(claim, collector);
+    return [
+      ...this.#validator.findErrors(collector.schema, claim.config, wording),
+      ...this.#validator.findErrors(commonSchema, claim.common, wording),
+    ];
+  }
+
   #define(claim: Claim | Refusal, subject: Subject, trail: Trail): Outcome {
     if ('problem' in claim) return claim;
     const outcome: Outcome = { origin: claim.origin };
@@ -151,13 +172,7 @@ export class Definer {
   #plan(claim: Claim, subject: Subject): { plan: Plan<unknown>; common: CommonConfig; collector: Collector } {
     const { backends } = this.#options;
     const collector = this.#collectorFor(claim, subject);
-    const kebab = claim.origin.kind === 'annotation';
-    const wording = {
-      owner: `the ${collector.name} collector`,
-      kebab,
-      isBare: Object.keys(claim.config).length === 0,
-      neighbours: kebab ? COMMON_KEYS : [],
-    };
+    const wording = toWording(claim, collector);
     const config = this.#validator.validate(collector.schema, claim.config, wording);
     const common = this.#validator.validate<CommonConfig>(commonSchema, claim.common, wording);
     const plan = collector.plan(config, {

@@ -1,5 +1,4 @@
 import commonSchema from '../../schemas/common.json' with { type: 'json' };
-import { propertyFor } from '../collectors/coerce.ts';
 import type { Subject } from '../collectors/collector.ts';
 import type { CollectorFactory } from '../collectors/factory.ts';
 import type { ResourceAddress } from '../kube/client.ts';
@@ -14,6 +13,7 @@ import { parseBoolean } from '../support/numbers.ts';
 import { compareText, isRecord } from '../support/records.ts';
 import { nameKey } from './binding-index.ts';
 import type { AlwaysActive, Claim, Origin, Refusal, Step } from './definition.ts';
+import { COMMON_KEYS_IN_BLOCK, DEFINITION_KEYS } from './definition-schema.ts';
 import { perList } from './per-list.ts';
 
 export const METRIC_DEFINITIONS: WatchedResource & ResourceAddress = {
@@ -47,7 +47,7 @@ export interface MetricDefinition {
   status: Record<string, unknown>;
 }
 
-const OWN_FIELDS = ['metricName', 'alwaysActive'];
+const OWN_FIELDS = Object.keys(DEFINITION_KEYS);
 const COMMON_FIELDS = Object.keys(commonSchema.properties);
 // These bound the work, and the messages, in a namespace with thousands of definitions.
 const MAX_RIVALS = 16;
@@ -96,19 +96,18 @@ function blockProblem(blocks: string[], factory: CollectorFactory): MetricError 
     : invalidConfiguration(`spec has the blocks ${blocks.join(' and ')}`, fix);
 }
 
-/** Annotations make no difference between a collector's keys and the common ones, so people mix them here too. */
-function liftCommonKeys(claim: Claim, block: string, schema: object = {}): Claim | Refusal {
+/** Moves the common keys that were written inside the collector's block to where they belong. */
+function liftCommonKeys(claim: Claim, block: string): Claim | Refusal {
   const [config, common] = [{ ...claim.config }, { ...claim.common }];
-  for (const [key, value] of Object.entries(claim.config)) {
-    const field = propertyFor(schema, key) ? undefined : propertyFor(commonSchema, key);
-    if (field === undefined) continue;
-    if ((common[field] ?? value) !== value) {
-      const problem = invalidConfiguration(`spec.${block}.${key} and spec.${field} differ`, 'remove one', {
+  for (const key of Object.keys(COMMON_KEYS_IN_BLOCK)) {
+    const value = config[key] ?? common[key];
+    if ((common[key] ?? value) !== value) {
+      const problem = invalidConfiguration(`spec.${block}.${key} and spec.${key} differ`, 'remove one', {
         path: [key],
       });
       return { origin: claim.origin, problem };
     }
-    common[field] = value;
+    if (value !== undefined) common[key] = value;
     delete config[key];
   }
   return { ...claim, config, common };
@@ -128,13 +127,12 @@ export function toClaim(definition: MetricDefinition, factory: CollectorFactory)
       origin,
       problem: invalidConfiguration(`spec.${block} is not a map`, 'put its keys under it', { path: [block] }),
     };
-  if (block !== 'plugin') {
-    const collector = kebabCase(block);
-    return liftCommonKeys({ origin, collector, config, common }, block, factory.named(collector)?.schema);
-  }
+  if (block !== 'plugin') return liftCommonKeys({ origin, collector: kebabCase(block), config, common }, block);
+  if (typeof config.name !== 'string')
+    return { origin, problem: invalidConfiguration('spec.plugin lacks "name"', 'add it', { code: 'MissingKey' }) };
   return {
     origin,
-    collector: String(config.name).trim(),
+    collector: config.name.trim(),
     config: isRecord(config.config) ? config.config : {},
     common,
   };

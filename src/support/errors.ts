@@ -34,6 +34,10 @@ export type ErrorCode =
 /** The keys and list indexes that lead to a field. */
 export type FieldPath = readonly (string | number)[];
 
+export function parsePathStep(text: string): string | number {
+  return /^(?:0|[1-9]\d{0,8})$/.test(text) ? Number(text) : text;
+}
+
 export interface MissingObject {
   kind: string;
   namespace?: string;
@@ -94,7 +98,7 @@ export function invalidConfiguration(what: string, fix: string, details?: ErrorD
 
 /** An error about one setting, which is named as in "windows[0].start". Its text begins with that name. */
 export function invalidSetting(setting: string, complaint: string, fix: string, code?: ErrorCode): MetricError {
-  const path = setting.match(/[^.[\]]+/g)?.map((step) => (/^\d+$/.test(step) ? Number(step) : step));
+  const path = setting.match(/[^.[\]]+/g)?.map(parsePathStep);
   return invalidConfiguration(`${setting} ${complaint}`, fix, { code, path });
 }
 

@@ -1,5 +1,6 @@
-/** The part of JSON Schema in which Kubernetes's own kinds are described here. */
+/** The part of JSON Schema that settings and Kubernetes's kinds are described in. */
 export interface Schema {
+  description?: string;
   type?: string;
   enum?: unknown[];
   pattern?: string;
@@ -7,12 +8,14 @@ export interface Schema {
   minimum?: number;
   maximum?: number;
   minLength?: number;
+  maxLength?: number;
   minItems?: number;
   items?: Schema;
   properties?: Record<string, Schema>;
   required?: string[];
-  /** Unless it is false, `check` refuses only a near miss of a property. */
   additionalProperties?: Schema | boolean;
+  /** For a map whose keys are not all listed. Of its unknown keys, `check` refuses only the near misses. */
+  allowsOtherKeys?: boolean;
 }
 
 /** The keys whose text Tidegauge's CRDs also take as a bare number. */

@@ -1,29 +1,9 @@
 import { stringify } from 'yaml';
+import { definitionSchema } from '../../src/definitions/definition-schema.ts';
 import { blockName, type Generated, readCollectors, readSchema, type Schema } from './schemas.ts';
 import { structural } from './structural.ts';
 
 const GROUP = 'tidegauge.dev';
-
-/** The keys of a MetricDefinition's spec that no annotation has. */
-export const DEFINITION_KEYS: Record<string, Schema> = {
-  metricName: {
-    description: "The name by which autoscalers ask for it. The default is the object's own name.",
-    type: 'string',
-    minLength: 1,
-    maxLength: 1024,
-  },
-  alwaysActive: { description: 'Collects the metric even while no autoscaler refers to it.', type: 'boolean' },
-};
-
-export const PLUGIN_BLOCK: Schema = {
-  description: 'A collector that the adapter loaded with --plugin.',
-  type: 'object',
-  required: ['name'],
-  properties: {
-    name: { description: "The collector's name.", type: 'string', minLength: 1, maxLength: 253 },
-    config: { description: "Its settings, which the adapter checks against the plugin's schema.", type: 'object' },
-  },
-};
 
 const CONDITIONS = {
   type: 'array',
@@ -60,19 +40,9 @@ function condition(type: string, field: string): string {
   return `.status.conditions[?(@.type=="${type}")].${field}`;
 }
 
-/** People write it inside the block, where a client without strict validation would have it dropped without a word. */
-function withPerReplica(schema: Schema): Schema {
-  const perReplica = { description: 'The same as spec.perReplica.', type: 'boolean' };
-  return { ...schema, properties: { perReplica, ...schema.properties } };
-}
-
 function definitionKind(): Kind {
-  const blocks = {
-    ...Object.fromEntries(readCollectors().map(({ name, schema }) => [blockName(name), withPerReplica(schema)])),
-    plugin: PLUGIN_BLOCK,
-  };
-  const names = Object.keys(blocks);
-  const properties = { ...DEFINITION_KEYS, ...readSchema('common')?.properties, ...blocks };
+  const collectors = readCollectors();
+  const names = [...collectors.map(({ name }) => blockName(name)), 'plugin'];
   const exactlyOne = {
     rule: `[\n${names
       .map((name) => `  has(self.${name}),\n`)
@@ -86,7 +56,7 @@ function definitionKind(): Kind {
     scope: 'Namespaced',
     description: 'A metric that the autoscalers of its namespace use by name.',
     spec: {
-      ...structural({ description: 'Exactly one collector block, and the common keys.', type: 'object', properties }),
+      ...structural(definitionSchema(collectors) as Schema),
       'x-kubernetes-validations': [exactlyOne],
     },
     status: {

@@ -1,6 +1,6 @@
 import type { Command } from '../../src/cli/command.ts';
+import { DEFINITION_KEYS, PLUGIN_BLOCK } from '../../src/definitions/definition-schema.ts';
 import type { Flag } from '../../src/support/flags.ts';
-import { DEFINITION_KEYS, PLUGIN_BLOCK } from './crds.ts';
 import { blockName, type Generated, readCollectors, readSchema, type Schema, type SchemaFile } from './schemas.ts';
 
 const COMMANDS = ['serve', 'check', 'explain', 'replay', 'doctor'];
@@ -87,7 +87,7 @@ function collectorPage({ name, schema }: SchemaFile): string {
 
 function commonPage(): string {
   const common = readSchema('common') ?? {};
-  const own = { properties: { ...DEFINITION_KEYS, plugin: PLUGIN_BLOCK } };
+  const own = { properties: { ...DEFINITION_KEYS, plugin: PLUGIN_BLOCK } } as Schema;
   return page(
     'Common keys',
     prose(common.description),

@@ -10,9 +10,9 @@ import { checkAlphaAnnotation } from './alpha-annotation.ts';
 import { checkAutoscalerSpec, checkSelectors, mendCarriedMetrics } from './autoscaler-fields.ts';
 import type { Findings } from './findings.ts';
 import { CHECKED, fieldsAt, type InputObject, isAutoscaler, isBackend } from './input-object.ts';
+import { type Checker, Mender } from './mender.ts';
 import { mendMetadata } from './metadata.ts';
 import { objectSchema } from './schemas.ts';
-import { type Checker, ShapeCheck } from './shape.ts';
 
 const REMOVED_IN: Record<string, string> = { 'autoscaling/v2beta1': '1.25', 'autoscaling/v2beta2': '1.26' };
 
@@ -82,8 +82,8 @@ function admitOne(entry: InputObject, resource: WatchedResource, checker: Checke
   checkAlphaAnnotation(entry, findings);
   const apiVersion = checkVersion(entry, resource, findings);
   if (!apiVersion) return false;
-  const shape = new ShapeCheck(entry, checker, isBackend(entry) ? 'lenient' : 'exact');
-  entry.object = { ...fieldsAt(shape.mend(entry.object, objectSchema(entry.kind, apiVersion), [])), apiVersion };
+  const mender = new Mender(entry, checker, isBackend(entry) ? 'lenient' : 'exact');
+  entry.object = { ...fieldsAt(mender.mend(entry.object, objectSchema(entry.kind, apiVersion), [])), apiVersion };
   if (entry.name === '') {
     findings.error(entry, ['metadata', 'name'], 'the object has no name', 'set metadata.name to text');
     return false;
@@ -91,8 +91,8 @@ function admitOne(entry: InputObject, resource: WatchedResource, checker: Checke
   mendMetadata(entry, findings);
   delete entry.object.status;
   if (!isAutoscaler(entry)) return true;
-  mendCarriedMetrics(entry, shape, findings);
-  if (!shape.isWhole) return false;
+  mendCarriedMetrics(entry, mender, findings);
+  if (!mender.isWhole) return false;
   checkAutoscalerSpec(entry, findings);
   checkSelectors(entry, findings);
   return true;

@@ -5,8 +5,8 @@ import { asMetricError } from '../../support/errors.ts';
 import type { FieldPath } from '../input/manifests.ts';
 import type { Findings } from './findings.ts';
 import { fieldsAt, type InputObject, listAt, pathText, valueAt } from './input-object.ts';
+import type { Mender } from './mender.ts';
 import { OLD_METRICS } from './schemas.ts';
-import type { ShapeCheck } from './shape.ts';
 
 const CARRIED_KEY = 'autoscaling.alpha.kubernetes.io/metrics';
 const CARRIED: FieldPath = ['metadata', 'annotations', CARRIED_KEY];
@@ -82,11 +82,11 @@ export function checkSelectors(entry: InputObject, findings: Findings): void {
 }
 
 /** autoscaling/v1 carries other metrics than CPU in an annotation. */
-export function mendCarriedMetrics(entry: InputObject, shape: ShapeCheck, findings: Findings): void {
+export function mendCarriedMetrics(entry: InputObject, mender: Mender, findings: Findings): void {
   const text = valueAt(entry.object, CARRIED);
   if (entry.object.apiVersion !== 'autoscaling/v1' || typeof text !== 'string') return;
   try {
-    const metrics = shape.mend(JSON.parse(text), OLD_METRICS, CARRIED) ?? [];
+    const metrics = mender.mend(JSON.parse(text), OLD_METRICS, CARRIED) ?? [];
     fieldsAt(entry.object, 'metadata', 'annotations')[CARRIED_KEY] = JSON.stringify(metrics);
   } catch {
     const what = `annotation ${CARRIED_KEY} is not JSON, so the API server ignores it`;

@@ -1,5 +1,6 @@
 import type { Io } from '../../cli/command.ts';
 import { namespaceFlag } from '../../cli/kubectl-options.ts';
+import { Validator } from '../../collectors/validator.ts';
 import { BackendStore } from '../../definitions/backends/store.ts';
 import { isClaimed } from '../../definitions/conflicts.ts';
 import type { Rule } from '../../integrations/prometheus-adapter/rule.ts';
@@ -18,12 +19,12 @@ import { reviewDefinitions } from './definitions.ts';
 import type { Findings } from './findings.ts';
 import { type InputObject, isAutoscaler, isDefinition } from './input-object.ts';
 import { readInputs } from './inputs.ts';
+import { type Checker, Mender } from './mender.ts';
 import { reviewMetrics, type Use, usesIn } from './metrics.ts';
 import type { ObjectResult, Result } from './result.ts';
 import { checkRules } from './rule-files.ts';
 import { Sandbox } from './sandbox.ts';
-import { definitionSchema } from './schemas.ts';
-import { type Checker, createChecker, ShapeCheck } from './shape.ts';
+import { loadedDefinitionSchema } from './schemas.ts';
 import { judgeUndefined } from './undefined-metric.ts';
 
 export interface CheckOptions {
@@ -44,12 +45,13 @@ interface Collectable {
 const DELEGATION_FLAGS = ['delegate', 'shadow'];
 
 function mendSettings(sandbox: Sandbox, entries: readonly InputObject[], checker: Checker): void {
-  const { factory } = sandbox.assembled;
-  const schema = definitionSchema(factory);
+  const schema = loadedDefinitionSchema(sandbox.assembled.factory);
   for (const entry of entries) {
-    if (isAutoscaler(entry)) mendAnnotations(entry, factory, checker);
+    if (entry.hasMendedSettings) continue;
+    entry.hasMendedSettings = true;
+    if (isAutoscaler(entry)) mendAnnotations(entry, sandbox);
     if (entry.kind === 'MetricDefinition' && entry.object.spec)
-      entry.object.spec = new ShapeCheck(entry, checker, 'lenient').mend(entry.object.spec, schema, ['spec']);
+      entry.object.spec = new Mender(entry, checker, 'lenient').mend(entry.object.spec, schema, ['spec']);
   }
 }
 
@@ -135,7 +137,7 @@ export async function checkFiles(paths: readonly string[], options: CheckOptions
     inputs.rules.push({ file, text, findLine: (line) => line });
   }
   const rules = inputs.rules.flatMap((text) => checkRules(text, findings, flags.boolean('promql')));
-  const checker = createChecker(findings);
+  const checker = { findings, validator: new Validator() };
   const { entries, count } = admit(inputs.manifests, namespaceFlag(flags) ?? 'default', checker);
   const checked = count + inputs.rules.length;
   if (checked === 0 && findings.sorted().length === 0) {

@@ -19,20 +19,20 @@ export interface InputObject {
   object: Fields;
   /** Undefined for an object of a cluster. */
   source?: Pick<Manifest, 'file' | 'findLine'>;
+  /** Whether its collector's settings have been mended. An object can be in several batches. */
+  hasMendedSettings?: boolean;
   /** The misspelt keys that have been mended, by their paths. */
   respelt?: Map<string, string | number>;
 }
 
-/** Notes that the last key of a path, as it is written, has been mended to `meant`. */
+/** Records that the last key of a path has been corrected to `meant`. */
 export function respell(entry: InputObject, written: FieldPath, meant: string): void {
   (entry.respelt ??= new Map()).set(pathText(written.with(-1, meant)), written.at(-1) ?? meant);
 }
 
 /** The line of a field of the mended object. */
 export function findLine({ source, respelt }: InputObject, path: FieldPath): number | undefined {
-  const written: (string | number)[] = [];
-  for (const step of path) written.push(respelt?.get(pathText([...written, step])) ?? step);
-  return source?.findLine(written);
+  return source?.findLine(path.map((step, depth) => respelt?.get(pathText(path.slice(0, depth + 1))) ?? step));
 }
 
 /** The kinds that are checked. */

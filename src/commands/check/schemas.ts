@@ -1,8 +1,8 @@
 // The shapes of the kinds that `schemas/` does not describe.
 import backendSchema from '../../../schemas/backend.json' with { type: 'json' };
 import clusterBackendSchema from '../../../schemas/cluster-backend.json' with { type: 'json' };
-import commonSchema from '../../../schemas/common.json' with { type: 'json' };
 import type { CollectorFactory } from '../../collectors/factory.ts';
+import { definitionSchema } from '../../definitions/definition-schema.ts';
 import { CRD_FIELDS } from '../../generated/crd-fields.ts';
 import { HPA_SPEC_SCHEMA, name, quantity, SCALE_FIELDS, selector } from '../../kube/hpa-schema.ts';
 import { camelCase } from '../../support/letter-case.ts';
@@ -72,15 +72,8 @@ export function objectSchema(kind: string, apiVersion: string): Schema {
   return object({ ...anything('apiVersion', 'kind', 'status'), metadata: METADATA, spec }, 'spec');
 }
 
-/** A plugin's settings go under `plugin`, since the CRD has no block of its name. */
-export function definitionSchema(factory: CollectorFactory): Schema {
+/** Of the collectors that are loaded, only the built-in ones have a block in the CRD. */
+export function loadedDefinitionSchema(factory: CollectorFactory): Schema {
   const inCrd = fieldsAt(CRD_FIELDS, 'metricdefinitions.tidegauge.dev');
-  const blocks = factory.all().map(({ name, schema }): [string, Schema] => [camelCase(name), schema]);
-  return object({
-    metricName: name,
-    alwaysActive: { type: 'boolean' },
-    ...commonSchema.properties,
-    ...Object.fromEntries(blocks.filter(([block]) => Object.hasOwn(inCrd, block))),
-    plugin: object({ name, config: map }, 'name'),
-  });
+  return definitionSchema(factory.all().filter(({ name }) => Object.hasOwn(inCrd, camelCase(name))));
 }

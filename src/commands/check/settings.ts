@@ -44,7 +44,7 @@ export function findAnnotation(
   setting: string,
 ): MetricAnnotation | undefined {
   const withKey = (wanted: string): MetricAnnotation | undefined =>
-    annotations.find(({ key }) => foldKey(key) === foldKey(wanted));
+    annotations.find(({ key }) => key === wanted) ?? annotations.find(({ key }) => foldKey(key) === foldKey(wanted));
   return (setting === 'backend' ? withKey('metric-backend') : undefined) ?? withKey(setting);
 }
 

@@ -62,6 +62,8 @@ function withoutUndefined(fields: Record<string, unknown>): Record<string, unkno
 export function trimDatadogMetric({ metadata, spec, status }: RawDatadogMetric): DatadogMetric {
   const annotation = (key: string): string | undefined => own(metadata.annotations, key)?.trim() || undefined;
   const maxAge = givenDuration(spec?.maxAge);
+  // An invalid maxAge is reported under its own name, and not as the window that defaults to it.
+  const defaultWindow = typeof maxAge === 'string' && parseDuration(maxAge) ? maxAge : undefined;
   return {
     namespace: metadata.namespace ?? '',
     name: metadata.name,
@@ -74,7 +76,7 @@ export function trimDatadogMetric({ metadata, spec, status }: RawDatadogMetric):
         uid: metadata.uid,
       },
       collector: 'datadog',
-      config: withoutUndefined({ query: spec?.query, timeWindow: givenDuration(spec?.timeWindow) ?? maxAge }),
+      config: withoutUndefined({ query: spec?.query, timeWindow: givenDuration(spec?.timeWindow) ?? defaultWindow }),
       common: withoutUndefined({ maxAge: servedAge(maxAge), backend: annotation('tidegauge.dev/metric-backend') }),
     },
     alwaysActive: parseBoolean(annotation(ALWAYS_ACTIVE_ANNOTATION) ?? '') ?? false,

@@ -67,7 +67,7 @@ export const WPA_KIND: Kind = {
   // Its controller has many more settings, which differ between releases.
   spec: {
     ...object({ ...SCALE_FIELDS, algorithm: text, metrics: list(wpaMetric) }, 'scaleTargetRef'),
-    additionalProperties: true,
+    allowsOtherKeys: true,
   },
   autoscaler: { resource: WPAS, shortName: 'wpa', flag: 'watch-wpas', trim: trimWpa },
 };

@@ -27,7 +27,7 @@ const problems = ({ findings }: Report) => findings.filter(({ severity }) => sev
 const orders = externalMetric('orders', { averageValue: 10 });
 
 // A fixture's comments say what is to be found on their lines, and nothing else may be.
-for (const name of ['annotations', 'autoscalers', 'definitions', 'rules', 'assumed']) {
+for (const name of ['annotations', 'autoscalers', 'definitions', 'settings', 'rules', 'assumed']) {
   t.test(`the findings of ${name}.yaml, each on its line`, async (t) => {
     const text = fixture(name);
     const report = await check(text);
@@ -51,6 +51,23 @@ for (const name of ['annotations', 'autoscalers', 'definitions', 'rules', 'assum
     t.notMatch(JSON.stringify(report), /CANARY/);
   });
 }
+
+t.test("perReplica may stand inside a collector's block, as it may when served", async (t) => {
+  const inside = (perReplica: unknown, more = {}) =>
+    yaml(metricDefinition('shop', 'orders', { prometheus: { query: 'up', perReplica }, ...more }));
+  t.strictSame(problems(await check(inside(true))), []);
+  hasFields(t, problems(await check(inside('maybe'))), [{ what: 'spec.prometheus.perReplica has the wrong type' }]);
+  hasFields(t, problems(await check(inside(true, { perReplica: false }))), [{ what: /differ$/ }]);
+});
+
+t.test('a refused key is not also called missing when its definition goes with two versions of an HPA', async (t) => {
+  const versions = [1, 2].map((averageValue) =>
+    hpa('shop', 'a', { metrics: [externalMetric('orders', { averageValue })] }),
+  );
+  const definition = metricDefinition('shop', 'orders', { formula: { expression: 'a', inputs: 7 } });
+  const errors = (await check(yaml(...versions, definition))).findings.filter(({ severity }) => severity === 'error');
+  hasFields(t, errors, [{ what: 'spec.formula.inputs is not a map' }]);
+});
 
 t.test('every example passes', async (t) => {
   const plugin = `--plugin=${join(ROOT, 'examples/plugin/nginx-status.mjs')}`;
