@@ -2,7 +2,7 @@ import { type ControllerSettings, DEFAULT_SETTINGS } from '../autoscaling/index.
 import { formatDuration } from '../support/duration.ts';
 import type { Flag, Flags } from '../support/flags.ts';
 
-/** For a kube-controller-manager that does not run with its defaults. */
+/** These flags describe a kube-controller-manager that does not run with its defaults. */
 export const CONTROLLER_FLAGS: readonly Flag[] = [
   {
     name: 'tolerance',

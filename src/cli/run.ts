@@ -9,7 +9,7 @@ import { harmless } from './terminal/text.ts';
 
 interface CommandLoader {
   summary: string;
-  // Loaded on demand, so that the server's memory holds none of the other commands.
+  // A command is loaded on demand, so that `serve` holds none of the others in memory.
   load(): Promise<{ command: Command }>;
 }
 
@@ -46,14 +46,17 @@ function flagName(word: string): string {
   return word.startsWith('--') ? word.replace(/=.*/s, '') : word.slice(0, 2);
 }
 
-/** Another adapter's Deployment gives flags and no command. Outside a pod, kubectl's flags alone are a person's slip. */
+/**
+ * Another adapter's Deployment gives flags and no command, which means `serve`. Outside a pod, kubectl's flags alone
+ * mean that a person forgot the command.
+ */
 function impliesServe(args: readonly string[], { env, program = '' }: Invocation): boolean {
   if (basename(program).startsWith('kubectl-')) return false;
   if (env.KUBERNETES_SERVICE_HOST) return true;
   return args.some((word) => word.startsWith('-') && !KUBECTL_FLAGS.includes(flagName(word)));
 }
 
-function afterFlags(args: string[], invocation: Invocation): [string, string[]] {
+function findCommandAmongFlags(args: string[], invocation: Invocation): [string, string[]] {
   const at = args.findIndex(
     (word, index) => COMMANDS.has(word) && !KUBECTL_VALUE_FLAGS.includes(args[index - 1] ?? ''),
   );
@@ -67,7 +70,7 @@ function afterFlags(args: string[], invocation: Invocation): [string, string[]] 
 /** A command line's command, which is empty if it has none, and that command's arguments. */
 export function splitCommand([first = '', ...rest]: readonly string[], invocation: Invocation): [string, string[]] {
   if (['--version', '--help', '-h'].includes(first)) return [first.replace(/^-+/, ''), rest];
-  return first.startsWith('-') ? afterFlags([first, ...rest], invocation) : [first.toLowerCase(), rest];
+  return first.startsWith('-') ? findCommandAmongFlags([first, ...rest], invocation) : [first.toLowerCase(), rest];
 }
 
 async function dispatch([name, args]: [string, string[]], io: Io): Promise<number> {

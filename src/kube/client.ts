@@ -1,14 +1,14 @@
 export interface KubeRequest {
   method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  /** Already escaped; see `resourcePath`. */
+  /** The path must be escaped already, as `resourcePath` does. */
   path: string;
   query?: Record<string, string | undefined>;
-  /** Sent as JSON. */
+  /** The body is sent as JSON. */
   body?: unknown;
   /** Defaults to JSON, and to a merge patch for PATCH. */
   contentType?: string;
   accept?: string;
-  /** For the whole exchange. Defaults to 30 s. */
+  /** Limits the whole exchange, and defaults to 30 s. */
   timeoutMs?: number;
   signal?: AbortSignal;
 }
@@ -21,7 +21,7 @@ export interface KubeClient {
   request<T>(request: KubeRequest): Promise<T>;
   /** Calls back with each JSON line of a streamed answer, and settles when the stream ends. */
   stream(request: KubeRequest, onLine: (line: unknown) => void): Promise<void>;
-  /** The current bearer token, where the credentials are one. */
+  /** Gives the current bearer token, or undefined if the credentials are of another kind. */
   bearerToken(): Promise<string | undefined>;
   close(): void;
 }
@@ -46,7 +46,7 @@ export function hasCode(error: unknown, code: number): boolean {
   return error instanceof KubeError && error.code === code;
 }
 
-/** What a request gives, or undefined where the API server answers with one of these codes. */
+/** Resolves with the request's result, or with undefined if the API server answers with one of these codes. */
 export async function unlessAbsent<T>(request: Promise<T>, codes: readonly number[] = [404]): Promise<T | undefined> {
   try {
     return await request;
@@ -82,7 +82,7 @@ export function resourcePath(resource: ResourceAddress, namespace?: string, ...r
   return `/${[...root, resource.version, ...scope, resource.plural, ...rest].map(encodeURIComponent).join('/')}`;
 }
 
-/** As paths, discovery and RBAC name it: "pods", "ingresses.networking.k8s.io". */
+/** The resource's name as paths and RBAC errors write it: "pods", "ingresses.networking.k8s.io". */
 export function qualifiedName({ plural, group }: Pick<ResourceAddress, 'plural' | 'group'>): string {
   return group ? `${plural}.${group}` : plural;
 }
@@ -97,7 +97,10 @@ export interface RestMapping extends ResourceAddress {
   namespaced: boolean;
 }
 
-/** Cached discovery. A miss asks again, at a limited rate, so that new CRDs are found. Rejects with a KubeError. */
+/**
+ * Maps kinds to resources through cached discovery. A miss refreshes the cache at a limited rate, so that new CRDs are
+ * found. Rejects with a KubeError.
+ */
 export interface RestMapper {
   /** Prefers the given version, and falls back to the group's preferred one. */
   forKind(apiVersion: string, kind: string): Promise<RestMapping | undefined>;

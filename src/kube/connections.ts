@@ -17,7 +17,7 @@ export interface Route {
   headers: Record<string, string>;
 }
 
-/** Kept-alive connections to the API server, under credentials that follow their rotation. */
+/** Keeps connections to the API server alive, and reloads the credentials so that their rotation is followed. */
 export class Connections {
   readonly #secure: boolean;
   readonly #source: CredentialSource;
@@ -54,7 +54,7 @@ export class Connections {
     this.#refused = true;
   }
 
-  /** When one connection has gone dead without a word, the idle ones usually have too. */
+  /** Closes the idle connections. When one connection has died silently, the others usually have too. */
   dropIdle(): void {
     for (const socket of Object.values(this.#pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
   }

@@ -11,10 +11,10 @@ import { WriteQueue } from './write-queue.ts';
 import type { EventRecorder, KubeEvent, Leadership } from './writers.ts';
 
 const WRITES_PER_SECOND = 20;
-const MAX_WAITING = 5000;
+const MAX_QUEUED = 5000;
 /** Repeats are counted, and written this often. Each object also earns one more Event in this time. */
 const PERIOD_MS = 60_000;
-const BURST_FOR_ONE_OBJECT = 25;
+const MAX_BURST_PER_OBJECT = 25;
 const MAX_NOTE_BYTES = 1024;
 const CONTROLLER = 'tidegauge';
 
@@ -66,13 +66,13 @@ const CORE_EVENTS: EventApi<Json<CoreV1Event>> = {
   repeated: (count, at) => ({ count, lastTimestamp: timestamp(at) }),
 };
 
-function shortened(note: string): string {
+function truncateNote(note: string): string {
   const bytes = Buffer.from(note);
   if (bytes.length <= MAX_NOTE_BYTES) return note;
   return `${bytes.toString('utf8', 0, MAX_NOTE_BYTES - 3).replace(/\uFFFD+$/, '')}...`;
 }
 
-/** It follows from the content, so that a new leader continues a series rather than starting another. */
+/** The name derives from the Event's content, so that a new leader continues a series rather than starting another. */
 function eventName(event: KubeEvent): string {
   const stem = event.regarding.name
     .toLowerCase()
@@ -87,7 +87,7 @@ class Recorder implements EventRecorder {
   readonly #queue: WriteQueue;
   readonly #series = new Map<string, Series>();
   /** How much of its burst each object has used. */
-  readonly #spent = new Map<string, number>();
+  readonly #tokensUsed = new Map<string, number>();
   readonly #stopTicking: () => void;
   #api: EventApi = EVENTS;
   #warned = false;
@@ -100,10 +100,10 @@ class Recorder implements EventRecorder {
 
   record(given: KubeEvent): void {
     if (!this.#options.leadership.isLeader()) return;
-    const event = { ...given, note: shortened(given.note) };
+    const event = { ...given, note: truncateNote(given.note) };
     const name = eventName(event);
     const isNew = !this.#series.has(name);
-    if (isNew && !this.#admits(event)) return;
+    if (isNew && !this.#takeToken(event)) return;
     const series = getOrCreate(this.#series, name, () => ({ event, unwritten: 0, seenAt: 0, recent: true }));
     Object.assign(series, { unwritten: series.unwritten + 1, seenAt: this.#options.clock.now(), recent: true });
     if (isNew) this.#queue.add(name, () => this.#write(name, series), true);
@@ -114,19 +114,19 @@ class Recorder implements EventRecorder {
     this.#queue.stop();
   }
 
-  #admits({ regarding, reason }: KubeEvent): boolean {
+  #takeToken({ regarding, reason }: KubeEvent): boolean {
     const object = `${regarding.kind}/${regarding.namespace}/${regarding.name}`;
-    const spent = this.#spent.get(object) ?? 0;
-    const admitted = spent < BURST_FOR_ONE_OBJECT && this.#queue.size < MAX_WAITING;
-    if (admitted) this.#spent.set(object, spent + 1);
+    const used = this.#tokensUsed.get(object) ?? 0;
+    const admitted = used < MAX_BURST_PER_OBJECT && this.#queue.size < MAX_QUEUED;
+    if (admitted) this.#tokensUsed.set(object, used + 1);
     else this.#options.logger.debug({ object, reason }, 'Event dropped by the rate limit');
     return admitted;
   }
 
   #tick(): void {
-    for (const [object, spent] of this.#spent) {
-      if (spent > 1) this.#spent.set(object, spent - 1);
-      else this.#spent.delete(object);
+    for (const [object, used] of this.#tokensUsed) {
+      if (used > 1) this.#tokensUsed.set(object, used - 1);
+      else this.#tokensUsed.delete(object);
     }
     for (const [name, series] of this.#series) {
       if (series.unwritten > 0) this.#queue.add(name, () => this.#write(name, series));
@@ -144,14 +144,16 @@ class Recorder implements EventRecorder {
         break;
       } catch (error) {
         if (!hasCode(error, 403)) throw error;
-        if (api !== this.#api) this.#refused(error);
+        if (api !== this.#api) this.#handleForbidden(error);
       }
     }
     series.unwritten -= occurrences;
   }
 
-  /** Not retried: neither a missing permission nor a namespace's deletion passes soon. */
-  #refused(error: unknown): void {
+  /**
+   * Logs a 403 once. It is not retried, because neither a missing permission nor a terminating namespace passes soon.
+   */
+  #handleForbidden(error: unknown): void {
     const terminating = errorMessage(error).includes('being terminated');
     const fix = 'grant create and patch on events.events.k8s.io';
     if (!terminating && !this.#warned)

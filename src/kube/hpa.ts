@@ -20,7 +20,7 @@ import type {
   V2ResourceMetricSource,
 } from './objects.ts';
 
-/** A number in a hand-written file, text once the API server has stored it. */
+/** A quantity may be a number in a hand-written file, and is text once the API server has stored it. */
 export type Quantity = string | number;
 
 export type MetricTarget = Json<
@@ -82,26 +82,26 @@ export const METRIC_BLOCKS = {
 
 const DEFAULT_CPU_UTILIZATION = 80;
 
-/** Where the older versions keep the fields that they lack. */
-const CARRIED = 'autoscaling.alpha.kubernetes.io/';
+/** The older API versions keep the fields that they lack in annotations with this prefix. */
+const ALPHA_PREFIX = 'autoscaling.alpha.kubernetes.io/';
 
 type Fields = Record<string, unknown>;
 
 const asRecord = (value: unknown): Fields => (isRecord(value) ? value : {});
 const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const given = (value: unknown): boolean => value !== undefined && value !== null;
+const isSet = (value: unknown): boolean => value !== undefined && value !== null;
 
 function cpuMetric(averageUtilization: unknown): Fields {
   return { type: 'Resource', resource: { name: 'cpu', target: { type: 'Utilization', averageUtilization } } };
 }
 
 function oldTarget(type: unknown, block: Fields): Fields {
-  if (given(block.targetAverageUtilization)) {
+  if (isSet(block.targetAverageUtilization)) {
     return { type: 'Utilization', averageUtilization: block.targetAverageUtilization };
   }
   const averageValue = type === 'Object' ? block.averageValue : block.targetAverageValue;
   // An old Object metric had to carry targetValue even when it meant averageValue.
-  const isValue = given(block.targetValue) && (type === 'External' || !given(averageValue));
+  const isValue = isSet(block.targetValue) && (type === 'External' || !isSet(averageValue));
   return isValue ? { type: 'Value', value: block.targetValue } : { type: 'AverageValue', averageValue };
 }
 
@@ -114,7 +114,7 @@ function fromOldMetric(raw: unknown): unknown {
   if (type === 'Resource') return { type, [key]: { name: block.name, target } };
   if (type === 'ContainerResource') return { type, [key]: { name: block.name, container: block.container, target } };
   const selector = type === 'External' ? block.metricSelector : block.selector;
-  const metric = { name: block.metricName, ...(given(selector) && { selector }) };
+  const metric = { name: block.metricName, ...(isSet(selector) && { selector }) };
   return { type, [key]: { metric, target, ...(type === 'Object' && { describedObject: block.target }) } };
 }
 
@@ -126,8 +126,8 @@ function toJsonNames(_key: string, value: unknown): unknown {
 }
 
 /** Like the API server, ignores an annotation that cannot be read. */
-function carried(metadata: Fields, name: string): unknown {
-  const text = asRecord(metadata.annotations)[CARRIED + name];
+function readAlphaAnnotation(metadata: Fields, name: string): unknown {
+  const text = asRecord(metadata.annotations)[ALPHA_PREFIX + name];
   if (typeof text !== 'string') return undefined;
   try {
     return JSON.parse(text, name === 'behavior' ? toJsonNames : undefined);
@@ -139,9 +139,9 @@ function carried(metadata: Fields, name: string): unknown {
 function fromOldSpec(apiVersion: unknown, spec: Fields, metadata: Fields): Fields {
   const { targetCPUUtilizationPercentage: cpu, ...rest } = spec;
   const isV1 = apiVersion === 'autoscaling/v1';
-  const metrics = asList(isV1 ? carried(metadata, 'metrics') : spec.metrics).map(fromOldMetric);
-  if (isV1 && given(cpu)) metrics.push(cpuMetric(cpu));
-  const behavior = carried(metadata, 'behavior');
+  const metrics = asList(isV1 ? readAlphaAnnotation(metadata, 'metrics') : spec.metrics).map(fromOldMetric);
+  if (isV1 && isSet(cpu)) metrics.push(cpuMetric(cpu));
+  const behavior = readAlphaAnnotation(metadata, 'behavior');
   return { ...rest, metrics, ...(isRecord(behavior) && { behavior }) };
 }
 
@@ -155,8 +155,8 @@ export function toV2(raw: unknown): Hpa {
   const metadata = asRecord(rawMetadata);
   const isOld = apiVersion === 'autoscaling/v1' || apiVersion === 'autoscaling/v2beta1';
   const spec = isOld ? fromOldSpec(apiVersion, asRecord(rawSpec), metadata) : asRecord(rawSpec);
-  const noMetrics = !given(spec.metrics) || (Array.isArray(spec.metrics) && spec.metrics.length === 0);
-  const conditions = apiVersion === 'autoscaling/v1' ? carried(metadata, 'conditions') : undefined;
+  const noMetrics = !isSet(spec.metrics) || (Array.isArray(spec.metrics) && spec.metrics.length === 0);
+  const conditions = apiVersion === 'autoscaling/v1' ? readAlphaAnnotation(metadata, 'conditions') : undefined;
   const hpa: unknown = {
     apiVersion: 'autoscaling/v2',
     kind: HPA_KIND,

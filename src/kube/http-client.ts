@@ -8,7 +8,7 @@ import { type KubeClient, KubeError, type KubeRequest, pathWithQuery } from './c
 import type { Connections, Route } from './connections.ts';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
-/** So that a server that is merely slow is not also asked for every watch again and again. */
+/** Limits how often silent streams are cut, so that a slow server is not also flooded with new watches. */
 const CUT_STREAMS_EVERY_MS = 60_000;
 const MAX_DOCUMENT_LENGTH = 256 * 1024 * 1024;
 
@@ -17,7 +17,7 @@ export interface StreamRequest extends KubeRequest {
   onOpen?(): void;
 }
 
-/** From a Status, which is the body of a refusal or the object of a watch's ERROR event. */
+/** Converts a Status, which is the body of a failed request or the object of a watch's ERROR event. */
 export function statusError(status: unknown, httpCode = 0, retryAfter?: string): KubeError {
   const { code, reason, message, details } = isRecord(status) ? status : ({} as Record<string, unknown>);
   const seconds = Number(retryAfter ?? (isRecord(details) ? details.retryAfterSeconds : undefined));
@@ -35,7 +35,7 @@ function parse(text: string): unknown {
   return value;
 }
 
-function bounded(text: string): string {
+function limitLength(text: string): string {
   if (text.length > MAX_DOCUMENT_LENGTH)
     throw new KubeError(0, 'BadResponse', "the API server's answer is over 256 MiB");
   return text;
@@ -43,7 +43,7 @@ function bounded(text: string): string {
 
 async function readText(response: IncomingMessage): Promise<string> {
   let text = '';
-  for await (const chunk of response as AsyncIterable<string>) text = bounded(text + chunk);
+  for await (const chunk of response as AsyncIterable<string>) text = limitLength(text + chunk);
   return text;
 }
 
@@ -82,7 +82,7 @@ export class HttpKubeClient implements KubeClient {
       for await (const chunk of response as AsyncIterable<string>) {
         if (this.#streams.has(response)) this.#streams.set(response, this.#clock.monotonic());
         const lines = chunk.split('\n');
-        lines[0] = bounded(unfinished + lines[0]);
+        lines[0] = limitLength(unfinished + lines[0]);
         unfinished = lines.pop() ?? '';
         for (const line of lines) if (line.trim()) onLine(parse(line));
       }
@@ -118,7 +118,7 @@ export class HttpKubeClient implements KubeClient {
     signal?.addEventListener('abort', cancel);
     this.#inFlight.add(cancel);
     try {
-      return await Promise.race([ended.promise, this.#accepted(request, ending.signal).then(read)]);
+      return await Promise.race([ended.promise, this.#sendExpectingOk(request, ending.signal).then(read)]);
     } catch (error) {
       if (error instanceof KubeError) throw error;
       const cause = errorMessage(error) || (error as NodeJS.ErrnoException).code;
@@ -142,7 +142,7 @@ export class HttpKubeClient implements KubeClient {
     for (const [response, heardAt] of this.#streams) if (now - heardAt >= silenceMs) response.destroy();
   }
 
-  async #accepted(request: KubeRequest, signal: AbortSignal): Promise<IncomingMessage> {
+  async #sendExpectingOk(request: KubeRequest, signal: AbortSignal): Promise<IncomingMessage> {
     const route = await this.#connections.route();
     signal.throwIfAborted();
     const response = await this.#send(request, route, signal);

@@ -12,10 +12,13 @@ const DURATION_MS = 12_000;
 const PERIOD_MS = 2000;
 const FORBIDDEN_PERIOD_MS = 10_000;
 
-/** What a leader's write may take. Leading ends this long before the Lease does, so none lands after it. */
+/**
+ * The time limit of a leader's write. A leader steps down this long before its Lease expires, so that no write lands
+ * after it.
+ */
 export const WRITE_TIMEOUT_MS = 4000;
 
-/** Makes the server, too, give the write up in time. */
+/** Applies the leader's time limit to a request, on the API server as well as here. */
 export function leaderWrite(request: KubeRequest): KubeRequest {
   const timeout = `${WRITE_TIMEOUT_MS}ms`;
   return { ...request, query: { ...request.query, timeout }, timeoutMs: WRITE_TIMEOUT_MS };
@@ -42,7 +45,7 @@ class Election implements Leadership {
   #lease: Lease | undefined;
   #leadsUntil = Number.NEGATIVE_INFINITY;
   #otherLeadsUntil = Number.NEGATIVE_INFINITY;
-  #announced = { leader: false, other: false };
+  #notified = { leader: false, other: false };
   #stopTimer: Cancel | undefined;
   #failing = false;
 
@@ -67,7 +70,7 @@ class Election implements Leadership {
   async stop(): Promise<void> {
     if (this.#stopping.signal.aborted) return;
     this.#stopping.abort();
-    this.#announce();
+    this.#notify();
     await this.#running;
     const lease = this.#lease;
     if (lease?.spec?.holderIdentity !== this.#options.identity) return;
@@ -79,22 +82,22 @@ class Election implements Leadership {
   async #run(): Promise<void> {
     const { clock } = this.#options;
     while (!this.#stopping.signal.aborted) {
-      const periodMs = await this.#attempt().then(
+      const periodMs = await this.#tryAcquireOrRenew().then(
         () => {
           this.#failing = false;
           return PERIOD_MS;
         },
-        (error: unknown) => this.#failed(error),
+        (error: unknown) => this.#handleFailure(error),
       );
-      this.#announce();
+      this.#notify();
       const untilVacant = this.hasOtherLeader() ? this.#otherLeadsUntil - clock.monotonic() : periodMs;
       await sleep(clock, Math.min(periodMs, untilVacant), this.#stopping.signal);
     }
   }
 
-  #failed(error: unknown): number {
+  #handleFailure(error: unknown): number {
     const { logger, namespace, name } = this.#options;
-    // Another replica wrote first; the next read says who.
+    // Another replica wrote first, and the next read will show which.
     if (hasCode(error, 409)) return PERIOD_MS / 10;
     const forbidden = hasCode(error, 403);
     const fix = forbidden ? `grant get, create and update on leases.coordination.k8s.io in ${namespace}` : undefined;
@@ -104,15 +107,15 @@ class Election implements Leadership {
     return forbidden && !this.#lease ? FORBIDDEN_PERIOD_MS : PERIOD_MS;
   }
 
-  async #attempt(): Promise<void> {
+  async #tryAcquireOrRenew(): Promise<void> {
     const { client, clock, namespace, name } = this.#options;
     const path = resourcePath(LEASES, namespace, name);
     const lease = await unlessAbsent(client.request<Lease>({ path, timeoutMs: WRITE_TIMEOUT_MS }));
-    // A Lease that was deleted is still its holder's, who may not have noticed.
+    // A deleted Lease still counts as held, because its holder may not have noticed.
     if (lease) this.#observe(lease);
     if (this.hasOtherLeader() || this.#stopping.signal.aborted) return;
     const sentAt = clock.monotonic();
-    this.#lease = await this.#write(this.#claimed(lease ?? { metadata: { namespace, name } }));
+    this.#lease = await this.#write(this.#withClaim(lease ?? { metadata: { namespace, name } }));
     this.#leadsUntil = sentAt + DURATION_MS - WRITE_TIMEOUT_MS;
   }
 
@@ -129,7 +132,7 @@ class Election implements Leadership {
     }
   }
 
-  #claimed({ metadata, spec = {} }: Lease): Lease {
+  #withClaim({ metadata, spec = {} }: Lease): Lease {
     const { identity, clock } = this.#options;
     const now = microTime(clock.now());
     const takeover = { acquireTime: now, leaseTransitions: (spec.leaseTransitions ?? -1) + 1 };
@@ -145,17 +148,17 @@ class Election implements Leadership {
     return client.request(leaderWrite(request));
   }
 
-  #announce(): void {
+  #notify(): void {
     const { clock, logger, identity } = this.#options;
     const [leader, other] = [this.isLeader(), this.hasOtherLeader()];
     this.#stopTimer?.();
     if ((leader || other) && !this.#stopping.signal.aborted) {
       const remainingMs = (leader ? this.#leadsUntil : this.#otherLeadsUntil) - clock.monotonic();
-      this.#stopTimer = clock.after(remainingMs, () => this.#announce());
+      this.#stopTimer = clock.after(remainingMs, () => this.#notify());
     }
-    if (leader === this.#announced.leader && other === this.#announced.other) return;
-    if (leader !== this.#announced.leader) logger.info({ identity }, leader ? 'started leading' : 'stopped leading');
-    this.#announced = { leader, other };
+    if (leader === this.#notified.leader && other === this.#notified.other) return;
+    if (leader !== this.#notified.leader) logger.info({ identity }, leader ? 'started leading' : 'stopped leading');
+    this.#notified = { leader, other };
     this.#listeners.notifyEach((err) => logger.error({ err }, 'leadership listener failed'));
   }
 }

@@ -32,7 +32,7 @@ const STEADY_MS = 500;
 
 export interface Sink {
   beginList(): void;
-  /** Removes what has not been put since `beginList`. Only a complete list gets here. */
+  /** Removes what has not been put since `beginList`. It is called only after a complete list. */
   endList(): void;
   put(object: KubeObject): void;
   remove(object: KubeObject): void;
@@ -70,11 +70,11 @@ export class ListWatch {
   readonly #scope: Scope;
   readonly #sink: Sink;
   readonly #stopping = new AbortController();
-  /** Where the next watch starts. Undefined asks for a list. */
+  /** Where the next watch starts. While it is undefined, a list comes first. */
   #position: { version: string; resourceVersion: string } | undefined;
   #failures = 0;
-  #refusals = 0;
-  #absences = 0;
+  #forbiddenCount = 0;
+  #absentCount = 0;
 
   constructor(services: Services, scope: Scope, sink: Sink) {
     this.#services = services;
@@ -92,7 +92,7 @@ export class ListWatch {
     while (!signal.aborted) {
       const position = this.#position;
       const step = position ? this.#watch(position) : this.#list();
-      const waitMs = await step.catch((error: unknown) => this.#failed(position ? 'watch' : 'list', error));
+      const waitMs = await step.catch((error: unknown) => this.#handleFailure(position ? 'watch' : 'list', error));
       if (waitMs > 0) await sleep(this.#services.clock, waitMs, signal);
     }
   }
@@ -109,31 +109,32 @@ export class ListWatch {
     this.#services.onRequest?.(qualifiedName(this.#scope.resource), verb, ok);
   }
 
-  /** Like the two steps, it gives the time to wait before the next. */
-  #failed(verb: Verb, error: unknown): number {
+  /** Reports a failed list or watch, and returns the time to wait before the next try. */
+  #handleFailure(verb: Verb, error: unknown): number {
     if (this.#stopping.signal.aborted) return 0;
     this.#count(verb, false);
     const { code = 0, retryAfterMs = 0 } = error instanceof KubeError ? error : {};
-    // Only after these is the position known to be good still.
+    // The resource version is known to be still valid only after a network failure or a 429.
     if (code !== 0 && code !== 429) this.#position = undefined;
-    if (code === 403) return this.#forbidden(verb);
-    const relistMends = verb === 'watch' && (code === 410 || code === 404);
+    if (code === 403) return this.#handleForbidden(verb);
+    const needsOnlyRelist = verb === 'watch' && (code === 410 || code === 404);
     const fix = code === 401 ? "check the adapter's credentials" : "check the API server's health";
     const problem = `cannot ${verb} ${qualifiedName(this.#scope.resource)} (${errorMessage(error)}); ${fix}`;
-    if (!relistMends) this.#report(this.state, problem);
+    if (!needsOnlyRelist) this.#report(this.state, problem);
     return Math.max(backoffMs(++this.#failures, RETRY), Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
   }
 
   /** A role that may list but not watch still gets a cache, by listing again and again. */
-  #forbidden(verb: Verb): number {
+  #handleForbidden(verb: Verb): number {
     const resource = qualifiedName(this.#scope.resource);
     const where = this.#scope.namespace ? `in the namespace ${this.#scope.namespace}` : 'across the cluster';
     const fix = `grant the adapter's ServiceAccount list and watch on ${resource} ${where}`;
     if (verb === 'list') this.#report(this.state, `listing ${resource} is forbidden; ${fix}`, true);
-    else if (this.#refusals === 0) this.#services.logger.warn({ resource, fix }, 'watch forbidden, polling instead');
-    // A right that was there and has gone leaves a cache behind the times, so its return must be noticed soon.
+    else if (this.#forbiddenCount === 0)
+      this.#services.logger.warn({ resource, fix }, 'watch forbidden, polling instead');
+    // When the permission is withdrawn the cache goes stale, so retry often to notice when it returns.
     const withdrawn = verb === 'list' && this.state === 'synced';
-    return backoffMs(++this.#refusals, withdrawn ? RETRY : FORBIDDEN_RETRY);
+    return backoffMs(++this.#forbiddenCount, withdrawn ? RETRY : FORBIDDEN_RETRY);
   }
 
   #request(version: string, query: Record<string, string | undefined>, metadataKind: MetadataKind): KubeRequest {
@@ -146,8 +147,8 @@ export class ListWatch {
     };
   }
 
-  /** Items of a list lack their type, and metadata-only ones have another. */
-  #typed(object: KubeObject, version: string): KubeObject {
+  /** Sets the apiVersion and kind, which the items of a list lack and metadata-only objects give as their own. */
+  #withType(object: KubeObject, version: string): KubeObject {
     const { group, kind } = this.#scope.resource;
     return Object.assign(object, { apiVersion: toApiVersion({ group, version }), kind });
   }
@@ -155,18 +156,18 @@ export class ListWatch {
   async #list(): Promise<number> {
     for (const version of this.#scope.resource.versions) {
       const first = await this.#page(version).catch(async (error: unknown) => {
-        // Authorization comes first, so a resource that is not there can be forbidden too.
+        // The API server authorizes before it routes, so a resource that does not exist can give a 403 too.
         if (hasCode(error, 404) || (hasCode(error, 403) && !(await this.#isServed(version)))) return undefined;
         throw error;
       });
       if (!first) continue;
-      this.#absences = 0;
+      this.#absentCount = 0;
       this.#position = { version, resourceVersion: await this.#readPages(version, first) };
       this.#count('list', true);
       this.#report('synced');
       return 0;
     }
-    return this.#absent();
+    return this.#handleAbsent();
   }
 
   #page(version: string, token?: string): Promise<Page> {
@@ -180,7 +181,7 @@ export class ListWatch {
       if (!page?.metadata?.resourceVersion) throw new KubeError(0, 'BadResponse', 'the answer is not a list');
       for (const item of page.items ?? []) {
         this.#stopping.signal.throwIfAborted();
-        this.#sink.put(this.#typed(item, version));
+        this.#sink.put(this.#withType(item, version));
       }
       if (page.metadata.continue) continue;
       this.#stopping.signal.throwIfAborted();
@@ -201,8 +202,8 @@ export class ListWatch {
     }
   }
 
-  #absent(): number {
-    if (this.state === 'synced' && ++this.#absences < ABSENT_CONFIRMATIONS) {
+  #handleAbsent(): number {
+    if (this.state === 'synced' && ++this.#absentCount < ABSENT_CONFIRMATIONS) {
       this.#report('synced', `the cluster has stopped serving ${qualifiedName(this.#scope.resource)}; check its CRD`);
       return CONFIRMATION_MS;
     }
@@ -218,12 +219,12 @@ export class ListWatch {
     const ending = new AbortController();
     const end = (): void => ending.abort();
     let steady = false;
-    let stopSteadying: Cancel | undefined;
-    let stopWaiting = clock.after(SILENCE_MS, end);
+    let cancelSteadyTimer: Cancel | undefined;
+    let cancelSilenceTimer = clock.after(SILENCE_MS, end);
     const onSteady = (): void => {
       steady = true;
       this.#failures = 0;
-      this.#refusals = 0;
+      this.#forbiddenCount = 0;
       this.#count('watch', true);
       this.#report('synced');
     };
@@ -235,24 +236,24 @@ export class ListWatch {
       timeoutMs: (seconds + 30) * 1000,
       signal: ending.signal,
       onOpen: () => {
-        stopSteadying = clock.after(STEADY_MS, onSteady);
+        cancelSteadyTimer = clock.after(STEADY_MS, onSteady);
       },
     };
     signal.addEventListener('abort', end);
     try {
       await client.stream(request, (event) => {
-        stopWaiting();
-        stopWaiting = clock.after(SILENCE_MS, end);
+        cancelSilenceTimer();
+        cancelSilenceTimer = clock.after(SILENCE_MS, end);
         if (!signal.aborted) position.resourceVersion = this.#apply(event, version);
       });
     } catch (error) {
-      // Proxies cut long connections, so only failing to get it back is a problem.
+      // Proxies cut long connections, so a cut is a problem only if reconnecting fails.
       const cut = hasCode(error, 0) && (error as KubeError).reason !== 'BadResponse';
       if (hasCode(error, 0) && !cut) this.#position = undefined;
       if (!(steady && cut)) throw error;
     } finally {
-      stopWaiting();
-      stopSteadying?.();
+      cancelSilenceTimer();
+      cancelSteadyTimer?.();
       signal.removeEventListener('abort', end);
     }
     if (!steady) throw new KubeError(0, 'Unreachable', 'the stream ended at once');
@@ -265,7 +266,7 @@ export class ListWatch {
     const resourceVersion = object?.metadata?.resourceVersion;
     if (!resourceVersion) throw new KubeError(0, 'BadResponse', 'an event holds no object');
     if (type === 'DELETED') this.#sink.remove(object as KubeObject);
-    else if (type !== 'BOOKMARK') this.#sink.put(this.#typed(object as KubeObject, version));
+    else if (type !== 'BOOKMARK') this.#sink.put(this.#withType(object as KubeObject, version));
     return resourceVersion;
   }
 }

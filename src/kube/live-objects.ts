@@ -10,8 +10,8 @@ export const POD_RESOURCE: Resource = PODS;
 const TIMEOUT_MS = 2000;
 
 /**
- * The names of the objects that a label selector matches, but for those being deleted and for finished pods. Rejects
- * with a MetricError: InvalidConfiguration when the adapter may not list them.
+ * Lists the names of the objects that a label selector matches, except those being deleted and finished pods. Rejects
+ * with a MetricError, which is InvalidConfiguration when the adapter may not list them.
  */
 export async function listLiveNames(
   client: KubeClient,
@@ -26,7 +26,7 @@ export async function listLiveNames(
       query: {
         labelSelector: labelSelector || undefined,
         fieldSelector: isPods ? 'status.phase!=Failed,status.phase!=Succeeded' : undefined,
-        // From the API server's cache, which spares etcd.
+        // This reads from the API server's cache, which spares etcd.
         resourceVersion: '0',
       },
       accept: metadataOnlyAs('PartialObjectMetadataList'),

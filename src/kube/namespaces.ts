@@ -4,7 +4,7 @@ import type { WatchedResource } from './watch.ts';
 export interface Namespace {
   name: string;
   labels: Labels;
-  /** Only those under `tidegauge.dev/`. */
+  /** Only the annotations under `tidegauge.dev/` are kept. */
   annotations: Labels;
 }
 

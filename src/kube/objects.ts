@@ -36,7 +36,7 @@ export function parseGroup(apiVersion: string): string {
   return slash < 0 ? '' : apiVersion.slice(0, slash);
 }
 
-/** Equal for references that differ only in their version. */
+/** The key is equal for references that differ only in their API version. */
 export function refKey({ apiVersion, kind, name }: ObjectRef): string {
   return `${parseGroup(apiVersion)}/${kind}/${name}`;
 }

@@ -7,7 +7,7 @@ import { ListWatch, type Sink } from './list-watch.ts';
 import type { KubeObject } from './objects.ts';
 import type { Watch, Watcher, WatchOptions, WatchState } from './watch.ts';
 
-const REMINDER_MS = 60_000;
+const WARNING_PERIOD_MS = 60_000;
 
 export interface WatcherOptions {
   client: KubeClient;
@@ -22,7 +22,7 @@ export interface WatcherOptions {
 interface CacheItem<Item> {
   item: Item;
   resourceVersion: string | undefined;
-  /** The latest list that was under way when the object was last seen. */
+  /** The number of the list during or after which the object was last seen. A finished list removes older items. */
   epoch: number;
 }
 
@@ -34,8 +34,8 @@ class Reflector<Raw extends KubeObject, Item> implements Watch<Item> {
   readonly #logger: Logger;
   readonly #resource: string;
   readonly #entries = new Map<string, Map<string, CacheItem<Item>>>();
-  readonly #feeds: ListWatch[];
-  readonly #stopReminding: () => void;
+  readonly #listWatches: ListWatch[];
+  readonly #stopWarnings: () => void;
   readonly #onStop: () => void;
 
   constructor(watcher: WatcherOptions, options: WatchOptions<Raw, Item>, onStop: () => void) {
@@ -45,12 +45,14 @@ class Reflector<Raw extends KubeObject, Item> implements Watch<Item> {
     this.#resource = qualifiedName(options.resource);
     const namespaces = options.resource.namespaced ? (options.namespaces ?? watcher.namespaces) : undefined;
     const scopes = namespaces?.length ? [...new Set(namespaces)] : [undefined];
-    this.#feeds = scopes.map((namespace) => new ListWatch(watcher, { ...options, namespace }, this.#sink(namespace)));
-    this.#stopReminding = every(watcher.clock, REMINDER_MS, () => this.#remind());
+    this.#listWatches = scopes.map(
+      (namespace) => new ListWatch(watcher, { ...options, namespace }, this.#sink(namespace)),
+    );
+    this.#stopWarnings = every(watcher.clock, WARNING_PERIOD_MS, () => this.#warnIfUnhealthy());
   }
 
   get forbidden(): boolean {
-    return this.#feeds.some((feed) => feed.forbidden);
+    return this.#listWatches.some((listWatch) => listWatch.forbidden);
   }
 
   get(namespace: string, name: string): Item | undefined {
@@ -66,8 +68,8 @@ class Reflector<Raw extends KubeObject, Item> implements Watch<Item> {
   }
 
   stop(): void {
-    this.#stopReminding();
-    for (const feed of this.#feeds) feed.stop();
+    this.#stopWarnings();
+    for (const listWatch of this.#listWatches) listWatch.stop();
     this.#onStop();
   }
 
@@ -120,9 +122,9 @@ class Reflector<Raw extends KubeObject, Item> implements Watch<Item> {
   }
 
   #updateState(): void {
-    const states = new Set(this.#feeds.map((feed) => feed.state));
+    const states = new Set(this.#listWatches.map((listWatch) => listWatch.state));
     const state = (['syncing', 'synced'] as const).find((candidate) => states.has(candidate)) ?? 'absent';
-    const problem = this.#feeds.find((feed) => feed.problem)?.problem;
+    const problem = this.#listWatches.find((listWatch) => listWatch.problem)?.problem;
     if (state === this.state && problem === this.problem) return;
     const resource = this.#resource;
     if (problem && !this.problem) this.#logger.warn({ resource, problem }, 'watch failing');
@@ -133,7 +135,7 @@ class Reflector<Raw extends KubeObject, Item> implements Watch<Item> {
     this.#notify(() => this.#options.onState?.());
   }
 
-  #remind(): void {
+  #warnIfUnhealthy(): void {
     const resource = this.#resource;
     if (this.state === 'syncing') {
       const permission = `list and watch on ${resource}`;

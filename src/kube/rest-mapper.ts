@@ -5,15 +5,18 @@ import { type Json, parseGroup, type V1APIGroup, type V1APIResourceList } from '
 const MISS_REFRESH_MS = 5000;
 const LIFETIME_MS = 600_000;
 const GROUP_TIMEOUT_MS = 5000;
-/** One answer for every group, from the API server's own cache. Before 1.30 the second form answers. */
+/**
+ * Asks for aggregated discovery, which covers every group in one answer. Before 1.30 the API server gives the older
+ * form.
+ */
 const DISCOVERY = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
-/** They list metrics, not kinds of object, and asking for them may be asking this very process. */
+/** These groups list metrics rather than kinds of object, and this very process may be the one that serves them. */
 const METRICS_GROUP = /(^|\.)metrics\.k8s\.io$/;
 
 interface GroupVersion {
   group: string;
   version: string;
-  /** Asks at most once, so only a lookup that needs a broken group waits for it. */
+  /** Loads the resources on first use, so that a broken group delays only the lookups that need it. */
   resources(): Promise<RestMapping[]>;
 }
 
@@ -30,7 +33,7 @@ interface AggregatedResource {
   scope: string;
 }
 
-function known(group: string, version: string, resources: AggregatedResource[]): GroupVersion {
+function fromAggregated(group: string, version: string, resources: AggregatedResource[]): GroupVersion {
   const mappings = resources.map(({ resource: plural, singularResource, responseKind, scope }) => {
     const kind = responseKind?.kind ?? '';
     const singular = singularResource || kind.toLowerCase();
@@ -39,7 +42,7 @@ function known(group: string, version: string, resources: AggregatedResource[]):
   return { group, version, resources: () => Promise.resolve(mappings) };
 }
 
-function onDemand(client: KubeClient, group: string, version: string): GroupVersion {
+function loadOnDemand(client: KubeClient, group: string, version: string): GroupVersion {
   async function load(): Promise<RestMapping[]> {
     const request = group ? { path: `/apis/${group}/${version}`, timeoutMs: GROUP_TIMEOUT_MS } : { path: '/api/v1' };
     const list = await unlessAbsent(client.request<Json<V1APIResourceList>>(request));
@@ -53,15 +56,15 @@ function onDemand(client: KubeClient, group: string, version: string): GroupVers
   return { group, version, resources: () => (loading ??= load()) };
 }
 
-/** In the server's order of preference, the core group first. */
+/** Lists the group versions in the server's order of preference, with the core group first. */
 async function discover(client: KubeClient): Promise<GroupVersion[]> {
   const { items = [], groups = [] } = await client.request<Discovery>({ path: '/apis', accept: DISCOVERY });
   return [
-    onDemand(client, '', 'v1'),
+    loadOnDemand(client, '', 'v1'),
     ...items.flatMap(({ metadata, versions = [] }) =>
-      versions.map(({ version, resources = [] }) => known(metadata.name, version, resources)),
+      versions.map(({ version, resources = [] }) => fromAggregated(metadata.name, version, resources)),
     ),
-    ...groups.flatMap(({ name, versions }) => versions.map(({ version }) => onDemand(client, name, version))),
+    ...groups.flatMap(({ name, versions }) => versions.map(({ version }) => loadOnDemand(client, name, version))),
   ].filter(({ group }) => !METRICS_GROUP.test(group));
 }
 
@@ -76,7 +79,7 @@ async function firstMatch(
   return undefined;
 }
 
-/** The other groups are asked together, and the broken ones are passed over. */
+/** Searches the core group and then all the others in parallel, skipping those that fail. */
 async function matchAnywhere(all: GroupVersion[], matches: (mapping: RestMapping) => boolean): ReturnType<Search> {
   const core = await firstMatch(all.slice(0, 1), matches);
   if (core) return core;

@@ -8,7 +8,7 @@ export interface TargetScale {
   specReplicas: number;
   statusReplicas: number;
   selector: Selector;
-  /** Canonical, and empty when the target publishes none. */
+  /** The selector as canonical text, which is empty when the target publishes none. */
   selectorText: string;
 }
 
@@ -22,7 +22,7 @@ type RawScale = Json<V1Scale, { spec?: Partial<Json<V1DeploymentSpec>> }>;
 
 const TIMEOUT_MS = 5000;
 
-/** The controller cannot scale it either. */
+/** The scale target does not exist or has no /scale, so the HPA controller cannot scale it either. */
 export class MissingTarget extends MetricError {}
 
 function toScale({ spec = {}, status }: RawScale): TargetScale {

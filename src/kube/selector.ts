@@ -14,7 +14,7 @@ export interface Requirement {
 /** Every requirement must hold, so the empty selector matches everything. */
 export type Selector = readonly Requirement[];
 
-/** The form that objects hold. */
+/** A selector as Kubernetes objects hold it. */
 export type LabelSelector = Json<V1LabelSelector>;
 
 const MAX_SELECTOR_LENGTH = 8192;
@@ -40,17 +40,17 @@ export function isQualifiedName(key: string): boolean {
   return isDnsSubdomain(key.slice(0, slash)) && NAME.test(key.slice(slash + 1));
 }
 
-function refuse(what: string, fix: string): MetricError {
+function selectorError(what: string, fix: string): MetricError {
   return invalidConfiguration(`the label selector ${what}`, fix);
 }
 
 function requirement(key: string, operator: Operator, values: string[]): Requirement {
   const spelling = 'use at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end';
-  if (!isQualifiedName(key)) throw refuse(`has the invalid key "${key}"`, spelling);
+  if (!isQualifiedName(key)) throw selectorError(`has the invalid key "${key}"`, spelling);
   const invalid = values.find((value) => !isLabelValue(value));
-  if (invalid !== undefined) throw refuse(`has the invalid value "${invalid}" for "${key}"`, spelling);
+  if (invalid !== undefined) throw selectorError(`has the invalid value "${invalid}" for "${key}"`, spelling);
   if ((operator === '>' || operator === '<') && !/^\d+$/.test(values[0] ?? '')) {
-    throw refuse(`compares "${key}" with something other than an integer`, `put an integer after "${operator}"`);
+    throw selectorError(`compares "${key}" with something other than an integer`, `put an integer after "${operator}"`);
   }
   return { key, operator, values: [...new Set(values)].sort(compareText) };
 }
@@ -65,14 +65,15 @@ function fromMatch({ absent, key = '', sign, value = '', word, list = '' }: Part
 
 /** Reads the form that URLs and flags hold. Throws a MetricError. */
 export function parseSelector(text: string): Selector {
-  if (text.length > MAX_SELECTOR_LENGTH) throw refuse(`is over ${MAX_SELECTOR_LENGTH} characters long`, 'shorten it');
+  if (text.length > MAX_SELECTOR_LENGTH)
+    throw selectorError(`is over ${MAX_SELECTOR_LENGTH} characters long`, 'shorten it');
   const requirements: Requirement[] = [];
   if (text.trim() === '') return requirements;
   for (let position = 0; ; position = REQUIREMENT.lastIndex) {
     REQUIREMENT.lastIndex = position;
     const groups = REQUIREMENT.exec(text)?.groups;
     if (!groups) {
-      throw refuse(`cannot be read from character ${position + 1}`, 'write it like "a=b,c!=d,e in (f,g),h,!i"');
+      throw selectorError(`cannot be read from character ${position + 1}`, 'write it like "a=b,c!=d,e in (f,g),h,!i"');
     }
     requirements.push(fromMatch(groups));
     if (groups.end === '') return requirements;
@@ -84,10 +85,10 @@ export function fromLabelSelector(selector: LabelSelector | null | undefined): S
   const equalities = Object.entries(selector?.matchLabels ?? {}).map(([key, value]) => requirement(key, '=', [value]));
   const expressions = (selector?.matchExpressions ?? []).map(({ key, operator: word, values }) => {
     const operator = OPERATORS.get(word);
-    if (!operator) throw refuse(`has the unknown operator "${word}"`, 'use In, NotIn, Exists or DoesNotExist');
+    if (!operator) throw selectorError(`has the unknown operator "${word}"`, 'use In, NotIn, Exists or DoesNotExist');
     const needsValues = operator === 'in' || operator === 'notin';
     if (needsValues !== Boolean(values?.length)) {
-      throw refuse(`misuses ${word} on "${key}"`, needsValues ? 'give it values' : 'remove its values');
+      throw selectorError(`misuses ${word} on "${key}"`, needsValues ? 'give it values' : 'remove its values');
     }
     return requirement(key, operator, values ?? []);
   });
@@ -120,12 +121,12 @@ function formatRequirement({ key, operator, values }: Requirement): string {
   return `${key}${operator}${values[0] ?? ''}`;
 }
 
-/** Canonical text: selectors that differ only in order, spacing or repeats give the same. */
+/** Gives the same text for selectors that differ only in order, spacing or repeats. */
 export function formatSelector(selector: Selector): string {
   return [...new Set(selector.map(formatRequirement))].sort(compareText).join(',');
 }
 
-function holds({ key, operator, values }: Requirement, labels: Labels | undefined): boolean {
+function matchesRequirement({ key, operator, values }: Requirement, labels: Labels | undefined): boolean {
   const value = own(labels, key);
   if (value === undefined) return operator === '!=' || operator === 'notin' || operator === '!exists';
   switch (operator) {
@@ -145,5 +146,5 @@ function holds({ key, operator, values }: Requirement, labels: Labels | undefine
 }
 
 export function matchesSelector(selector: Selector, labels: Labels | undefined): boolean {
-  return selector.every((candidate) => holds(candidate, labels));
+  return selector.every((candidate) => matchesRequirement(candidate, labels));
 }

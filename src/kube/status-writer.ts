@@ -4,7 +4,7 @@ import { leaderWrite } from './lease.ts';
 import { WriteQueue, type WriteQueueOptions } from './write-queue.ts';
 import type { StatusTarget, StatusWriter } from './writers.ts';
 
-/** RFC 7386 */
+/** Applies a JSON merge patch, as RFC 7386 defines it. */
 function applyMergePatch(target: unknown, patch: unknown): unknown {
   if (!isRecord(patch)) return patch;
   const fields = new Map(Object.entries(isRecord(target) ? target : {}));
@@ -15,7 +15,7 @@ function applyMergePatch(target: unknown, patch: unknown): unknown {
   return Object.fromEntries(fields);
 }
 
-/** Requests are dropped on other replicas, so ask again when `leadership` changes. */
+/** A replica that is not the leader drops its requests, so make them again when `leadership` changes. */
 export function createStatusWriter(
   options: WriteQueueOptions & { client: KubeClient },
 ): StatusWriter & { stop(): void } {

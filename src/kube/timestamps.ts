@@ -3,7 +3,7 @@ export function microTime(epochMs: number): string {
   return new Date(epochMs).toISOString().replace('Z', '000Z');
 }
 
-/** Whole seconds, which is all that a Time keeps. */
+/** Formats whole seconds, which is all that a Kubernetes Time keeps. */
 export function timestamp(epochMs: number): string {
   return `${new Date(epochMs).toISOString().slice(0, 19)}Z`;
 }

@@ -3,7 +3,7 @@ import type { KubeObject } from './objects.ts';
 
 export interface WatchedResource {
   group: string;
-  /** The first that the cluster serves is used. */
+  /** The first version that the cluster serves is used. */
   versions: readonly string[];
   plural: string;
   kind: string;
@@ -17,7 +17,10 @@ export interface WatchOptions<Raw extends KubeObject, Item> {
   labelSelector?: string;
   fieldSelector?: string;
   metadataOnly?: boolean;
-  /** Keeps what is used of an object, which always has `apiVersion`. One that throws is logged and left out. */
+  /**
+   * Reduces an object, which always has `apiVersion`, to what is cached. If it throws, the object is logged and left
+   * out.
+   */
   trim(raw: Raw): Item;
   /** Called after the cache has changed, during the first list too, and never before `watch` has returned. */
   onChange?(next: Item | undefined, previous: Item | undefined): void;
@@ -25,7 +28,9 @@ export interface WatchOptions<Raw extends KubeObject, Item> {
   onState?(): void;
 }
 
-/** `absent`: the cluster does not serve the resource, for now. A cache stays `synced` while it reconnects. */
+/**
+ * `absent` means that the cluster does not serve the resource at present. A cache stays `synced` while it reconnects.
+ */
 export type WatchState = 'syncing' | 'synced' | 'absent';
 
 export interface Watch<Item> {
@@ -46,7 +51,9 @@ export interface Watcher {
   watch<Raw extends KubeObject, Item>(options: WatchOptions<Raw, Item>): Watch<Item>;
 }
 
-/** Why nothing that depends on a watch's `objects`, such as "MetricBackends", can be decided before its first list. */
+/**
+ * The error for a request that needs a watch's `objects`, such as "MetricBackends", before its first list has finished.
+ */
 export function notListedYet(objects: string, watch: Pick<Watch<unknown>, 'problem'> | undefined): MetricError {
   return new MetricError('NotReady', `${objects} have not been listed yet`, watch?.problem ?? 'try again shortly');
 }

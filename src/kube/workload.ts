@@ -13,25 +13,26 @@ export interface WorkloadServices extends ScaleSource {
 }
 
 export interface WorkloadOwner {
-  onSelector(): void;
-  /** Runs a read that nobody waits for, a few at a time over all workloads. */
-  inTurn(read: () => Promise<unknown>): Promise<unknown>;
+  onSelectorChange(): void;
+  /** Queues a background read, so that only a few run at a time over all workloads. */
+  enqueue(read: () => Promise<unknown>): Promise<unknown>;
 }
 
 export interface WorkloadUser {
   /** Whether the pods are needed, and not only the scale. */
   pods: boolean;
-  /** The set of ready pods has changed, or has become known. */
+  /** Called when the set of ready pods has changed, or has become known. */
   onChange?(): void;
 }
 
-// A selector changes only when its workload is recreated, and a read that finds no match asks sooner.
-const REREAD_MS = 60_000;
+// A selector changes only when its workload is recreated, so this can be long. A metric read that matches no workload
+// refreshes it sooner.
+const REFRESH_MS = 60_000;
 const RETRY = { firstMs: 250, maxMs: 30_000 };
 /** Reads of the scale this close together share one request. */
 const FRESH_MS = 200;
 /** How long a pod cache that has lost its watch is still trusted. */
-const BLIND_GRACE_MS = 10_000;
+const DISCONNECTED_GRACE_MS = 10_000;
 
 function isServing(pod: Pod | undefined): boolean {
   return pod !== undefined && isReadyFor(pod, 0, 0);
@@ -43,7 +44,7 @@ export class Workload {
   scale: TargetScale | undefined;
   /** Changes whenever a pod does. */
   version = 0;
-  /** When a ready pod last stopped being one, on the monotonic clock. */
+  /** When a pod last left the set of ready pods, on the monotonic clock. */
   departedAt = Number.NEGATIVE_INFINITY;
   readonly #services: WorkloadServices;
   readonly #namespace: string;
@@ -54,10 +55,10 @@ export class Workload {
   #failures = 0;
   #livePods = 0;
   #populatedAt = Number.NEGATIVE_INFINITY;
-  #pods: { watch: Watch<Pod>; selectorText: string; blindSince?: number } | undefined;
+  #pods: { watch: Watch<Pod>; selectorText: string; disconnectedSince?: number } | undefined;
   #reading: Promise<TargetScale> | undefined;
   #readAt = Number.NEGATIVE_INFINITY;
-  #cancelReread: Cancel | undefined;
+  #cancelRefresh: Cancel | undefined;
   #loaded: PromiseWithResolvers<void> | undefined;
 
   constructor(services: WorkloadServices, namespace: string, target: ObjectRef, owner: WorkloadOwner) {
@@ -70,21 +71,21 @@ export class Workload {
 
   add(user: WorkloadUser): void {
     this.#users.add(user);
-    if (this.#users.size === 1) this.#reread();
-    this.#followPods();
+    if (this.#users.size === 1) this.#refreshScale();
+    this.#reconcilePodWatch();
   }
 
-  /** Says whether that was the last user. */
+  /** Returns true if that was the last user. */
   remove(user: WorkloadUser): boolean {
     this.#users.delete(user);
-    this.#followPods();
+    this.#reconcilePodWatch();
     if (this.#users.size > 0) return false;
-    this.#cancelReread?.();
+    this.#cancelRefresh?.();
     this.#loaded?.resolve();
     return true;
   }
 
-  /** Whether its first answers are still on their way. */
+  /** Whether the first read of its scale, or the first list of its pods, is still in progress. */
   get isLoading(): boolean {
     if (!this.scale) return !this.#problem;
     return this.#pods?.watch.state === 'syncing' && this.#pods.watch.problem === undefined;
@@ -115,8 +116,8 @@ export class Workload {
       );
     }
     const now = this.#services.clock.monotonic();
-    const { watch, blindSince = now } = this.#pods ?? {};
-    if (watch?.state === 'synced' && now - blindSince <= BLIND_GRACE_MS) return undefined;
+    const { watch, disconnectedSince = now } = this.#pods ?? {};
+    if (watch?.state === 'synced' && now - disconnectedSince <= DISCONNECTED_GRACE_MS) return undefined;
     return new MetricError(
       'NotReady',
       `the pods of ${this.description} are not known`,
@@ -142,8 +143,8 @@ export class Workload {
     return this.#reading;
   }
 
-  #reread(): void {
-    this.#owner.inTurn(async () => this.#users.size > 0 && this.freshScale()).catch(() => {});
+  #refreshScale(): void {
+    this.#owner.enqueue(async () => this.#users.size > 0 && this.freshScale()).catch(() => {});
   }
 
   async #read(): Promise<TargetScale> {
@@ -158,16 +159,16 @@ export class Workload {
       throw this.#problem;
     } finally {
       [this.#reading, this.#readAt] = [undefined, clock.monotonic()];
-      this.#cancelReread?.();
-      const delayMs = this.#problem ? backoffMs(this.#failures, RETRY) : REREAD_MS * (1 + Math.random());
-      if (this.#users.size > 0) this.#cancelReread = clock.after(delayMs, () => this.#reread());
-      if (before?.selectorText !== this.scale?.selectorText) this.#owner.onSelector();
-      this.#followPods();
-      if (!before) this.#announce();
+      this.#cancelRefresh?.();
+      const delayMs = this.#problem ? backoffMs(this.#failures, RETRY) : REFRESH_MS * (1 + Math.random());
+      if (this.#users.size > 0) this.#cancelRefresh = clock.after(delayMs, () => this.#refreshScale());
+      if (before?.selectorText !== this.scale?.selectorText) this.#owner.onSelectorChange();
+      this.#reconcilePodWatch();
+      if (!before) this.#notify();
     }
   }
 
-  #followPods(): void {
+  #reconcilePodWatch(): void {
     const wanted = [...this.#users].some(({ pods }) => pods);
     const selectorText = (wanted && this.scale?.selectorText) || undefined;
     if (this.#pods?.selectorText === selectorText) return;
@@ -189,9 +190,11 @@ export class Workload {
 
   #watchChanged(): void {
     if (!this.#pods) return;
-    const isBlind = this.#pods.watch.problem !== undefined;
-    this.#pods.blindSince = isBlind ? (this.#pods.blindSince ?? this.#services.clock.monotonic()) : undefined;
-    this.#announce();
+    const isDisconnected = this.#pods.watch.problem !== undefined;
+    this.#pods.disconnectedSince = isDisconnected
+      ? (this.#pods.disconnectedSince ?? this.#services.clock.monotonic())
+      : undefined;
+    this.#notify();
   }
 
   #countLive(next: Pod | undefined, previous: Pod | undefined): void {
@@ -206,10 +209,10 @@ export class Workload {
     if (isServing(previous) && (!isServing(next) || isReplaced)) this.departedAt = this.#services.clock.monotonic();
     const matters =
       isServing(previous) !== isServing(next) || (isServing(next) && (isReplaced || next?.ip !== previous?.ip));
-    if (matters && !this.isLoading) this.#announce();
+    if (matters && !this.isLoading) this.#notify();
   }
 
-  #announce(): void {
+  #notify(): void {
     if (this.isLoading) return;
     this.#loaded?.resolve();
     this.#loaded = undefined;

@@ -4,8 +4,8 @@ import { getOrCreate } from '../support/records.ts';
 import { type ObjectRef, refKey } from './objects.ts';
 import { Workload, type WorkloadOwner, type WorkloadServices, type WorkloadUser } from './workload.ts';
 
-// At start-up, every scale target is read at once.
-const BACKGROUND_READS = 16;
+// Without a limit, every scale target would be read at once at start-up.
+const MAX_BACKGROUND_READS = 16;
 
 /** Shares one Workload among all who need a scale target. */
 export class Workloads {
@@ -13,7 +13,10 @@ export class Workloads {
   selectorEpoch = 0;
   readonly #services: WorkloadServices;
   readonly #byTarget = new Map<string, Workload>();
-  readonly #owner: WorkloadOwner = { onSelector: () => this.selectorEpoch++, inTurn: pLimit(BACKGROUND_READS) };
+  readonly #owner: WorkloadOwner = {
+    onSelectorChange: () => this.selectorEpoch++,
+    enqueue: pLimit(MAX_BACKGROUND_READS),
+  };
 
   constructor(services: WorkloadServices) {
     this.#services = services;

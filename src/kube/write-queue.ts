@@ -8,7 +8,7 @@ import type { Leadership } from './writers.ts';
 const RETRY: BackoffPolicy = { firstMs: 500, maxMs: 30_000 };
 const MAX_RETRY_AFTER_MS = 60_000;
 const WARNING_GAP_MS = 60_000;
-/** Sending the same again cannot mend these. */
+/** A retry of the same request cannot succeed after these codes. */
 const FINAL_CODES = new Set([400, 404, 405, 413, 422]);
 
 export interface WriteQueueOptions {
@@ -27,7 +27,7 @@ interface Job {
   failures: number;
 }
 
-/** The leader's writes, one at a time and under a budget. Losing the Lease empties it. */
+/** Sends the leader's writes one at a time, under a rate limit. Losing the Lease empties the queue. */
 export class WriteQueue {
   readonly #options: WriteQueueOptions;
   readonly #what: string;
@@ -39,7 +39,7 @@ export class WriteQueue {
   #draining = false;
   #warnedAt = Number.NEGATIVE_INFINITY;
 
-  /** `what` is for the log: "status". */
+  /** `what` names the writes in the log, such as "status". */
   constructor(what: string, options: WriteQueueOptions) {
     this.#what = what;
     this.#options = options;
@@ -99,7 +99,7 @@ export class WriteQueue {
     this.#draining = false;
   }
 
-  /** The pause that the server asks for, or undefined when nothing was sent. */
+  /** Sends one write. Resolves with the pause that the server asks for, or undefined if nothing was sent. */
   async #attempt(key: string, job: Job): Promise<number | undefined> {
     try {
       const sending = job.write();

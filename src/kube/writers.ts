@@ -1,5 +1,6 @@
 import type { Cancel } from '../support/clock.ts';
 import type { ResourceAddress } from './client.ts';
+import type { EventsV1Event, Json, V1ObjectReference } from './objects.ts';
 
 export interface Leadership {
   /** True only while this replica's Lease cannot have run out. Ask right before each write. */
@@ -10,22 +11,13 @@ export interface Leadership {
   subscribe(listener: () => void): Cancel;
 }
 
-export interface EventSubject {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  name: string;
-  uid?: string;
-}
+export type EventSubject = Json<V1ObjectReference, { apiVersion: string; kind: string; name: string }>;
 
-export interface KubeEvent {
-  regarding: EventSubject;
-  related?: EventSubject;
-  type: 'Normal' | 'Warning';
-  reason: string;
-  action: string;
-  note: string;
-}
+/** The fields of an Event that its reporter chooses. */
+export type KubeEvent = Json<
+  Required<Pick<EventsV1Event, 'reason' | 'action' | 'note'>>,
+  { type: 'Normal' | 'Warning'; regarding: EventSubject; related?: EventSubject }
+>;
 
 /** Writes `events.k8s.io` Events in the background: deduplicated, rate-limited, and only on the leader. */
 export interface EventRecorder {

@@ -11,7 +11,7 @@ export type UrlSchemes = Readonly<Record<string, UrlScheme>>;
 
 export const HTTP_SCHEMES = { http: { port: 80, tls: false }, https: { port: 443, tls: true } } satisfies UrlSchemes;
 
-/** As a socket wants it: an IPv6 address has no brackets. */
+/** The host in the form that a socket takes: in lower case, and without the brackets of an IPv6 address. */
 export function bareHost(host: string): string {
   return host.replace(/^\[(.*)\]$/, '$1').toLowerCase();
 }

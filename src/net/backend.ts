@@ -1,12 +1,15 @@
 /** Where a source is and how to log in to it, with every reference resolved. Holds secrets: never log one. */
 export interface Backend {
-  /** For messages, and the key of its budget and breaker: "MetricBackend shop/main", "--prometheus-server". */
+  /** Names it in messages, and keys its budget and breaker: "MetricBackend shop/main", "--prometheus-server". */
   name: string;
   /** Differs whenever anything else here does. Work and connections are shared only under one fingerprint. */
   fingerprint: string;
   /** A tenant's addresses obey the egress policy, and never get the pod's cloud identity. */
   owner: 'operator' | 'tenant';
-  /** In failover order, without user information. Empty when it only adds a login or a CA to pods' addresses. */
+  /**
+   * The URLs are in failover order and hold no login. The list is empty if the backend only adds a login or a CA to
+   * pods' addresses.
+   */
   urls: readonly string[];
   headers: Readonly<Record<string, string>>;
   tls?: BackendTls;
@@ -37,7 +40,7 @@ export type BackendAuth =
       scopes?: readonly string[];
       audience?: string;
     }
-  /** Without keys, the pod's own AWS identity. */
+  /** Without keys, requests are signed with the pod's own AWS identity. */
   | { type: 'sigv4'; region?: string; service?: string; keys?: AwsKeys }
   | { type: 'gcp' };
 

@@ -10,13 +10,13 @@ export interface BodyLimits {
   signal: AbortSignal;
 }
 
-function decoded(response: IncomingMessage, source: string): Readable {
+function decompress(response: IncomingMessage, source: string): Readable {
   const encoding = response.headers['content-encoding']?.trim().toLowerCase() || 'identity';
   if (encoding === 'identity') return response;
   if (!['gzip', 'x-gzip', 'deflate', 'br'].includes(encoding)) {
     throw new MetricError('BadResponse', `${source} answered in an unknown Content-Encoding`, 'use gzip or none');
   }
-  // Whoever reads the last stream gets the error.
+  // Errors can be ignored here, because the reader of the last stream gets them.
   return pipeline(response, encoding === 'br' ? createBrotliDecompress() : createUnzip(), () => {});
 }
 
@@ -34,12 +34,12 @@ export async function* readBody(response: IncomingMessage, limits: BodyLimits): 
   const { source, maxBytes, signal } = limits;
   let size = 0;
   try {
-    for await (const chunk of decoded(response, source) as AsyncIterable<Buffer>) {
+    for await (const chunk of decompress(response, source) as AsyncIterable<Buffer>) {
       size += chunk.length;
       if (size > maxBytes) throw tooLarge(limits);
       yield chunk;
     }
-    // A body that ends with its connection looks whole when the deadline cuts it.
+    // A body whose end is marked by closing the connection would look complete when the deadline cuts it.
     signal.throwIfAborted();
   } catch (error) {
     if (signal.aborted) throw abortError(signal, source);

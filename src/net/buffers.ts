@@ -1,23 +1,23 @@
 import type { Clock } from '../support/clock.ts';
 import { MetricError } from '../support/errors.ts';
 
-interface Holder {
+interface BufferedBody {
   chunks: Buffer[];
   bytes: number;
   since: number;
-  refusal?: MetricError;
+  error?: MetricError;
   source: string;
-  drop(refusal: MetricError): void;
+  drop(error: MetricError): void;
 }
 
 /**
- * Bounds the memory of all the bodies that are being received. Past the limit, the one that has held the most for the
- * longest is failed, so stalled and endless bodies go before a large one that arrives briskly.
+ * Limits the memory of all the bodies that are being received. Past the limit, it fails the body with the largest
+ * product of size and age, so that stalled and endless bodies go before a large one that arrives quickly.
  */
 export class Buffers {
   readonly #clock: Clock;
   readonly #maxBytes: number;
-  readonly #holders = new Set<Holder>();
+  readonly #bodies = new Set<BufferedBody>();
   #bytes = 0;
 
   constructor(clock: Clock, maxBytes: number) {
@@ -32,42 +32,42 @@ export class Buffers {
   async hold<T>(
     body: AsyncIterable<Buffer>,
     source: string,
-    drop: Holder['drop'],
+    drop: BufferedBody['drop'],
     use: (text: () => string, bytes: number) => T | Promise<T>,
   ): Promise<T> {
-    const holder: Holder = { chunks: [], bytes: 0, since: this.#clock.monotonic(), source, drop };
-    this.#holders.add(holder);
+    const buffered: BufferedBody = { chunks: [], bytes: 0, since: this.#clock.monotonic(), source, drop };
+    this.#bodies.add(buffered);
     try {
       for await (const chunk of body) {
-        if (holder.refusal) break;
-        holder.chunks.push(chunk);
-        holder.bytes += chunk.length;
+        if (buffered.error) break;
+        buffered.chunks.push(chunk);
+        buffered.bytes += chunk.length;
         this.#bytes += chunk.length;
-        while (this.#bytes > this.#maxBytes && this.#holders.size > 1) this.#evict();
+        while (this.#bytes > this.#maxBytes && this.#bodies.size > 1) this.#evict();
       }
-      if (holder.refusal) throw holder.refusal;
+      if (buffered.error) throw buffered.error;
       const text = (): string => {
-        if (holder.refusal) throw holder.refusal;
-        return Buffer.concat(holder.chunks.splice(0)).toString('utf8');
+        if (buffered.error) throw buffered.error;
+        return Buffer.concat(buffered.chunks.splice(0)).toString('utf8');
       };
-      return await use(text, holder.bytes);
+      return await use(text, buffered.bytes);
     } finally {
-      this.#release(holder);
+      this.#release(buffered);
     }
   }
 
   #evict(): void {
     const now = this.#clock.monotonic();
-    const cost = ({ bytes, since }: Holder): number => bytes * (now - since + 1);
-    const costliest = [...this.#holders].reduce((most, next) => (cost(next) > cost(most) ? next : most));
+    const cost = ({ bytes, since }: BufferedBody): number => bytes * (now - since + 1);
+    const costliest = [...this.#bodies].reduce((max, next) => (cost(next) > cost(max) ? next : max));
     const what = `the response of ${costliest.source} was dropped, as too many large or slow ones were arriving at once`;
-    costliest.refusal = new MetricError('LimitExceeded', what, 'ask for less, or raise --max-response-size');
+    costliest.error = new MetricError('LimitExceeded', what, 'ask for less, or raise --max-response-size');
     this.#release(costliest);
-    costliest.drop(costliest.refusal);
+    costliest.drop(costliest.error);
   }
 
-  #release(holder: Holder): void {
-    if (this.#holders.delete(holder)) this.#bytes -= holder.bytes;
-    holder.chunks = [];
+  #release(buffered: BufferedBody): void {
+    if (this.#bodies.delete(buffered)) this.#bytes -= buffered.bytes;
+    buffered.chunks = [];
   }
 }

@@ -22,14 +22,14 @@ type Content<Body> = Pick<HttpResponse<Body>, 'body' | 'parsed'>;
 export interface HttpClientOptions {
   clock: Clock;
   egress: EgressGuard;
-  /** For the proxy variables and GCE_METADATA_HOST. */
+  /** Supplies the proxy variables and GCE_METADATA_HOST. */
   env?: Environment;
   maxBytes?: number;
   awsIdentity?: AwsIdentity;
 }
 
 const DEFAULT_MAX_BYTES = 8 * 2 ** 20;
-/** All the bodies that are being received may hold as much as this many of the largest. */
+/** Together, the bodies that are being received may take this many times the limit for one body. */
 const MAX_BUFFERED_BODIES = 3;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -48,7 +48,10 @@ class Client implements HttpClient {
   readonly #transport: Transport;
   readonly #authenticator: Authenticator;
   readonly #demotedUntil = new Map<string, number>();
-  /** A parsed body takes many times its size, so large ones queue, and tenants' never ahead of the operator's. */
+  /**
+   * A parsed body takes many times its size in memory, so large ones are parsed in turn. The operator's never wait
+   * behind a tenant's.
+   */
   readonly #parsing = { operator: pLimit(1), tenant: pLimit(1) };
 
   constructor({ clock, egress, env = {}, maxBytes = DEFAULT_MAX_BYTES, awsIdentity }: HttpClientOptions) {
@@ -85,7 +88,7 @@ class Client implements HttpClient {
     read: (body: AsyncIterable<Buffer>, response: IncomingMessage) => Promise<Content<Body>>,
   ): Promise<HttpResponse<Body>> {
     const { signal, maxBytes = this.#maxBytes } = request;
-    const targets = this.#inOrder(listTargets(request));
+    const targets = this.#sortByHealth(listTargets(request));
     let failure: MetricError | undefined;
     for (const target of targets) {
       const source = target.backend.name;
@@ -108,7 +111,7 @@ class Client implements HttpClient {
   }
 
   /** A URL that hangs uses up a whole deadline, so the next request has to begin elsewhere. */
-  #inOrder(targets: Target[]): Target[] {
+  #sortByHealth(targets: Target[]): Target[] {
     if (targets.length === 1) return targets;
     const now = this.#clock.monotonic();
     for (const [place, until] of this.#demotedUntil) if (until <= now) this.#demotedUntil.delete(place);
@@ -134,7 +137,7 @@ class Client implements HttpClient {
         ...exchange,
         ...next,
         headers: next.backend === exchange.backend ? exchange.headers : withoutSecrets(exchange.headers),
-        // After a 301 or 302 the body stays too: a query that lost it would be another query.
+        // The body is sent again after a 301 or 302 too, because without it the request would be another query.
         ...(status === 303 && { method: 'GET', body: undefined }),
       };
     }

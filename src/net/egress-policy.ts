@@ -5,8 +5,8 @@ type Address = ipaddr.IPv4 | ipaddr.IPv6;
 export type Cidr = [Address, number];
 
 /** A server that tenants must not call themselves. */
-export interface Guarded {
-  /** Follows "it is": "the Kubernetes API". */
+export interface GuardedAddress {
+  /** Completes the sentence "it is ...", as in "the Kubernetes API". */
   description: string;
   host: string;
   port: number;
@@ -16,24 +16,24 @@ export interface Guarded {
 export interface EgressPolicy {
   allow: readonly Cidr[];
   deny: readonly Cidr[];
-  guarded: readonly Guarded[];
+  guarded: readonly GuardedAddress[];
 }
 
 export interface Destination {
   address: string;
   port: number;
-  /** From a pod's status, which a tenant does not write. */
+  /** Whether the address comes from a pod's status, which a tenant does not write. */
   isPod?: boolean;
 }
 
 export interface Denial {
-  /** Follows "it is". */
+  /** Completes the sentence "it is ...". */
   description: string;
   fix: string;
 }
 
 const ALLOW_FIX = 'use another address, or ask the operator to list it in --allow-egress';
-// "localhost" is often both addresses, and one that is denied denies the name.
+// "localhost" often resolves to both addresses, and a name is denied if any of its addresses is.
 const LOOPBACK_FIX =
   "use a Service's name; if the source does run beside the adapter, start that with --allow-egress=127.0.0.0/8,::1";
 const ranges = (...texts: string[]): Cidr[] => texts.map((text) => ipaddr.parseCIDR(text));
@@ -49,7 +49,7 @@ const DENIED_BY_DEFAULT: [string, Cidr[]][] = [
 const ENDS_IN_IPV4 = ranges('::ffff:0:0/96', '::ffff:0:0:0/96', '::/96', '64:ff9b::/96', '64:ff9b:1::/48');
 const SIX_TO_FOUR = ranges('2002::/16');
 
-/** A bare address stands for itself alone. */
+/** A bare address is read as a range that holds only that address. */
 export function parseCidr(text: string): Cidr {
   const [host = '', bits, ...rest] = text.trim().split('/');
   const width = isIP(host) === 4 ? 32 : 128;
@@ -84,7 +84,7 @@ function isSameHost(a: readonly Address[], b: readonly Address[]): boolean {
 }
 
 /** Why a tenant may not connect there, or undefined when it may. `address` is an IP literal. */
-export function judge(policy: EgressPolicy, { address, port, isPod }: Destination): Denial | undefined {
+export function findDenial(policy: EgressPolicy, { address, port, isPod }: Destination): Denial | undefined {
   const forms = listAddressForms(address);
   if (inRanges(forms, policy.deny)) {
     return { description: 'within --deny-egress', fix: 'use another address, or ask the operator to change that flag' };
@@ -92,7 +92,7 @@ export function judge(policy: EgressPolicy, { address, port, isPod }: Destinatio
   const guarded = policy.guarded.find(
     (server) => server.port === port && server.addresses.some((known) => isSameHost(forms, listAddressForms(known))),
   );
-  // A wide range is not taken as consent to get round tenancy: only the server's own address is.
+  // Allowing a wide range must not open a guarded server to tenants, so only its exact address counts.
   const exact = policy.allow.filter(([base, bits]) => bits === base.toByteArray().length * 8);
   if (guarded && !inRanges(forms, exact)) {
     return { description: guarded.description, fix: 'use a backend that admits this namespace, or another address' };

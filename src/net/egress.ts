@@ -6,7 +6,7 @@ import { MetricError } from '../support/errors.ts';
 import { getOrCreate } from '../support/records.ts';
 import { bareHost, getPort, type UrlSchemes } from './address.ts';
 import type { Backend } from './backend.ts';
-import { type Cidr, type Guarded, judge, parseCidr } from './egress-policy.ts';
+import { type Cidr, findDenial, type GuardedAddress, parseCidr } from './egress-policy.ts';
 import { socketError } from './failures.ts';
 import type { Egress } from './http.ts';
 
@@ -22,14 +22,14 @@ export interface EgressOptions {
 }
 
 export interface GuardedServer {
-  /** Follows "it is": "the Kubernetes API". */
+  /** Completes the sentence "it is ...", as in "the Kubernetes API". */
   description: string;
   url: URL;
 }
 
 const REFRESH_MS = 15_000;
 const DNS_WAIT_MS = 2000;
-const REMEMBERED_ADDRESSES = 64;
+const MAX_ADDRESSES_PER_SERVER = 64;
 
 /** Applies the egress policy to connections, and keeps the addresses of guarded servers up to date. */
 export class EgressGuard implements Egress {
@@ -38,9 +38,9 @@ export class EgressGuard implements Egress {
   readonly #options: EgressOptions;
   readonly #allow: readonly Cidr[];
   readonly #lookups = new Map<string, Promise<LookupAddress[]>>();
-  /** Servers whose name has had no answer yet. Their port stays closed to tenants until it has. */
-  readonly #unresolved = new Map<Guarded, Promise<void>>();
-  #guarded: Guarded[] = [];
+  /** The servers whose names have not been resolved yet. Tenants may not use their ports until they are. */
+  readonly #unresolved = new Map<GuardedAddress, Promise<void>>();
+  #guarded: GuardedAddress[] = [];
   #incomplete: { fix: string; ended: PromiseWithResolvers<void> } | undefined;
   #stopRefreshing: Cancel | undefined;
 
@@ -51,8 +51,8 @@ export class EgressGuard implements Egress {
   }
 
   /**
-   * Replaces the servers that tenants must not call themselves. While some may be missing, `incompleteFix` says what
-   * to do about that, and every address that a tenant chose is refused.
+   * Replaces the list of servers that tenants must not call directly. Pass `incompleteFix` while the list may be
+   * incomplete: every address that a tenant chose is then refused, with that text as the fix.
    */
   guard(servers: readonly GuardedServer[], incompleteFix?: string): void {
     const ended = this.#incomplete?.ended ?? Promise.withResolvers<void>();
@@ -71,7 +71,7 @@ export class EgressGuard implements Egress {
     });
   }
 
-  #add(server: Guarded): Guarded {
+  #add(server: GuardedAddress): GuardedAddress {
     this.revision++;
     if (isIP(server.host)) return { ...server, addresses: [server.host] };
     const settled = (): void => void this.#unresolved.delete(server);
@@ -80,14 +80,14 @@ export class EgressGuard implements Egress {
   }
 
   /** Earlier addresses are kept, as a name may answer with only some of its addresses at a time. */
-  async #refresh(server: Guarded): Promise<void> {
+  async #refresh(server: GuardedAddress): Promise<void> {
     const found = await this.#resolveAddresses(server.host).catch(() => []);
     const addresses = found.map(({ address }) => address);
     if (addresses.some((address) => !server.addresses.includes(address))) this.revision++;
-    server.addresses = [...new Set([...addresses, ...server.addresses])].slice(0, REMEMBERED_ADDRESSES);
+    server.addresses = [...new Set([...addresses, ...server.addresses])].slice(0, MAX_ADDRESSES_PER_SERVER);
   }
 
-  /** One lookup at a time for each name: they occupy threads that the whole process shares. */
+  /** Shares one lookup for each name, because lookups occupy threads that the whole process needs. */
   #resolveAddresses(host: string): Promise<LookupAddress[]> {
     if (isIP(host)) return Promise.resolve([{ address: host, family: isIP(host) }]);
     const resolveName = this.#options.resolveName ?? ((name) => lookup(name, { all: true }));
@@ -96,7 +96,7 @@ export class EgressGuard implements Egress {
 
   #check(host: string, address: string, port: number, isPod = false): void {
     const policy = { allow: this.#allow, deny: this.#options.deny ?? [], guarded: this.#guarded };
-    const denial = judge(policy, { address, port, isPod });
+    const denial = findDenial(policy, { address, port, isPod });
     if (denial) {
       const what = `egress to ${host} port ${port} is denied, as it is ${denial.description}`;
       throw new MetricError('EgressDenied', what, denial.fix);
@@ -113,7 +113,7 @@ export class EgressGuard implements Egress {
     }
   }
 
-  /** Waits briefly for whatever the policy of this port still lacks. */
+  /** Waits briefly until the list of guarded servers is complete, and those on this port are resolved. */
   async settled(port: number): Promise<void> {
     const { clock } = this.#options;
     if (this.#incomplete) await within(clock, DNS_WAIT_MS, this.#incomplete.ended.promise);
@@ -131,7 +131,7 @@ export class EgressGuard implements Egress {
     }
   }
 
-  /** Pods are always a tenant's, whoever owns the backend. */
+  /** A pod's address is always checked as a tenant's, whoever owns the backend. */
   checkPod(host: string, port: number): void {
     const bare = bareHost(host);
     if (!isIP(bare)) throw new MetricError('EgressDenied', 'the pod has no valid IP address', 'check its status');
@@ -156,7 +156,8 @@ export class EgressGuard implements Egress {
   lookup(backend: Backend, port: number): LookupFunction {
     return (host, options, callback) => {
       this.#allowedAddresses(backend, host, port).then(
-        (found) => (options.all ? callback(null, found) : callback(null, preferred(found), isIP(preferred(found)))),
+        (found) =>
+          options.all ? callback(null, found) : callback(null, preferredAddress(found), isIP(preferredAddress(found))),
         (error: Error) => callback(error, ''),
       );
     };
@@ -164,7 +165,7 @@ export class EgressGuard implements Egress {
 
   async resolve(backend: Backend, host: string, port: number): Promise<string> {
     try {
-      return preferred(await this.#allowedAddresses(backend, host, port));
+      return preferredAddress(await this.#allowedAddresses(backend, host, port));
     } catch (error) {
       throw socketError(error, backend.name);
     }
@@ -175,8 +176,8 @@ export class EgressGuard implements Egress {
   }
 }
 
-/** With one try only, IPv4 is the likelier to be served and routed. */
-function preferred(found: readonly LookupAddress[]): string {
+/** Only one address is tried, and IPv4 is the more likely to be reachable. */
+function preferredAddress(found: readonly LookupAddress[]): string {
   return (found.find(({ family }) => family === 4) ?? found[0])?.address ?? '';
 }
 

@@ -28,7 +28,10 @@ function listCauses(error: unknown, depth = 0): Record<string, unknown>[] {
   return [error, ...inner.flatMap((cause) => listCauses(cause, depth + 1))];
 }
 
-/** Goes by the error's code alone, since its text may hold what the other end sent. Looks through drivers' wrappers. */
+/**
+ * Classifies a socket error by its code alone, since its text may hold what the other end sent. It looks inside the
+ * errors that drivers wrap.
+ */
 export function socketError(error: unknown, source: string): MetricError {
   const causes = listCauses(error);
   const known = causes.find((cause) => cause instanceof MetricError);
@@ -45,7 +48,9 @@ export function abortError(signal: AbortSignal, source: string): MetricError {
   return new MetricError('SourceTimeout', `${source} did not answer in time`, 'check its load, or raise timeout');
 }
 
-/** A date counts from the response's own Date, so that the two clocks need not agree. */
+/**
+ * Reads Retry-After. A date in it is compared with the response's Date header, so that the two clocks need not agree.
+ */
 export function retryAfterMs(headers: IncomingHttpHeaders): number | undefined {
   const text = headers['retry-after']?.trim() ?? '';
   const delayMs = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.parse(headers.date ?? '');

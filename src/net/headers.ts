@@ -1,9 +1,9 @@
 import { invalidConfiguration } from '../support/errors.ts';
 
-/** These say where a request goes and where it ends, so they are the client's alone. */
+/** These headers route and frame a request, so only the HTTP client may set them. */
 const RESERVED = /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|trailer|expect|proxy-.*)$/;
 
-/** With names in lower case. An error names the header and never its value. */
+/** Validates headers, and returns them with lower-case names. An error names the header and never its value. */
 export function checkedHeaders(headers: Readonly<Record<string, string>>, source: string): Record<string, string> {
   return Object.fromEntries(
     Object.entries(headers).map(([written, text]) => {

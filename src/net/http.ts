@@ -5,25 +5,28 @@ import type { ParsedJson } from './json-slices.ts';
 
 export interface HttpRequest {
   backend: Backend;
-  /** Appended to the path of each of the backend's URLs in turn. Already escaped. */
+  /** This is appended to the path of each of the backend's URLs in turn, and must be escaped already. */
   path?: string;
   /**
    * An absolute address instead of the backend's URLs. The backend's credentials go along only if it has the origin
    * of one of them, or if `toPod` is set and the backend is a tenant's own.
    */
   url?: string;
-  /** The address is a pod's, taken from its status and not from a tenant's text. No proxy, and no redirect elsewhere. */
+  /**
+   * Set when the address comes from a pod's status. The request then uses no proxy, and follows no redirect to another
+   * host.
+   */
   toPod?: boolean;
   query?: URLSearchParams;
   method?: 'GET' | 'POST';
   headers?: Record<string, string>;
   body?: string;
-  /** Carries the deadline. */
+  /** The signal carries the request's deadline. */
   signal: AbortSignal;
   connectTimeoutMs?: number;
-  /** After decompression. Defaults to the client's own limit. */
+  /** Limits the body's size after decompression. It defaults to the client's own limit. */
   maxBytes?: number;
-  /** The limit on the names and values of `parsed`. */
+  /** Limits the number of names and values in `parsed`. */
   maxJsonValues?: number;
 }
 
@@ -38,7 +41,7 @@ export interface HttpResponse<Body = string> {
 /** Resolves for any status, once failover is exhausted. Rejects only with a MetricError. */
 export interface HttpClient {
   request(request: HttpRequest): Promise<HttpResponse>;
-  /** For large bodies. The caller must read the body to its end or abort the signal. */
+  /** Streams a large body. The caller must read it to its end or abort the signal. */
   stream(request: HttpRequest): Promise<HttpResponse<AsyncIterable<Buffer>>>;
   close(): void;
 }

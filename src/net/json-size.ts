@@ -16,7 +16,7 @@ export class JsonScanner {
     this.#onMark = onMark;
   }
 
-  /** Goes on up to this position. Says why the text must not be parsed, once that is clear. */
+  /** Scans up to this position, and returns the reason once the text is known to be over a limit. */
   scanTo(position: number): string | undefined {
     const text = this.#text;
     let { index, depth, values, quoted } = this.#state;

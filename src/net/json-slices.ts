@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { findExcess, JsonScanner } from './json-size.ts';
 
-/** Enough for 10,000 series of 20 labels. */
+/** This is enough for 10,000 series of 20 labels. */
 export const MAX_JSON_VALUES = 500_000;
 /** JSON.parse takes a few milliseconds for this many characters, whatever they are. */
 export const JSON_SLICE = 32 * 1024;
 
-/** A value, or why there is none: a limit that the text is over, and otherwise its syntax. */
+/** The parsed value, or a failure. `excess` names the limit that the text is over, and is undefined for bad syntax. */
 export type ParsedJson = { value: unknown } | { excess: string | undefined };
 
 type Container = unknown[] | Record<string, unknown>;
@@ -17,13 +17,13 @@ interface Frame {
   /** The members before this comma or bracket are in `built`. */
   cut: number;
   comma: number;
-  /** Only once it has proved too long to be left to its parent's slice. */
+  /** The members parsed so far. It is set only for a container that is too long to be parsed with its parent. */
   built?: Container;
-  /** Such a container within the current member. */
+  /** A long container inside the current member, which has been parsed already. */
   inner?: { from: number; to: number; built: Container };
 }
 
-/** Puts a value together from runs of members. JSON.parse reads each run, and so judges all of the syntax. */
+/** Builds a value from runs of members. JSON.parse reads each run, and so checks all of the syntax. */
 class Assembler {
   readonly #text: string;
   readonly #slice: number;
@@ -56,7 +56,7 @@ class Assembler {
     return this.#outside.inner?.built ?? value;
   }
 
-  /** The latest member goes alone, as it may be the long one. */
+  /** Parses the members up to `at`. The last one is parsed separately, because it may hold `inner`. */
   #cut(frame: Frame, at: number): void {
     if (frame.comma > frame.cut) this.#add(frame, frame.cut, frame.comma, undefined);
     this.#add(frame, frame.comma, at, frame.inner);
@@ -97,7 +97,7 @@ export function parseAtOnce(text: string, maxValues: number): ParsedJson {
   }
 }
 
-/** The same, with a turn of the event loop after each slice: one hostile megabyte would hold it for 150 ms. */
+/** Parses in slices and yields to the event loop after each, because one hostile megabyte would block it for 150 ms. */
 export async function parseInSlices(body: string, maxValues: number, slice = JSON_SLICE): Promise<ParsedJson> {
   const text = body.trimStart();
   const assembler = new Assembler(text, slice);

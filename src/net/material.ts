@@ -2,7 +2,10 @@ import { readFileSync } from 'node:fs';
 import { invalidConfiguration } from '../support/errors.ts';
 import type { Backend, Material } from './backend.ts';
 
-/** Without surrounding white space. A file is read on each use, so that a replaced one counts at once. */
+/**
+ * Returns the credential without surrounding white space. A file is read on each use, so that a new one applies at
+ * once.
+ */
 export function readMaterial(material: Material): string {
   if (typeof material === 'string') return material.trim();
   try {
@@ -20,7 +23,7 @@ export interface TlsOptions {
   servername?: string;
 }
 
-/** For `tls.connect`. Empty when the backend has no TLS settings. */
+/** Gives the options for `tls.connect`, which are empty when the backend has no TLS settings. */
 export function tlsOptions({ tls = {} }: Pick<Backend, 'tls'>): TlsOptions {
   return {
     ...(tls.ca !== undefined && { ca: readMaterial(tls.ca) }),

@@ -13,7 +13,7 @@ export interface PoolKey {
   secure: boolean;
   /** There can be thousands of pods, so their connections are not kept. */
   toPod: boolean;
-  /** Only for HTTPS, which goes through a tunnel. */
+  /** The proxy to tunnel through. It is set only for HTTPS. */
   tunnel: URL | undefined;
   egressRevision: number;
 }
@@ -34,7 +34,7 @@ function createAgent({ backend, secure, toPod, tunnel }: PoolKey, tls: TlsOption
   }
 }
 
-/** Keep-alive connections, apart for each backend and each state of its TLS files. Unused pools are closed. */
+/** Keeps a separate connection pool for each backend and each version of its TLS files, and closes unused pools. */
 export class Pools {
   readonly #clock: Clock;
   readonly #pools = new Map<string, { agent: HttpAgent; used: boolean }>();

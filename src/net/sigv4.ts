@@ -21,7 +21,7 @@ export function podAwsIdentity(): AwsIdentity {
   };
 }
 
-/** The same backend, signing for this service. Its own keys and region stay. */
+/** Returns a copy of the backend that signs for this service, with its own keys and region if it has them. */
 export function withSigV4(backend: Backend, { service, region }: { service: string; region?: string }): Backend {
   const own = backend.auth?.type === 'sigv4' ? backend.auth : undefined;
   return makeBackend({ ...backend, auth: { type: 'sigv4', keys: own?.keys, region: own?.region ?? region, service } });

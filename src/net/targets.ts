@@ -4,14 +4,14 @@ import type { Backend } from './backend.ts';
 import type { HttpRequest } from './http.ts';
 import { makeBackend, parseUrl, tenantBackend } from './make-backend.ts';
 
-/** An address, and the backend whose credentials and standing a request to it has. */
+/** An address, and the backend whose credentials and egress rules apply to a request to it. */
 export interface Target {
   backend: Backend;
   url: URL;
 }
 
 /** A tenant may use its own login anywhere on its origin, and the operator's only below the operator's path. */
-function baseFor(backend: Backend, url: URL): URL | undefined {
+function findBaseUrl(backend: Backend, url: URL): URL | undefined {
   return backend.urls
     .map((text) => new URL(text))
     .find((base) => (backend.owner === 'operator' ? isBelow(url, base) : url.origin === base.origin));
@@ -38,7 +38,7 @@ function absoluteTarget(request: HttpRequest, address: string): Target {
   const { backend, query } = request;
   const url = parseUrl(address, 'the address');
   if (request.toPod) return podTarget(request, url);
-  const base = baseFor(backend, url);
+  const base = findBaseUrl(backend, url);
   if (!base) return { backend: tenantBackend(address, 'the address'), url: withQuery(url, query) };
   return { backend, url: withQuery(url, query, base) };
 }
@@ -46,7 +46,7 @@ function absoluteTarget(request: HttpRequest, address: string): Target {
 /** Where a request may go, in failover order. Every decision on where credentials go is made here. */
 export function listTargets(request: HttpRequest): Target[] {
   const { backend, path = '', query } = request;
-  // The PromQL client lifts this mark from a backend once the query has been rewritten.
+  // The PromQL client removes this setting from the backend once it has rewritten the query.
   if (backend.prometheus?.enforceNamespaceLabel) {
     const what = `${backend.name} confines queries to their namespace, so it takes only PromQL`;
     throw invalidConfiguration(what, 'use the prometheus collector');
@@ -90,7 +90,7 @@ export function podRedirectTarget(from: Target, location: string): Target {
   return { backend: makeBackend({ name: backend.name, owner: 'tenant', urls: [], tls: serverTrust(backend) }), url };
 }
 
-/** What verifies the server, without the client's certificate. */
+/** Keeps the TLS settings that verify the server, and drops the client's certificate. */
 function serverTrust({ tls }: Backend): Backend['tls'] {
   return { ca: tls?.ca, serverName: tls?.serverName };
 }
@@ -105,6 +105,6 @@ export function redirectTarget(target: Target, location: string): Target {
     throw new MetricError('BadResponse', what, 'use the final address');
   }
   const name = backend.name.startsWith('a redirect') ? backend.name : `a redirect from ${backend.name}`;
-  if (!baseFor(backend, url)) return { backend: makeBackend({ name, owner: 'tenant', urls: [url.origin] }), url };
+  if (!findBaseUrl(backend, url)) return { backend: makeBackend({ name, owner: 'tenant', urls: [url.origin] }), url };
   return { backend: makeBackend({ name, owner: backend.owner, urls: backend.urls, tls: serverTrust(backend) }), url };
 }

@@ -29,7 +29,7 @@ const MAX_BYTES = 65_536;
 const formEncode = (text: string): string => new URLSearchParams({ _: text }).toString().slice(2);
 const cacheKey = ({ name, owner, tls }: Backend, auth: IssuedAuth): string => fingerprint([name, owner, tls, auth]);
 
-/** Access tokens from an OAuth2 server or Google's metadata server, fetched once for all who wait. */
+/** Caches access tokens from an OAuth2 server or Google's metadata server. Concurrent callers share one request. */
 export class Tokens {
   readonly #clock: Clock;
   readonly #transport: Transport;
@@ -62,7 +62,7 @@ export class Tokens {
     return token;
   }
 
-  /** The source refused the token, which may have been revoked. */
+  /** Called when the source has refused the token, which may have been revoked. */
   distrust(backend: Backend, auth: IssuedAuth): void {
     const entry = this.#entries.get(cacheKey(backend, auth));
     if (entry) entry.renewAt = Math.min(entry.renewAt, entry.issuedAt + RETRY_MS);
@@ -70,7 +70,9 @@ export class Tokens {
 
   async #issue(backend: Backend, auth: IssuedAuth): Promise<{ value: string; lifetimeMs: number }> {
     const source = `the token endpoint of ${backend.name}`;
-    const response = await (auth.type === 'gcp' ? this.#askMetadata(source) : this.#askOAuth(backend, auth, source));
+    const response = await (auth.type === 'gcp'
+      ? this.#requestFromMetadata(source)
+      : this.#requestFromOAuth(backend, auth, source));
     if (response.status === 400) {
       throw new MetricError('SourceUnauthorized', `${source} answered HTTP 400`, 'check the client and its scopes');
     }
@@ -82,14 +84,14 @@ export class Tokens {
     return { value: answer.access_token, lifetimeMs: Math.min(seconds, 86_400) * 1000 };
   }
 
-  #askMetadata(name: string): Promise<HttpResponse> {
+  #requestFromMetadata(name: string): Promise<HttpResponse> {
     const url = new URL(`http://${this.#metadataHost}/computeMetadata/v1/instance/service-accounts/default/token`);
     const backend = makeBackend({ name, owner: 'operator', urls: [url.href] });
-    return this.#ask({ backend, url, method: 'GET', headers: { 'metadata-flavor': 'Google' }, direct: true });
+    return this.#request({ backend, url, method: 'GET', headers: { 'metadata-flavor': 'Google' }, direct: true });
   }
 
   /** Servers take the client's login either in a header or in the form, and do not say which. */
-  async #askOAuth(owner: Backend, auth: IssuedAuth & { type: 'oauth2' }, name: string): Promise<HttpResponse> {
+  async #requestFromOAuth(owner: Backend, auth: IssuedAuth & { type: 'oauth2' }, name: string): Promise<HttpResponse> {
     // The token endpoint may be public while the source is not.
     const ca = owner.tls?.ca && [...getCACertificates(), readMaterial(owner.tls.ca)].join('\n');
     const backend = makeBackend({ name, owner: owner.owner, urls: [auth.tokenUrl], tls: { ca } });
@@ -99,15 +101,15 @@ export class Tokens {
     const headers = { 'content-type': 'application/x-www-form-urlencoded', accept: 'application/json' };
     const request = { backend, url: new URL(auth.tokenUrl), method: 'POST' as const };
     const authorization = basicCredentials(formEncode(auth.clientId), formEncode(auth.clientSecret));
-    const first = await this.#ask({ ...request, headers: { ...headers, authorization }, body: form.toString() });
+    const first = await this.#request({ ...request, headers: { ...headers, authorization }, body: form.toString() });
     if (first.status !== 400 && first.status !== 401) return first;
     form.set('client_id', auth.clientId);
     form.set('client_secret', auth.clientSecret);
-    return this.#ask({ ...request, headers, body: form.toString() });
+    return this.#request({ ...request, headers, body: form.toString() });
   }
 
   /** Follows no redirect, and has its own deadline because several collections share the answer. */
-  async #ask(request: TokenRequest): Promise<HttpResponse> {
+  async #request(request: TokenRequest): Promise<HttpResponse> {
     using limit = timeLimit(this.#clock, TIMEOUT_MS);
     const { signal } = limit;
     const response = await this.#transport.send({ ...request, signal });

@@ -20,12 +20,12 @@ export interface Exchange {
   backend: Backend;
   url: URL;
   method: 'GET' | 'POST';
-  /** With names in lower case. */
+  /** The headers' names are in lower case. */
   headers: Record<string, string>;
   body?: string;
   signal: AbortSignal;
   toPod?: boolean;
-  /** Never through a proxy. */
+  /** Set to bypass any proxy. */
   direct?: boolean;
   connectTimeoutMs?: number;
 }
@@ -106,7 +106,10 @@ export class Transport {
     this.#egress.checkHost(backend, host, port);
   }
 
-  /** Undefined when a kept connection turned out to be closed. Every request here only reads, so it can be repeated. */
+  /**
+   * Resolves with undefined if a reused connection turns out to be closed. Every request here only reads, so it can be
+   * repeated.
+   */
   #attempt(exchange: Exchange, options: RequestOptions): Promise<IncomingMessage | undefined> {
     const { method, body, signal } = exchange;
     return new Promise((resolve, reject) => {

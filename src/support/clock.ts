@@ -8,7 +8,7 @@ export interface Clock {
   after(delayMs: number, action: () => void): Cancel;
 }
 
-// Node runs a longer timeout at once.
+// Node fires a timeout that is longer than this at once.
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {

@@ -31,7 +31,7 @@ export function parseDuration(text: string): number | undefined {
   return total;
 }
 
-/** For settings that a schema has already checked. */
+/** Parses a setting that a schema has already validated, or gives the fallback if it is unset. */
 export function durationOr(text: string | undefined, fallbackMs: number): number {
   return (text === undefined ? undefined : parseDuration(text)) ?? fallbackMs;
 }

@@ -13,9 +13,9 @@ export interface Flag {
   value?: string;
   default?: string;
   help: string;
-  /** Other adapters' names for it. */
+  /** The names that other adapters give this flag. */
   aliases?: readonly string[];
-  /** Left out of `--help`. */
+  /** A hidden flag is left out of `--help`. */
   hidden?: boolean;
 }
 
@@ -102,7 +102,7 @@ export class Flags {
     return this.#read(name, inRange, `write a number ${range}`);
   }
 
-  /** In milliseconds. */
+  /** Reads a duration, in milliseconds. */
   duration(name: string): number | undefined {
     return this.#read(name, parseDuration, DURATION_FIX);
   }
@@ -126,14 +126,14 @@ export class Flags {
     return this.#read(name, find, `choose one of ${choices.join(', ')}`);
   }
 
-  /** Whatever `parse` throws is blamed on the flag. */
+  /** An error from `parse` becomes a UsageError that names the flag. */
   parse<T>(name: string, parse: (text: string) => T): T | undefined {
     const text = this.text(name);
     return text === undefined ? undefined : usage(name, () => parse(text));
   }
 }
 
-/** Blames the flag for whatever `read` throws. */
+/** Turns an error from `read` into a UsageError that names the flag. */
 export function usage<T>(flag: string, read: () => T): T {
   try {
     return read();

@@ -14,7 +14,7 @@ export function ignoredFlags(why: string, ...names: string[]): Flag[] {
   }));
 }
 
-/** One line for each that was given. Values stay out of the log: one may be a credential. */
+/** Logs one line for each ignored flag that was given. Values stay out of the log, because one may be a credential. */
 export function logIgnoredFlags(ignored: readonly Flag[], flags: Flags, logger: Logger): void {
   for (const { name, help } of ignored) {
     if (flags.has(name)) logger.warn({ flag: `--${name}` }, `--${name} has no meaning here: ${help}`);

@@ -15,7 +15,7 @@ export class Listeners<Args extends unknown[] = []> {
     for (const listener of this.#all) listener(...args);
   }
 
-  /** As `notify`, but a listener that throws does not keep the news from the others. */
+  /** Like `notify`, but the other listeners are still called when one throws. */
   notifyEach(onError: (error: unknown) => void, ...args: Args): void {
     for (const listener of this.#all) {
       try {

@@ -17,17 +17,18 @@ export const RETRY_WAIT_MS = 200;
 export const MAX_IN_FLIGHT = 256;
 
 const MAX_RETRIES = 16;
-const MAX_REMEMBERED = 10_000;
+const MAX_TIMED_OUT_KEYS = 10_000;
 
 /**
- * Reads that make a caller wait on a source, kept from tying up the HPA controller's five workers. Each has a
- * deadline. One that timed out before is retried with hardly any wait. After several new timeouts in a row the source
- * counts as hung, and only one read at a time waits for the deadline, until any succeeds.
+ * Runs the reads for which a caller waits on a source, without letting a slow source tie up the HPA controller's five
+ * workers. Each read has a deadline, and one that timed out before is retried with only a short wait. After several new
+ * timeouts in a row the source counts as hung: only one caller at a time then waits for the deadline, until a read ends
+ * in time.
  */
 export class LiveReads<Result> {
   readonly #options: LiveReadsOptions;
-  readonly #underWay = new Map<string, Promise<Result>>();
-  readonly #timedOut = new LRUCache<string, true>({ max: MAX_REMEMBERED });
+  readonly #inFlight = new Map<string, Promise<Result>>();
+  readonly #timedOut = new LRUCache<string, true>({ max: MAX_TIMED_OUT_KEYS });
   #timeoutsInARow = 0;
   #retries = 0;
   #awaitingRetry = false;
@@ -40,20 +41,28 @@ export class LiveReads<Result> {
   /** Reads with equal keys share one call. */
   async run(key: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
     if (this.#timedOut.has(key)) return this.#inBackground(key, work, MAX_RETRIES);
-    if (this.#timeoutsInARow < TIMEOUTS_TO_TRIP) return this.#underWay.get(key) ?? this.#start(key, work);
-    // With room beyond the retries', so that a healthy read is sure to show that the source is not hung.
+    if (this.#timeoutsInARow < TIMEOUTS_TO_TRIP) return this.#inFlight.get(key) ?? this.#start(key, work);
+    // The limit is higher than for retries, so that a healthy read always gets its chance to show that the source
+    // works.
     if (this.#awaitingTrial) return this.#inBackground(key, work, 2 * MAX_RETRIES);
     this.#awaitingTrial = true;
     try {
-      return await (this.#underWay.get(key) ?? this.#start(key, work));
+      return await (this.#inFlight.get(key) ?? this.#start(key, work));
     } finally {
       this.#awaitingTrial = false;
     }
   }
 
-  /** Fails at once, or for one caller at a time after a moment, while the read goes on to find out. */
-  async #inBackground(key: string, work: (signal: AbortSignal) => Promise<Result>, most: number): Promise<Result> {
-    if (this.#underWay.has(key) || this.#retries >= most) throw this.#timeout();
+  /**
+   * Starts the read but does not wait for its deadline. One caller at a time waits a moment, and the others fail at
+   * once.
+   */
+  async #inBackground(
+    key: string,
+    work: (signal: AbortSignal) => Promise<Result>,
+    maxRetries: number,
+  ): Promise<Result> {
+    if (this.#inFlight.has(key) || this.#retries >= maxRetries) throw this.#timeout();
     const attempt = this.#start(key, work);
     this.#retries += 1;
     attempt.finally(() => (this.#retries -= 1)).catch(() => {});
@@ -69,12 +78,12 @@ export class LiveReads<Result> {
   }
 
   #start(key: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
-    if (this.#underWay.size >= MAX_IN_FLIGHT) {
+    if (this.#inFlight.size >= MAX_IN_FLIGHT) {
       const what = `${MAX_IN_FLIGHT} reads are already waiting on ${this.#options.source}`;
       throw new MetricError('LimitExceeded', what, 'read fewer at once');
     }
-    const attempt = this.#attempt(key, work).finally(() => this.#underWay.delete(key));
-    this.#underWay.set(key, attempt);
+    const attempt = this.#attempt(key, work).finally(() => this.#inFlight.delete(key));
+    this.#inFlight.set(key, attempt);
     return attempt;
   }
 

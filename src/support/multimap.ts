@@ -17,7 +17,7 @@ export class MultiMap<Value> {
   remove(key: string, value: Value): void {
     const index = this.get(key).indexOf(value);
     if (index < 0) return;
-    // A copy, so that whoever holds the list sees it change only by growing.
+    // The list is copied, so that a caller who is iterating over it skips nothing.
     const rest = this.get(key).toSpliced(index, 1);
     if (rest.length > 0) this.#lists.set(key, rest);
     else this.#lists.delete(key);

@@ -9,13 +9,13 @@ export function parseNumber(text: string): number | undefined {
   return trimmed.toLowerCase() === 'nan' ? Number.NaN : undefined;
 }
 
-const TRUTHS = new Set(['true', 't', 'yes', 'on', '1']);
-const FALSEHOODS = new Set(['false', 'f', 'no', 'off', '0']);
+const TRUE_WORDS = new Set(['true', 't', 'yes', 'on', '1']);
+const FALSE_WORDS = new Set(['false', 'f', 'no', 'off', '0']);
 
 export function parseBoolean(text: string): boolean | undefined {
   const word = text.trim().toLowerCase();
-  if (TRUTHS.has(word)) return true;
-  return FALSEHOODS.has(word) ? false : undefined;
+  if (TRUE_WORDS.has(word)) return true;
+  return FALSE_WORDS.has(word) ? false : undefined;
 }
 
 export function sum(values: readonly number[]): number {

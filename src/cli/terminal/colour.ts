@@ -4,7 +4,7 @@ import { harmless } from './text.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan' | 'magenta' | 'blue';
 
-/** Makes text harmless, then styles it. So give it the plain text, never its own output. */
+/** Escapes control characters and then applies the style, so it must be given plain text and never its own output. */
 export type Paint = (text: string, style?: Style) => string;
 
 /** Colours only a terminal. NO_COLOR and TERM=dumb turn colour off; FORCE_COLOR turns it on for a pipe. */

@@ -1,7 +1,7 @@
 const PLAIN = new Intl.NumberFormat('en', { maximumFractionDigits: 3, useGrouping: false });
 const BINARY_UNITS = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi'];
 
-/** To the thousandth, which is all that a quantity holds. */
+/** Rounds to the thousandth, which is all that a quantity holds. */
 export function formatNumber(value: number): string {
   return PLAIN.format(value);
 }

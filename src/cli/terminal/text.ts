@@ -5,7 +5,7 @@ function spellOut(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
-/** Text from a cluster or a file, on one line and unable to steer the terminal. */
+/** Escapes text from a cluster or a file, so that it stays on one line and cannot control the terminal. */
 export function harmless(text: string): string {
   const lines = text.split(/\r?\n/);
   const oneLine = lines.length === 1 ? text : lines.flatMap((line) => line.trim() || []).join(' ');
@@ -18,7 +18,7 @@ export function jsonText(value: unknown, indent = 2): string {
   return `${json.replace(UNPRINTABLE, (character) => (character === '\n' ? character : spellOut(character)))}\n`;
 }
 
-/** "1 replica", "2 replicas" */
+/** Gives "1 replica" or "2 replicas". */
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
