@@ -3,10 +3,11 @@ import type { TLSSocket } from 'node:tls';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { KubeClient } from '../../kube/client.ts';
+import type { Json, V1TokenReview } from '../../kube/objects.ts';
 import type { Clock } from '../../support/clock.ts';
 import type { Logger } from '../../support/logger.ts';
 import { StatusError } from '../status.ts';
-import { type Caller, Callers, type User } from './caller.ts';
+import { type Caller, Callers } from './caller.ts';
 import { type Presented, presentedBy, trustedUntil } from './chain.ts';
 import type { AuthOptions, ProxyHeaders } from './options.ts';
 import { identityHeaders, proxiedUser } from './proxy-headers.ts';
@@ -125,8 +126,10 @@ export class Authenticator {
     let verdict = this.#goodTokens.get(key) ?? this.#otherTokens.get(key);
     if (!verdict) {
       verdict = new Verdict(this.#reviewer, async () => {
-        const { authenticated, user } = await this.#reviewer.post<{ authenticated?: boolean; user?: User }>({ token });
-        return authenticated === true && user?.username ? this.#callers.of(user, false) : false;
+        const { authenticated, user } = await this.#reviewer.post<Json<V1TokenReview>>({ token });
+        return authenticated === true && user?.username
+          ? this.#callers.of({ ...user, username: user.username }, false)
+          : false;
       });
       this.#otherTokens.set(key, verdict);
     }

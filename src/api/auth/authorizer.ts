@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { KubeClient } from '../../kube/client.ts';
+import type { Json, V1ResourceAttributes, V1SubjectAccessReview } from '../../kube/objects.ts';
 import type { Clock } from '../../support/clock.ts';
 import type { Logger } from '../../support/logger.ts';
 import { StatusError } from '../status.ts';
@@ -8,15 +9,7 @@ import type { Caller } from './caller.ts';
 import type { AuthOptions } from './options.ts';
 import { Reviewer, Verdict } from './review.ts';
 
-interface Attributes {
-  verb: string;
-  group: string;
-  version: string;
-  namespace?: string;
-  resource: string;
-  name?: string;
-  subresource?: string;
-}
+type Attributes = Json<V1ResourceAttributes, { verb: string; group: string; version: string; resource: string }>;
 
 export const MAX_VERDICTS = 10_000;
 /** A caller's first few names are reviewed one by one. */
@@ -118,7 +111,7 @@ export class Authorizer {
     const { username: user, uid, groups, extra } = caller.user;
     return new Verdict<true>(this.#reviewer, async () => {
       const spec = { user, uid, groups, extra, resourceAttributes };
-      const { allowed, denied } = await this.#reviewer.post<{ allowed?: boolean; denied?: boolean }>(spec);
+      const { allowed, denied } = await this.#reviewer.post<Json<V1SubjectAccessReview>>(spec);
       if (denied) caller.hasExceptions = true;
       return allowed === true && !denied;
     });

@@ -1,15 +1,11 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
+import type { Json, V1UserInfo } from '../../kube/objects.ts';
 import type { Api } from '../groups.ts';
 import { REVIEW_CONCURRENCY, type Verdict } from './review.ts';
 
-export interface User {
-  username: string;
-  uid?: string;
-  groups?: string[];
-  extra?: Record<string, string[]>;
-}
+export type User = Json<V1UserInfo, { username: string }>;
 
 /** An authenticated identity, and what has been learnt of its rights. */
 export interface Caller {

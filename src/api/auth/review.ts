@@ -1,9 +1,12 @@
 import type { LimitFunction } from 'p-limit';
 import type { KubeClient } from '../../kube/client.ts';
+import type { Json, V1SubjectAccessReview, V1TokenReview } from '../../kube/objects.ts';
 import { type Cancel, type Clock, within } from '../../support/clock.ts';
 import { errorMessage } from '../../support/errors.ts';
 import type { Logger } from '../../support/logger.ts';
 import { StatusError } from '../status.ts';
+
+type Review = Json<V1TokenReview> | Json<V1SubjectAccessReview>;
 
 export interface ReviewPolicy {
   client: KubeClient;
@@ -40,12 +43,19 @@ export class Reviewer {
     this.policy = policy;
   }
 
-  async post<Status>(spec: object): Promise<Status> {
+  async post<Kind extends Review>(spec: Kind['spec']): Promise<NonNullable<Kind['status']>> {
     const { client, clock, logger, resource } = this.policy;
     const path = `/apis/${resource.apiVersion}/${resource.kind.toLowerCase()}s`;
     const body = { ...resource, spec };
     try {
-      return (await client.request<{ status: Status }>({ method: 'POST', path, body, timeoutMs: TIMEOUT_MS })).status;
+      return (
+        await client.request<{ status: NonNullable<Kind['status']> }>({
+          method: 'POST',
+          path,
+          body,
+          timeoutMs: TIMEOUT_MS,
+        })
+      ).status;
     } catch (error) {
       if (clock.monotonic() - this.#loggedAt > LOG_EVERY_MS) {
         this.#loggedAt = clock.monotonic();

@@ -1,7 +1,8 @@
 import { METRIC_DEFINITIONS } from '../../definitions/metric-definitions.ts';
 import { CRD_FIELDS } from '../../generated/crd-fields.ts';
 import { resourcePath } from '../../kube/client.ts';
-import { conditionIn, type ReportedCondition } from '../../kube/conditions.ts';
+import { conditionIn } from '../../kube/conditions.ts';
+import type { Json, V1CustomResourceDefinition, V1JSONSchemaProps } from '../../kube/objects.ts';
 import { own } from '../../support/records.ts';
 import { type Finding, ok, problem } from './finding.ts';
 import { find, type Installation } from './installation.ts';
@@ -10,14 +11,8 @@ const CRDS = { group: 'apiextensions.k8s.io', version: 'v1', plural: 'customreso
 const VERSION = METRIC_DEFINITIONS.version;
 const FIELDS_NAMED = 5;
 
-interface Schema {
-  properties?: Record<string, Schema>;
-}
-
-interface Crd {
-  spec: { versions: { name: string; served: boolean; schema?: { openAPIV3Schema?: Schema } }[] };
-  status?: { conditions?: ReportedCondition[] };
-}
+type Schema = Json<V1JSONSchemaProps>;
+type Crd = Json<V1CustomResourceDefinition>;
 
 function missingFields(spec: Schema | undefined, fields: Record<string, string[]>): string[] {
   return Object.entries(fields).flatMap(([name, children]) => {

@@ -1,8 +1,15 @@
 import { type ApiService, pointsAt, readApiServices } from '../../api/certificates/api-services.ts';
 import type { ServiceAddress } from '../../api/certificates/generation.ts';
 import { type KubeClient, type RestMapper, resourcePath, unlessAbsent } from '../../kube/client.ts';
-import type { ReportedCondition } from '../../kube/conditions.ts';
-import type { KubeObject, Labels } from '../../kube/objects.ts';
+import type {
+  Json,
+  KubeObject,
+  V1Deployment,
+  V1DeploymentSpec,
+  V1PodSpec,
+  V1PodTemplateSpec,
+  V1Service,
+} from '../../kube/objects.ts';
 import { SERVICES } from '../../kube/resources.ts';
 import type { Clock } from '../../support/clock.ts';
 import { parseBoolean } from '../../support/numbers.ts';
@@ -15,20 +22,9 @@ export interface Cluster {
   signal: AbortSignal;
 }
 
-export interface Deployment extends KubeObject {
-  spec: {
-    replicas?: number;
-    template: {
-      metadata?: { labels?: Labels };
-      spec: {
-        serviceAccountName?: string;
-        containers: { command?: string[]; args?: string[]; volumeMounts?: { name: string; mountPath: string }[] }[];
-        volumes?: { name: string; secret?: { secretName?: string } }[];
-      };
-    };
-  };
-  status?: { availableReplicas?: number; conditions?: ReportedCondition[] };
-}
+type PodTemplate = Json<V1PodTemplateSpec, { spec: Json<V1PodSpec> }>;
+
+export type Deployment = KubeObject<V1Deployment, { spec: Json<V1DeploymentSpec, { template: PodTemplate }> }>;
 
 /** The cluster, and what every check needs to know of the adapter in it. */
 export interface Installation extends Cluster {
@@ -82,10 +78,10 @@ export async function locate(cluster: Cluster, name: string, givenNamespace?: st
   const registered = apiServices.find(({ spec }) => spec.service?.name === name)?.spec.service;
   const service = { name, namespace: givenNamespace ?? registered?.namespace ?? 'tidegauge' };
   const [found, deployments] = await Promise.all([
-    find<{ spec: { type?: string; selector?: Labels } }>(cluster, resourcePath(SERVICES, service.namespace, name)),
+    find<Json<V1Service>>(cluster, resourcePath(SERVICES, service.namespace, name)),
     find<{ items: Deployment[] }>(cluster, resourcePath(DEPLOYMENTS, service.namespace)),
   ]);
-  const selector = Object.entries(found?.spec.selector ?? {});
+  const selector = Object.entries(found?.spec?.selector ?? {});
   const isSelected = ({ spec }: Deployment): boolean =>
     selector.length > 0 && selector.every(([key, value]) => own(spec.template.metadata?.labels, key) === value);
   const candidates = deployments?.items ?? [];
@@ -95,6 +91,6 @@ export async function locate(cluster: Cluster, name: string, givenNamespace?: st
     apiServices,
     ownApiServices: apiServices.filter((apiService) => pointsAt(apiService, service)),
     deployment: candidates.find(isSelected) ?? candidates.find(({ metadata }) => metadata.name === name),
-    runsOutside: found?.spec.type === 'ExternalName',
+    runsOutside: found?.spec?.type === 'ExternalName',
   };
 }

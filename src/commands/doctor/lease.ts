@@ -1,14 +1,11 @@
 import { resourcePath } from '../../kube/client.ts';
+import type { Lease } from '../../kube/lease.ts';
 import { LEASES } from '../../kube/resources.ts';
 import { sleep } from '../../support/clock.ts';
 import { type Finding, ok, problem } from './finding.ts';
 import { find, getLeaseName, type Installation, logsAdvice } from './installation.ts';
 
 const RENEWAL_WAIT_MS = 6000;
-
-interface Lease {
-  spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
-}
 
 export async function checkLease(installation: Installation): Promise<Finding[]> {
   const { service, clock, signal } = installation;

@@ -1,4 +1,4 @@
-import type { KubeObject, Labels } from '../../kube/objects.ts';
+import type { KubeObject, Labels, V1ConfigMap, V1Secret } from '../../kube/objects.ts';
 import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts';
 import type { Watch, Watcher } from '../../kube/watch.ts';
 import { invalidConfiguration, MetricError } from '../../support/errors.ts';
@@ -13,12 +13,8 @@ export interface Reference {
   key: string;
 }
 
-interface RawHolder extends KubeObject {
-  data?: Labels;
-  binaryData?: Labels;
-  /** Only in files: the API server moves it to `data`. */
-  stringData?: Labels;
-}
+/** A Secret has `stringData` only in a file, since the API server moves it to `data`. */
+type SecretOrConfigMap = KubeObject<V1Secret & V1ConfigMap>;
 
 function decoded(data: Labels | undefined): Labels {
   return Object.fromEntries(
@@ -40,7 +36,7 @@ export class Credentials {
   #watch(namespace: string, kind: Reference['kind']): Watch<Labels> {
     const changed = (): void => this.#onChange(namespace);
     return getOrCreate(this.#watches, `${kind}/${namespace}`, () =>
-      this.#watcher.watch<RawHolder, Labels>({
+      this.#watcher.watch<SecretOrConfigMap, Labels>({
         resource: kind === 'Secret' ? SECRETS : CONFIG_MAPS,
         namespaces: [namespace],
         labelSelector: `${CREDENTIALS_LABEL}=true`,
