@@ -50,6 +50,8 @@ export interface Plan<Request> {
   backend?: Backend;
   /** Asks for the scale target's ready pods in `CollectContext.pods`. */
   readsPods?: boolean;
+  /** Says that `collect` uses `CollectorServices.kube`, so that `check --collect` connects to the cluster. */
+  readsCluster?: boolean;
   /** Keeps a window of samples in `CollectContext.memory`, so it runs at a fixed pace on every replica. */
   windowMs?: number;
   /** Variable to metric definition name, for `CollectContext.inputs`. */

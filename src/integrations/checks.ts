@@ -1,5 +1,63 @@
-/** What `check` must know about an integration. */
+import type { Subject } from '../collectors/collector.ts';
+import type { CollectorFactory } from '../collectors/factory.ts';
+import type { Autoscaler, Definition } from '../definitions/definition.ts';
+import type { Requirement } from '../sources/source.ts';
+import type { Environment } from '../support/environment.ts';
+import type { Flags } from '../support/flags.ts';
+
+/** What `check` must know about an integration to judge files, which say nothing of the adapter's flags. */
 export interface Checks {
-  /** Flags that make it ask other servers as soon as it starts. Files are validated without them. */
-  onlineFlags?: readonly string[];
+  /**
+   * Flags that make it ask other servers as soon as it starts, so files are validated without them.
+   * `--collect` keeps those that are `usedToCollect`, and connects to the cluster for them.
+   */
+  onlineFlags?: readonly { name: string; usedToCollect: boolean }[];
+  assumptions?: {
+    /** Says how an adapter that serves these objects would be configured. */
+    configure(objects: readonly CheckedObject[], factory: CollectorFactory): AssumedSettings;
+    /** Lists the assumed settings that a definition depends on. `flags` are the user's own. */
+    list(definition: Definition, flags: Flags): Requirement[];
+  };
+  /** Finds its own configuration files among the inputs, and checks them. */
+  checkFiles?(inputs: FileInputs): Promise<FileReport>;
+}
+
+export interface CheckedObject {
+  kind: string;
+  namespace: string;
+  name: string;
+  object: Record<string, unknown>;
+  /** It is undefined unless the object is an autoscaler. */
+  autoscaler: Autoscaler | undefined;
+}
+
+export interface AssumedSettings {
+  switches?: string[];
+  /** Switches that would change other autoscalers' metrics. The objects that need them are checked apart. */
+  separate?: { switches: string[]; neededBy(this: void, object: CheckedObject): boolean };
+  /** Made-up values, with which objects are validated. They are never used to collect. */
+  placeholders?: { args: string[]; env: Environment };
+}
+
+/** One YAML or JSON document among the inputs. */
+export interface InputDocument {
+  file: string;
+  /** The lines of its whole file. */
+  lines: readonly string[];
+  object: Record<string, unknown>;
+  findLine(path?: readonly (string | number)[]): number;
+}
+
+export interface FileInputs {
+  flags: Flags;
+  documents: readonly InputDocument[];
+  readFile(this: void, path: string): Promise<{ name: string; text: string }>;
+}
+
+export interface FileReport {
+  /** How many configurations were checked. */
+  count: number;
+  findings: { severity: 'error' | 'warning'; file: string; line: number; object: string; what: string; fix: string }[];
+  /** Says which part of the configuration might serve a metric that no object defines. */
+  mightServe(subject: Subject): { name: string; fix: string } | undefined;
 }

@@ -1,19 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
-import { annotationSpelling, isMetricAnnotation } from '../../definitions/annotations.ts';
+import type { CollectorFactory } from '../../collectors/factory.ts';
+import type { CheckedObject } from '../../integrations/checks.ts';
+import { INTEGRATIONS } from '../../integrations/index.ts';
 import { formatTitle } from '../../kube/names.ts';
+import type { Environment } from '../../support/environment.ts';
 import { toAutoscaler } from './annotation-keys.ts';
-import { SKIPPER_FLAGS } from './assumptions.ts';
 import type { Findings } from './findings.ts';
-import { fieldsAt, type InputObject, isAutoscaler, isChecked } from './input-object.ts';
+import { type InputObject, isAutoscaler, isChecked } from './input-object.ts';
 
 /** Objects that could be in one cluster together, and the flags that its adapter would need. */
 export interface Batch {
   entries: InputObject[];
   switches: string[];
+  /** Made-up values, which must never be used to collect. */
+  placeholders: { args: string[]; env: Environment };
 }
 
 const MAX_VERSIONS = 200;
-const OTHER_OBJECT_BLOCKS = ['prometheus', 'datadog', 'formula', 'plugin'];
 
 /** Overlays and environments repeat an object. The first of each go together, then the second, and so on. */
 function splitLayers(entries: readonly InputObject[], findings: Findings): InputObject[][] {
@@ -41,41 +44,34 @@ function splitLayers(entries: readonly InputObject[], findings: Findings): Input
   return Array.from({ length: depth }, (_, layer) => versions.flatMap((all) => all[layer] ?? all.at(-1) ?? []));
 }
 
-const hasBlock = ({ kind, object }: InputObject, block: string): boolean =>
-  kind === 'MetricDefinition' && block in fieldsAt(object, 'spec');
-
-function wantsSkipper(entry: InputObject, otherwiseDefined: ReadonlySet<string>): boolean {
-  if (!isAutoscaler(entry)) return hasBlock(entry, 'skipper');
-  const { namespace, metrics, annotations } = toAutoscaler(entry);
-  return metrics.some(({ name, object }) => {
-    if (!['Ingress', 'RouteGroup'].includes(object?.kind ?? '') || !name.startsWith('requests-per-second'))
-      return false;
-    const own = Object.keys(annotations).filter(
-      (key) => isMetricAnnotation(key) && key.includes(`.object.${annotationSpelling(name)}.`),
-    );
-    return own.length > 0
-      ? own.some((key) => key.includes('.skipper/'))
-      : !otherwiseDefined.has(`${namespace}/${name}`);
-  });
+function toCheckedObject(entry: InputObject): CheckedObject & { entry: InputObject } {
+  return { ...entry, entry, autoscaler: isAutoscaler(entry) ? toAutoscaler(entry) : undefined };
 }
 
-/** The skipper collector takes over every metric of an Ingress, so it is on only for the objects that need it. */
-function bySkipper(entries: InputObject[]): Batch[] {
-  const otherwiseDefined = new Set(
-    entries
-      .filter((entry) => OTHER_OBJECT_BLOCKS.some((block) => hasBlock(entry, block)))
-      .map(({ namespace, name, object }) => {
-        const { metricName } = fieldsAt(object, 'spec');
-        return `${namespace}/${typeof metricName === 'string' ? metricName : name}`;
-      }),
-  );
-  const wanting = new Set(entries.filter((entry) => wantsSkipper(entry, otherwiseDefined)));
-  const plain = { entries: entries.filter((entry) => !wanting.has(entry)), switches: ['--scaling-schedule'] };
-  if (wanting.size === 0) return [plain];
-  const switches = [...plain.switches, ...SKIPPER_FLAGS.map((flag) => `--${flag}`)];
-  return [plain, { entries: entries.filter((entry) => wanting.has(entry) || !isAutoscaler(entry)), switches }];
+/** Gives the objects the settings that the integrations assume, and sets apart those that need switches of their own. */
+function splitBySwitches(entries: InputObject[], factory: CollectorFactory): Batch[] {
+  const objects = entries.filter(isChecked).map(toCheckedObject);
+  const assumed = INTEGRATIONS.flatMap(({ checks }) => checks.assumptions?.configure(objects, factory) ?? []);
+  const switches = assumed.flatMap((settings) => settings.switches ?? []);
+  const placeholders = {
+    args: assumed.flatMap((settings) => settings.placeholders?.args ?? []),
+    env: Object.fromEntries(assumed.flatMap((settings) => Object.entries(settings.placeholders?.env ?? {}))),
+  };
+  const main: Batch = { entries, switches, placeholders };
+  const batches = [main];
+  for (const separate of assumed.flatMap((settings) => settings.separate ?? [])) {
+    const needing = new Set(objects.filter(separate.neededBy).map(({ entry }) => entry));
+    if (needing.size === 0) continue;
+    main.entries = main.entries.filter((entry) => !needing.has(entry));
+    batches.push({
+      entries: entries.filter((entry) => needing.has(entry) || !isAutoscaler(entry)),
+      switches: [...switches, ...separate.switches],
+      placeholders,
+    });
+  }
+  return batches;
 }
 
-export function splitBatches(entries: readonly InputObject[], findings: Findings): Batch[] {
-  return splitLayers(entries, findings).flatMap(bySkipper);
+export function splitBatches(entries: readonly InputObject[], factory: CollectorFactory, findings: Findings): Batch[] {
+  return splitLayers(entries, findings).flatMap((layer) => splitBySwitches(layer, factory));
 }

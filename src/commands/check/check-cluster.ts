@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { readNamespaceScope } from '../../cli/kubectl-options.ts';
+import { hasDelegate } from '../../integrations/delegation/index.ts';
 import { formatTitle } from '../../kube/names.ts';
 import { errorMessage } from '../../support/errors.ts';
 import { compareText } from '../../support/records.ts';
@@ -83,8 +84,15 @@ export async function checkCluster(options: CheckOptions): Promise<Result> {
   const judgeable = uses.filter(({ binding: { problem } }) => !problem || !isUnseen(problem, forbidden));
   reviewMetrics({ sandbox, standardPromql: false }, judgeable);
 
-  const hasDelegate = flags.has('delegate');
-  const survey: Survey = { sandbox, sampler, cluster, forbidden, tolerance, hasDelegate, now: () => io.clock.now() };
+  const survey: Survey = {
+    sandbox,
+    sampler,
+    cluster,
+    forbidden,
+    tolerance,
+    hasDelegate: hasDelegate(flags),
+    now: () => io.clock.now(),
+  };
   const usesByEntry = Map.groupBy(uses, ({ entry }) => entry);
   const served = autoscalers.filter(({ namespace }) => sandbox.assembled.admits(namespace));
   const results = await pLimit(CONCURRENCY).map(served, (entry) =>

@@ -1,15 +1,18 @@
+import { assemblyFlags } from '../../app/assemble.ts';
 import type { Io } from '../../cli/command.ts';
 import { namespaceFlag } from '../../cli/kubectl-options.ts';
 import { Validator } from '../../collectors/validator.ts';
 import { BackendStore } from '../../definitions/backends/store.ts';
 import { isClaimed } from '../../definitions/conflicts.ts';
-import type { Rule } from '../../integrations/prometheus-adapter/rule.ts';
+import type { FileReport } from '../../integrations/checks.ts';
+import { INTEGRATIONS } from '../../integrations/index.ts';
 import { errorMessage } from '../../support/errors.ts';
-import type { Flags } from '../../support/flags.ts';
+import { Flags } from '../../support/flags.ts';
+import { sum } from '../../support/numbers.ts';
 import { readText } from '../input/files.ts';
 import { admit } from './admission.ts';
 import { mendAnnotations } from './annotation-keys.ts';
-import { Assumptions, assumeTemplates, changeFlags } from './assumptions.ts';
+import { Assumptions, changeFlags } from './assumptions.ts';
 import { type Batch, splitBatches } from './batches.ts';
 import { connectWorkplace } from './collect/cluster-access.ts';
 import { collectFromFiles, needsCluster } from './collect/from-files.ts';
@@ -22,7 +25,6 @@ import { readInputs } from './inputs.ts';
 import { type Checker, Mender } from './mender.ts';
 import { reviewMetrics, type Use, usesIn } from './metrics.ts';
 import type { ObjectResult, Result } from './result.ts';
-import { checkRules } from './rule-files.ts';
 import { Sandbox } from './sandbox.ts';
 import { loadedDefinitionSchema } from './schemas.ts';
 import { judgeUndefined } from './undefined-metric.ts';
@@ -31,7 +33,7 @@ export interface CheckOptions {
   flags: Flags;
   io: Io;
   findings: Findings;
-  /** The adapter's own. */
+  /** The adapter's own namespace. */
   namespace: string;
 }
 
@@ -41,8 +43,9 @@ interface Collectable {
   needsCluster: boolean;
 }
 
-/** These two ask other servers as soon as they are assembled. */
-const DELEGATION_FLAGS = ['delegate', 'shadow'];
+const ONLINE_FLAGS = INTEGRATIONS.flatMap(({ checks }) => checks.onlineFlags ?? []);
+const NOT_TO_VALIDATE = ONLINE_FLAGS.map(({ name }) => name);
+const NOT_TO_COLLECT = ONLINE_FLAGS.filter(({ usedToCollect }) => !usedToCollect).map(({ name }) => name);
 
 function mendSettings(sandbox: Sandbox, entries: readonly InputObject[], checker: Checker): void {
   const schema = loadedDefinitionSchema(sandbox.assembled.factory);
@@ -72,17 +75,17 @@ function collectable(sandbox: Sandbox, uses: readonly Use[]): Collectable {
 /** Asks no server. */
 async function validate(
   batch: Batch,
-  rules: readonly Rule[],
+  reports: readonly FileReport[],
   checker: Checker,
   options: CheckOptions,
 ): Promise<Collectable> {
   const { flags, io, findings, namespace } = options;
   const assumptions = new Assumptions(flags);
-  const { added, env } = assumeTemplates(batch.entries, io.env);
+  const { switches, placeholders } = batch;
   await using sandbox = await Sandbox.open({
     ...options,
-    flags: changeFlags(flags, [...DELEGATION_FLAGS, 'rules'], [...batch.switches, ...added]),
-    io: { ...io, env },
+    flags: changeFlags(flags, NOT_TO_VALIDATE, [...switches, ...placeholders.args]),
+    io: { ...io, env: { ...io.env, ...placeholders.env } },
     wrapBackends: (real) => assumptions.wrap(real),
     resolveName: () => Promise.resolve([]),
   });
@@ -97,7 +100,7 @@ async function validate(
   reviewMetrics(review, uses);
   for (const { entry, binding, paths } of uses) {
     if (isClaimed(binding) || binding.mode === 'delegate') continue;
-    const [severity, advice] = judgeUndefined(binding, sandbox, { flags, rules });
+    const [severity, advice] = judgeUndefined(binding, sandbox, { flags, reports });
     findings.report(severity, entry, paths.name, advice);
   }
   return collectable(sandbox, uses);
@@ -108,7 +111,8 @@ async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckO
   using running = new DisposableStack();
   const isAskedFor = flags.has('kubeconfig') || flags.has('context');
   let cluster: ClusterAccess | Error | undefined;
-  if (isAskedFor || flags.has('rules') || batches.values().some(({ needsCluster }) => needsCluster)) {
+  const flagsNeedCluster = ONLINE_FLAGS.some(({ name, usedToCollect }) => usedToCollect && flags.has(name));
+  if (isAskedFor || flagsNeedCluster || batches.values().some(({ needsCluster }) => needsCluster)) {
     try {
       cluster = running.use(await connectWorkplace(flags, io));
     } catch (error) {
@@ -122,7 +126,7 @@ async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckO
     const wanted = new Set(collectable.wanted.filter((entry) => !done.has(entry)));
     for (const entry of wanted) done.add(entry);
     if (wanted.size === 0) continue;
-    const changed = changeFlags(flags, DELEGATION_FLAGS, switches);
+    const changed = changeFlags(flags, NOT_TO_COLLECT, switches);
     results.push(...(await collectFromFiles({ ...options, flags: changed, entries, wanted, cluster })));
   }
   return results;
@@ -131,15 +135,12 @@ async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckO
 export async function checkFiles(paths: readonly string[], options: CheckOptions): Promise<Result> {
   const { flags, io, findings } = options;
   const inputs = await readInputs(paths, io.stdin, findings);
-  const rulesFile = flags.text('rules');
-  if (rulesFile !== undefined) {
-    const { name: file, text } = await readText(rulesFile, io.stdin);
-    inputs.rules.push({ file, text, findLine: (line) => line });
-  }
-  const rules = inputs.rules.flatMap((text) => checkRules(text, findings, flags.boolean('promql')));
+  const files = { flags, documents: inputs.documents, readFile: (path: string) => readText(path, io.stdin) };
+  const reports = await Promise.all(INTEGRATIONS.flatMap(({ checks }) => checks.checkFiles?.(files) ?? []));
+  for (const finding of reports.flatMap((report) => report.findings)) findings.add(finding);
   const checker = { findings, validator: new Validator() };
   const { entries, count } = admit(inputs.manifests, namespaceFlag(flags) ?? 'default', checker);
-  const checked = count + inputs.rules.length;
+  const checked = count + sum(reports.map((report) => report.count));
   if (checked === 0 && findings.sorted().length === 0) {
     const file = paths[0] === '-' ? 'stdin' : paths[0];
     const what = 'there is no autoscaler, definition, backend, schedule or rule here';
@@ -152,7 +153,13 @@ export async function checkFiles(paths: readonly string[], options: CheckOptions
     });
   }
   const batches = new Map<Batch, Collectable>();
-  for (const batch of splitBatches(entries, findings))
-    batches.set(batch, await validate(batch, rules, checker, options));
+  // This sandbox holds no objects, and only says which collectors an adapter has by default.
+  await using defaults = await Sandbox.open({
+    ...options,
+    flags: new Flags(assemblyFlags, []),
+    io: { ...io, env: {} },
+  });
+  for (const batch of splitBatches(entries, defaults.assembled.factory, findings))
+    batches.set(batch, await validate(batch, reports, checker, options));
   return { checked, results: flags.boolean('collect') ? await collect(batches, options) : [] };
 }

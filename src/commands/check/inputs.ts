@@ -1,14 +1,15 @@
 import { basename, dirname, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
+import type { InputDocument } from '../../integrations/checks.ts';
 import { manifestPaths, readText, type TextFile } from '../input/files.ts';
 import { type Manifest, parseManifests } from '../input/manifests.ts';
 import type { Findings } from './findings.ts';
 import { listAt, valueAt } from './input-object.ts';
-import { type RulesText, rulesIn } from './rule-files.ts';
 
 export interface Inputs {
   manifests: Manifest[];
-  rules: RulesText[];
+  /** Every document, patches included, in which integrations look for their own configuration. */
+  documents: InputDocument[];
 }
 
 /** A repository holds more than manifests: a chart's templates, and tools' settings in JSON with comments. */
@@ -37,7 +38,7 @@ export async function readInputs(paths: readonly string[], stdin: Readable, find
   const found = (await Promise.all(paths.map(manifestPaths))).flat();
   const files = new Map(found.map((path) => [resolve(path), path]));
   const named = new Set(paths.map((path) => resolve(path)));
-  const inputs: Inputs = { manifests: [], rules: [] };
+  const inputs: Inputs = { manifests: [], documents: [] };
   for (const [absolute, path] of files) {
     const file = await readText(path, stdin);
     if (!named.has(absolute) && isNoManifest(file)) {
@@ -49,7 +50,7 @@ export async function readInputs(paths: readonly string[], stdin: Readable, find
     const lines = file.text.split('\n');
     for (const manifest of manifests) {
       inputs.manifests.push(manifest);
-      inputs.rules.push(...rulesIn(manifest, lines));
+      inputs.documents.push({ ...manifest, lines });
     }
   }
   const patches = new Set(inputs.manifests.flatMap(listPatches));

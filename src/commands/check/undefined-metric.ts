@@ -1,6 +1,7 @@
 import { belongsToKeda } from '../../definitions/autoscalers.ts';
 import type { Binding } from '../../definitions/definition.ts';
-import type { Rule } from '../../integrations/prometheus-adapter/rule.ts';
+import type { FileReport } from '../../integrations/checks.ts';
+import { hasDelegate } from '../../integrations/delegation/index.ts';
 import { equalityLabels } from '../../kube/selector.ts';
 import type { Flags } from '../../support/flags.ts';
 import { nearest } from '../../support/nearest.ts';
@@ -9,9 +10,9 @@ import type { Advice, Severity } from './findings.ts';
 import type { Sandbox } from './sandbox.ts';
 
 export interface UndefinedMetricContext {
-  /** The user's own. */
+  /** The flags that the user gave, without assumed ones. */
   flags: Flags;
-  rules: readonly Rule[];
+  reports: readonly FileReport[];
 }
 
 /** Monitoring systems' series have these in their names, and Kubernetes objects seldom do. */
@@ -21,7 +22,7 @@ const SERIES_NAME = /[_.:|]/;
 export function judgeUndefined(
   binding: Binding,
   sandbox: Sandbox,
-  { flags, rules }: UndefinedMetricContext,
+  { flags, reports }: UndefinedMetricContext,
 ): [Severity, Advice] {
   const { namespace, name, type, selector } = binding.subject;
   const { watch } = sandbox.assembled.metricDefinitions;
@@ -37,15 +38,12 @@ export function judgeUndefined(
   const closest = nearest(name, names);
   const hint = closest === undefined ? '' : `; the nearest definition is "${closest}"`;
   const meant = misspeltFrom(name, names);
-  const rule = rules.findLast(
-    ({ api, naming }) => (api === 'external') === (type === 'External') && naming.mightGive(name),
-  );
+  const [server] = reports.flatMap((report) => report.mightServe(binding.subject) ?? []);
   if (meant !== undefined) {
-    return [rule || flags.has('delegate') ? 'warning' : 'error', { what, fix: `did you mean "${meant}"?` }];
+    return [server || hasDelegate(flags) ? 'warning' : 'error', { what, fix: `did you mean "${meant}"?` }];
   }
-  if (rule) {
-    const fix = 'Prometheus must have its series; --rules with --collect reads them';
-    return ['note', { what: `the ${type} metric "${name}" is assumed to come from ${rule.name}`, fix }];
+  if (server) {
+    return ['note', { what: `the ${type} metric "${name}" is assumed to come from ${server.name}`, fix: server.fix }];
   }
   const abroad = [...watch.all()].find(({ metricName }) => metricName.toLowerCase() === name.toLowerCase());
   if (abroad) {
@@ -54,6 +52,6 @@ export function judgeUndefined(
   }
   const fix = `annotate the autoscaler, or add a MetricDefinition of that name${hint}`;
   const mayBeGenerated = !flags.has('autogen-collector') && (SERIES_NAME.test(name) || selector.length > 0);
-  if (!mayBeGenerated && !flags.has('delegate')) return ['error', { what, fix }];
+  if (!mayBeGenerated && !hasDelegate(flags)) return ['error', { what, fix }];
   return ['warning', { what: `${what}, so only autogeneration, a rule or another adapter can serve it`, fix }];
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { controllerPermissions, permission, WATCH } from '../../kube/permissions.ts';
 import type { Integration, IntegrationContext, StartedIntegration } from '../integration.ts';
+import { checks } from './checks.ts';
 import { DATADOG_METRIC_KIND, DATADOG_METRICS, type DatadogMetric, trimDatadogMetric } from './datadog-metric.ts';
 import { startReporter } from './reporter.ts';
 import { datadogSource, readEndpoints } from './source/index.ts';
@@ -42,6 +43,6 @@ export const datadog: Integration = {
     permission(WATCH, 'watermarkpodautoscalers.datadoghq.com', 'serve WatermarkPodAutoscalers', { required: false }),
     ...controllerPermissions(DATADOG_METRICS, false),
   ],
-  checks: {},
+  checks,
   start,
 };

@@ -26,6 +26,8 @@ const flags: Flag[] = [
   { name: 'shadow-tolerance', value: 'SHARE', default: '0.05', help: 'the largest difference that counts as a match' },
 ];
 
+export const hasDelegate = (flags: Flags): boolean => flags.list('delegate').length > 0;
+
 /** An empty value holds the place of a delegate that needs none. */
 function readDelegateFlag(flags: Flags, name: string, index: number, count: number): string | undefined {
   const given = flags.all(name);
@@ -85,7 +87,7 @@ export const delegation: Integration = {
   sources: [],
   kinds: [],
   permissions(flags) {
-    const required = flags.list('delegate').length > 0;
+    const required = hasDelegate(flags);
     return [
       permission(['list'], '*.external.metrics.k8s.io', 'ask a delegate', { required }),
       permission(['get'], '*.custom.metrics.k8s.io', 'ask a delegate', { required }),
@@ -93,7 +95,7 @@ export const delegation: Integration = {
       permission(['list'], '*.custom.metrics.k8s.io', 'ask a delegate', { required: false }),
     ];
   },
-  checks: { onlineFlags: ['delegate', 'shadow'] },
+  checks: { onlineFlags: ['delegate', 'shadow'].map((name) => ({ name, usedToCollect: false })) },
   start(context) {
     const { flags, services } = context;
     const backends = readBackends(flags);

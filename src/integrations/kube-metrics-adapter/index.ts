@@ -4,6 +4,7 @@ import { switchFor } from '../../sources/skipper/index.ts';
 import { type Flag, type Flags, usage } from '../../support/flags.ts';
 import { logIgnoredFlags } from '../../support/ignored-flags.ts';
 import type { Integration, IntegrationContext, StartedIntegration } from '../integration.ts';
+import { checks } from './checks.ts';
 import { IGNORED_FLAGS } from './ignored-flags.ts';
 import { SCHEDULE_KINDS } from './kinds.ts';
 import {
@@ -112,6 +113,6 @@ export const kubeMetricsAdapter: Integration = {
   sources: [],
   kinds: SCHEDULE_KINDS,
   permissions,
-  checks: {},
+  checks,
   start,
 };

@@ -49,11 +49,14 @@ export const prometheusAdapter: Integration = {
   sources: [],
   kinds: [],
   permissions: () => [],
-  checks: { onlineFlags: ['rules'] },
+  checks: {
+    onlineFlags: [{ name: 'rules', usedToCollect: true }],
+    checkFiles: async (inputs) => (await import('./rule-files.ts')).checkRuleFiles(inputs),
+  },
   async start(context) {
     logIgnoredFlags(IGNORED, context.flags, context.services.logger);
     const file = context.flags.text('rules');
-    // Most installations have no rules, and so need not load a YAML parser and a regex engine.
+    // Most installations have no rules, so the code for them is loaded only when it is needed.
     return file === undefined ? {} : (await import('./start.ts')).startRules(file, context);
   },
 };

@@ -22,7 +22,7 @@ export interface WeeklyEntry {
 
 export type ScheduleEntry = WeeklyEntry | (Span & { value: number });
 
-/** The common form of a `schedule` block and a ScalingSchedule. It is plain JSON. */
+/** A schedule as plain JSON, whichever kind of object it was written in. */
 export interface Timetable {
   entries: ScheduleEntry[];
   /** How long before its start an entry begins to rise, and how long after its end it takes to fall. */

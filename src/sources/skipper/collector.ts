@@ -76,6 +76,7 @@ export function createSkipperCollector(
         request: { kind, namespace, name: object.name, backend: chosen, weight },
         description: `rate of ${SKIPPER_COUNTER} for the hosts of ${kind} ${object.name}${chosen ? `, times the share of ${chosen}` : ''}`,
         backend: prometheusBackend(context),
+        readsCluster: true,
         defaults: { perReplica: targetType === 'Value' },
       };
     },

@@ -24,7 +24,7 @@ export interface CollectOptions extends Pick<SandboxOptions, 'flags' | 'namespac
 
 export function needsCluster(binding: Binding): boolean {
   const definitions = [...walkOutcomes(binding)].flatMap(({ definition }) => definition ?? []);
-  const readsObjects = definitions.some(({ plan, collector }) => plan.readsPods || collector === 'skipper');
+  const readsObjects = definitions.some(({ plan }) => plan.readsPods || plan.readsCluster);
   return readsObjects || (definitions.length > 0 && binding.subject.type === 'Pods');
 }
 
