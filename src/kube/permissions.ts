@@ -36,3 +36,10 @@ export function controllerPermissions(
     permission(['patch'], `${plural}.${group}/status`, `report on ${kind}s`, more),
   ];
 }
+
+/** Splits a permission's `resource` into the fields that RBAC has. */
+export function parseResource(text: string): { group: string; resource: string; subresource: string | undefined } {
+  const [qualified = '', subresource] = text.split('/');
+  const [resource = '', ...group] = qualified.split('.');
+  return { group: group.join('.'), resource, subresource };
+}

@@ -118,7 +118,7 @@ t.test('autoscalers that cannot get a metric', async (t) => {
   const metrics = ['orders', 'empty', 'ordrs'].map((name) => externalMetric(name, { averageValue: 10 }));
   const broken = [hpa('shop', 'mailer', { metrics }), hpa('shop', 'orphan', { metrics: [metrics[0]] })];
   await plane.apply(empty, deployment('shop', 'mailer'), ...broken);
-  await finds(t, /^Autoscalers: problem: shop\/mailer cannot get .*empty.* => .*on-empty/);
+  await finds(t, /^Autoscalers: problem: shop\/mailer cannot get .*empty.*on-empty.* => run "tidegauge explain mailer/);
   await finds(t, /^Autoscalers: problem: shop\/mailer cannot get .*ordrs/);
   await finds(t, /^Autoscalers: problem: shop\/orphan cannot read its scale target: .*not found => correct/);
   await finds(t, /^Autoscalers: warning: only 1 of 3 were read/, ['--max-autoscalers=1']);
@@ -139,8 +139,11 @@ t.test('backends', async (t) => {
     metricDefinition('shop', 'down', { backend: 'down', alwaysActive: true, prometheus: { query: 'up' } }),
   ];
   await plane.apply(...objects);
-  await finds(t, /^Backends: problem: MetricBackend shop\/locked: .*missing/);
-  await finds(t, /^Backends: problem: MetricBackend shop\/down refused the connection.* => check its address/);
+  await finds(t, /^Backends: problem: MetricBackend shop\/locked cannot be used: .*missing/);
+  await finds(
+    t,
+    /^Backends: problem: MetricBackend shop\/down cannot be used: .*refused the connection.*check its address/,
+  );
   for (const object of objects) await plane.remove(object);
 });
 
@@ -192,6 +195,16 @@ t.test('permissions', async (t) => {
     /^Permissions: problem: \S+:horizontal-pod-autoscaler may not list \*.external.* => bind the ClusterRole/,
   );
   await Promise.all([reader(), builtIn()]);
+
+  const { spec } = await plane.get(DEPLOYMENT);
+  const { args } = spec.template.spec.containers[0];
+  args.push('--schedule-adjustment');
+  const adjusting = await damage(DEPLOYMENT, { spec });
+  await finds(t, /^Permissions: problem: \S+:tidegauge may not update deployments.apps\/scale, so it cannot raise/);
+  args.push('--shedule-adjustment');
+  await plane.patch(DEPLOYMENT, { spec });
+  await finds(t, /^Permissions: unknown: unknown flag --shedule-adjustment.* => correct the Deployment's arguments/);
+  await adjusting();
 });
 
 t.test('CRDs', async (t) => {

@@ -3,7 +3,8 @@ import { hasCode } from '../../kube/client.ts';
 import { conditionIn } from '../../kube/conditions.ts';
 import { errorMessage } from '../../support/errors.ts';
 import { type Finding, ok, problem, REAPPLY } from './finding.ts';
-import { type Installation, logsAdvice, switchOf } from './installation.ts';
+import { type Installation, logsAdvice } from './installation.ts';
+import { readServeFlags } from './serve-flags.ts';
 
 const READ_TIMEOUT_MS = 10_000;
 
@@ -62,7 +63,7 @@ function checkOther(apiService: ApiService, wanted: boolean, switchOff: string):
 export function checkApiServices(installation: Installation): Promise<Finding[]> {
   const checks = API_SERVICE_NAMES.map(async (name) => {
     const api = name.includes('.custom.') ? 'custom' : 'external';
-    const wanted = switchOf(installation, `enable-${api}-metrics-api`) !== false;
+    const wanted = readServeFlags(installation).boolean(`enable-${api}-metrics-api`);
     const switchOff = `switch this API off (the chart's apis.${api}=false, or --enable-${api}-metrics-api=false)`;
     const apiService = installation.apiServices.find(({ metadata }) => metadata.name === name);
     if (!apiService && !wanted) return ok(`${name} is switched off`);

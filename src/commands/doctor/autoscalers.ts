@@ -5,7 +5,7 @@ import { conditionIn } from '../../kube/conditions.ts';
 import type { Hpa } from '../../kube/hpa.ts';
 import { errorMessage } from '../../support/errors.ts';
 import { listAutoscalers } from '../autoscalers.ts';
-import { type Finding, ok, problemFrom, warning } from './finding.ts';
+import { type Finding, ok, problem, warning } from './finding.ts';
 import type { Installation } from './installation.ts';
 
 const CONCURRENT_READS = 8;
@@ -25,19 +25,19 @@ async function readMetrics(hpa: Hpa, installation: Installation): Promise<Findin
     const { errors, replicas } = await gather(hpa, { ...installation, now: installation.clock.now() });
     // The controller leaves alone a target that someone has scaled to zero.
     if (replicas.current === 0 && hpa.spec.minReplicas > 0) return [];
-    return errors.map(({ label, error }) => problemFrom(`${subject} cannot get ${label}`, error.message, fix));
+    return errors.map(({ label, error }) => problem(`${subject} cannot get ${label}: ${error.message}`, fix));
   } catch (error) {
-    return [problemFrom(`${subject} cannot read its scale target`, errorMessage(error), 'correct its scaleTargetRef')];
+    return [problem(`${subject} cannot read its scale target: ${errorMessage(error)}`, 'correct its scaleTargetRef')];
   }
 }
 
 /** Reads each autoscaler's metrics as the controller does. Those that the controller reports as failing go first. */
-export async function checkAutoscalers(installation: Installation, most: number): Promise<Finding[]> {
+export async function checkAutoscalers(installation: Installation, maxAutoscalers: number): Promise<Finding[]> {
   const autoscalers = (await listAutoscalers(installation, undefined))
     .map(withoutResourceMetrics)
     .filter(({ spec }) => spec.metrics.length > 0)
     .sort((a, b) => Number(isInactive(b)) - Number(isInactive(a)));
-  const chosen = autoscalers.slice(0, most);
+  const chosen = autoscalers.slice(0, maxAutoscalers);
   const findings = (await pLimit(CONCURRENT_READS).map(chosen, (hpa) => readMetrics(hpa, installation))).flat();
   if (chosen.length < autoscalers.length) {
     findings.push(warning(`only ${chosen.length} of ${autoscalers.length} were read`, 'raise --max-autoscalers'));

@@ -4,7 +4,7 @@ import { resourcePath } from '../../kube/client.ts';
 import { conditionIn, type ReportedCondition } from '../../kube/conditions.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { Reason } from '../../support/errors.ts';
-import { type Finding, ok, problemFrom, warning } from './finding.ts';
+import { type Finding, ok, problem, warning } from './finding.ts';
 import { find, type Installation, logsAdvice } from './installation.ts';
 
 interface Reported extends KubeObject {
@@ -39,7 +39,7 @@ function findFailures(
   return failures;
 }
 
-/** Only the adapter has a backend's network and credentials, so its word is taken. */
+/** Only the adapter has a backend's network and credentials, so doctor relies on the status that it writes. */
 export async function checkBackends(installation: Installation): Promise<Finding[]> {
   const lists = await Promise.all(['clustermetricbackends', 'metricbackends'].map((name) => list(installation, name)));
   const backends = new Map(lists.flat().map((each) => [backendKey(each.metadata.namespace, each.metadata.name), each]));
@@ -52,7 +52,9 @@ export async function checkBackends(installation: Installation): Promise<Finding
       return warning(`${key} has not been judged since it last changed`, `if this lasts, ${logs}`);
     }
     const failed = conditions.find((condition) => condition?.status === 'False') ?? failures.get(key);
-    return failed ? problemFrom(key, failed.message ?? `not ${failed.type}`, logs) : [];
+    return failed
+      ? problem(`${key} cannot be used: ${failed.message ?? `it is not ${failed.type}`}`, `for more, ${logs}`)
+      : [];
   });
   return findings.length > 0 ? findings : [ok(`${counted(backends.size, 'backend')}, with no failure reported`)];
 }

@@ -7,7 +7,8 @@ import { SECRETS } from '../../kube/resources.ts';
 import { DAY_MS } from '../../support/duration.ts';
 import { parseCertificates } from '../../support/pem.ts';
 import { type Finding, ok, problem, REAPPLY, warning } from './finding.ts';
-import { find, flagOf, type Installation, logsAdvice } from './installation.ts';
+import { find, type Installation, logsAdvice } from './installation.ts';
+import { readServeFlags } from './serve-flags.ts';
 
 const SOON_MS = 7 * DAY_MS;
 
@@ -39,7 +40,7 @@ function mountedSecret({ deployment }: Installation, file: string): string | und
 
 async function findServed(installation: Installation): Promise<Served> {
   const { service } = installation;
-  const file = flagOf(installation, 'tls-cert-file');
+  const file = readServeFlags(installation).text('tls-cert-file');
   const name = file ? mountedSecret(installation, file) : getSecretName(service);
   if (!name) return { where: `the file ${file}`, managed: false };
   const served = { where: `the Secret ${service.namespace}/${name}`, managed: !file };

@@ -28,13 +28,18 @@ type Check = (installation: Installation) => Finding[] | Promise<Finding[]>;
 
 const MORE_RIGHTS = 'run doctor with the rights that docs/doctor.md lists';
 
-/** A check that cannot be made is reported as such, and leaves the others. */
+function adviseOn(error: unknown): string {
+  if (error instanceof UsageError)
+    return "correct the Deployment's arguments, or use the release that the cluster runs";
+  return hasCode(error, 403) ? MORE_RIGHTS : 'run doctor again once the API server answers';
+}
+
+/** A check that cannot be made is reported as unknown, and the other checks still run. */
 async function attempt(check: string, run: Check, installation: Installation): Promise<Section> {
   try {
     return { check, findings: await run(installation) };
   } catch (error) {
-    const fix = hasCode(error, 403) ? MORE_RIGHTS : 'run doctor again once the API server answers';
-    return { check, findings: [{ level: 'unknown', what: errorMessage(error), fix }] };
+    return { check, findings: [{ level: 'unknown', what: errorMessage(error), fix: adviseOn(error) }] };
   }
 }
 

@@ -11,9 +11,3 @@ export const warning = (what: string, fix: string): Finding => ({ level: 'warnin
 export const problem = (what: string, fix: string): Finding => ({ level: 'problem', what, fix });
 
 export const REAPPLY = 'apply the chart or manifests/base again';
-
-/** The adapter words its failures as "what; fix". */
-export function problemFrom(subject: string, message: string, otherFix: string): Finding {
-  const [what = '', ...fix] = message.split('; ');
-  return problem(what.startsWith(subject) ? what : `${subject}: ${what}`, fix.join('; ') || otherFix);
-}

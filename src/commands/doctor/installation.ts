@@ -12,7 +12,6 @@ import type {
 } from '../../kube/objects.ts';
 import { SERVICES } from '../../kube/resources.ts';
 import type { Clock } from '../../support/clock.ts';
-import { parseBoolean } from '../../support/numbers.ts';
 import { own } from '../../support/records.ts';
 
 export interface Cluster {
@@ -42,30 +41,6 @@ const DEPLOYMENTS = { group: 'apps', version: 'v1', plural: 'deployments' };
 /** Undefined for a 404. */
 export function find<T>({ kube, signal }: Cluster, path: string): Promise<T | undefined> {
   return unlessAbsent(kube.request<T>({ path, signal }));
-}
-
-/** Every value of a flag in the Deployment's arguments; "true" for a bare switch. */
-export function flagValues({ deployment }: Installation, name: string): string[] {
-  const containers = deployment?.spec.template.spec.containers ?? [];
-  const words = containers.flatMap(({ command = [], args = [] }) => [...command, ...args]);
-  return words.flatMap((word, index) => {
-    if (word.split('=')[0] !== `--${name}`) return [];
-    if (word.includes('=')) return word.slice(word.indexOf('=') + 1);
-    const next = words[index + 1];
-    return next === undefined || next.startsWith('-') ? 'true' : next;
-  });
-}
-
-export function flagOf(installation: Installation, name: string): string | undefined {
-  return flagValues(installation, name).at(-1);
-}
-
-export function switchOf(installation: Installation, name: string): boolean | undefined {
-  return parseBoolean(flagOf(installation, name) ?? '');
-}
-
-export function getLeaseName(installation: Installation): string {
-  return flagOf(installation, 'lease-name') || 'tidegauge';
 }
 
 export function logsAdvice({ service, deployment }: Installation): string {

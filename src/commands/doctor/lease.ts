@@ -3,15 +3,17 @@ import type { Lease } from '../../kube/lease.ts';
 import { LEASES } from '../../kube/resources.ts';
 import { sleep } from '../../support/clock.ts';
 import { type Finding, ok, problem } from './finding.ts';
-import { find, getLeaseName, type Installation, logsAdvice } from './installation.ts';
+import { find, type Installation, logsAdvice } from './installation.ts';
+import { readServeFlags } from './serve-flags.ts';
 
 const RENEWAL_WAIT_MS = 6000;
 
 export async function checkLease(installation: Installation): Promise<Finding[]> {
   const { service, clock, signal } = installation;
-  const name = `${service.namespace}/${getLeaseName(installation)}`;
+  const leaseName = readServeFlags(installation).text('lease-name') ?? '';
+  const name = `${service.namespace}/${leaseName}`;
   const read = async (): Promise<Lease['spec']> =>
-    (await find<Lease>(installation, resourcePath(LEASES, service.namespace, getLeaseName(installation))))?.spec;
+    (await find<Lease>(installation, resourcePath(LEASES, service.namespace, leaseName)))?.spec;
   const leaderless = (what: string): Finding[] => [
     problem(
       `${what}, so no status or Event is written`,

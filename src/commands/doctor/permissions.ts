@@ -1,94 +1,33 @@
 import pLimit from 'p-limit';
 import { GKE_CONTROLLER_USER, HPA_CONTROLLER_USER } from '../../api/auth/caller.ts';
-import { getSecretName } from '../../api/certificates/keyring.ts';
+import { listPermissions } from '../../app/permissions.ts';
+import { readResolutionOptions } from '../../app/resolution-flags.ts';
+import { type Permission, parseResource, permission } from '../../kube/permissions.ts';
 import { type Finding, ok, problem, REAPPLY } from './finding.ts';
-import { find, flagOf, flagValues, getLeaseName, type Installation, switchOf } from './installation.ts';
-
-interface Need {
-  verbs: string[];
-  /** "plural.group", then any "/subresource". */
-  resource: string;
-  namespace?: string;
-  name?: string;
-  /** Completes "so it cannot ...". */
-  purpose: string;
-}
+import { find, type Installation } from './installation.ts';
+import { readServeFlags } from './serve-flags.ts';
 
 interface Identity {
   user: string;
   groups: string[];
 }
 
-const WATCH = ['list', 'watch'];
 const CONCURRENT_REVIEWS = 8;
 
-const need = (verbs: string[], resource: string, purpose: string, where?: Partial<Need>): Need => ({
-  verbs,
-  resource,
-  purpose,
-  ...where,
-});
-
-const when = (condition: unknown, ...needs: Need[]): Need[] => (condition ? needs : []);
-
-const CLUSTER_NEEDS = [
-  need(['create'], 'subjectaccessreviews.authorization.k8s.io', 'let anyone read a metric'),
-  need(['create'], 'tokenreviews.authentication.k8s.io', 'accept bearer tokens'),
-  need(WATCH, 'configmaps', 'recognise the API server', {
-    namespace: 'kube-system',
-    name: 'extension-apiserver-authentication',
-  }),
-  need(WATCH, 'namespaces', "see namespaces' labels and annotations"),
-  need(WATCH, 'clustermetricbackends.tidegauge.dev', 'use ClusterMetricBackends'),
-];
-
-/** What it needs wherever it serves: in each of `--watch-namespaces`, or else in all. */
-function tenantNeeds(installation: Installation): Need[] {
-  const isOn = (name: string): boolean => switchOf(installation, name) !== false;
-  const needs = [
-    ...when(isOn('watch-hpas'), need(WATCH, 'horizontalpodautoscalers.autoscaling', 'serve any metric')),
-    need(WATCH, 'pods', 'serve Pods metrics'),
-    need(['get'], 'deployments.apps/scale', "find a scale target's pods"),
-    need(WATCH, 'metricdefinitions.tidegauge.dev', 'serve MetricDefinitions'),
-    need(['patch'], 'metricdefinitions.tidegauge.dev/status', 'report on MetricDefinitions'),
-    need(WATCH, 'metricbackends.tidegauge.dev', 'use MetricBackends'),
-    ...when(isOn('write-events'), need(['create', 'patch'], 'events.events.k8s.io', 'write Events')),
-    ...when(
-      flagOf(installation, 'autogen-collector'),
-      need(['create', 'delete'], 'metricdefinitions.tidegauge.dev', 'keep generated definitions'),
-    ),
-    ...when(
-      switchOf(installation, 'scaling-schedule'),
-      need(WATCH, 'scalingschedules.zalando.org', 'serve ScalingSchedules'),
-    ),
-    ...when(
-      flagOf(installation, 'delegate'),
-      need(['list'], '*.external.metrics.k8s.io', 'ask a delegate'),
-      need(['get'], '*.custom.metrics.k8s.io/*', 'ask a delegate'),
-    ),
-  ];
-  const namespaces = (flagOf(installation, 'watch-namespaces') ?? '').split(',');
-  return namespaces.flatMap((namespace) => needs.map((each) => ({ ...each, namespace: namespace.trim() })));
-}
-
-function adapterNeeds(installation: Installation): Need[] {
-  const { service, ownApiServices } = installation;
-  const { namespace } = service;
-  const lease = { namespace, name: getLeaseName(installation) };
-  return [
-    ...CLUSTER_NEEDS,
-    ...tenantNeeds(installation),
-    need(['get', 'update'], 'leases.coordination.k8s.io', 'elect a leader', lease),
-    need(['create'], 'leases.coordination.k8s.io', 'elect a leader', { namespace }),
-    ...when(
-      !flagOf(installation, 'tls-cert-file'),
-      need(['get', 'update'], 'secrets', 'keep its certificate', { namespace, name: getSecretName(service) }),
-      need(['create'], 'secrets', 'keep its certificate', { namespace }),
-      ...ownApiServices.map(({ metadata: { name } }) =>
-        need(['get', 'patch'], 'apiservices.apiregistration.k8s.io', 'set its caBundle', { name }),
-      ),
-    ),
-  ];
+/** The permissions that the adapter requires with the flags that it runs with, in each namespace that it serves. */
+function requiredPermissions(installation: Installation): Permission[] {
+  const flags = readServeFlags(installation);
+  const { namespaces = [''] } = readResolutionOptions(flags);
+  const apiServices = installation.ownApiServices.map(({ metadata }) => metadata.name);
+  return (
+    listPermissions(flags, installation.service, apiServices)
+      .filter(({ required }) => required)
+      // An operator may grant only the kinds that are scaled, so doctor asks about the usual one.
+      .map((each) => (each.resource === '*.*/scale' ? { ...each, resource: 'deployments.apps/scale' } : each))
+      .flatMap((each) =>
+        each.namespace === undefined ? namespaces.map((namespace) => ({ ...each, namespace })) : each,
+      )
+  );
 }
 
 /** A user, with the groups that follow from its name. */
@@ -98,11 +37,14 @@ function identify(user: string): Identity {
   return { user, groups: [...groups, 'system:authenticated'] };
 }
 
-async function isAllowed(installation: Installation, identity: Identity, wanted: Need, verb: string): Promise<boolean> {
-  const [qualified = '', subresource] = wanted.resource.split('/');
-  const [resource, ...group] = qualified.split('.');
-  const { namespace, name } = wanted;
-  const resourceAttributes = { verb, group: group.join('.'), resource, subresource, namespace, name };
+async function isAllowed(
+  installation: Installation,
+  identity: Identity,
+  wanted: Permission,
+  verb: string,
+): Promise<boolean> {
+  const { resource, namespace, name } = wanted;
+  const resourceAttributes = { verb, ...parseResource(resource), namespace, name };
   const { status } = await installation.kube.request<{ status: { allowed: boolean } }>({
     method: 'POST',
     path: '/apis/authorization.k8s.io/v1/subjectaccessreviews',
@@ -112,7 +54,12 @@ async function isAllowed(installation: Installation, identity: Identity, wanted:
   return status.allowed;
 }
 
-async function review(installation: Installation, identity: Identity, needs: Need[], fix: string): Promise<Finding[]> {
+async function review(
+  installation: Installation,
+  identity: Identity,
+  needs: Permission[],
+  fix: string,
+): Promise<Finding[]> {
   const limit = pLimit(CONCURRENT_REVIEWS);
   const refusals = await Promise.all(
     needs.map(async (wanted) => {
@@ -131,14 +78,14 @@ async function review(installation: Installation, identity: Identity, needs: Nee
 async function controllerUsers(installation: Installation): Promise<string[]> {
   const version = await find<{ gitVersion?: string }>(installation, '/version');
   const onGke = version?.gitVersion?.includes('-gke') ? [GKE_CONTROLLER_USER] : [];
-  const named = flagValues(installation, 'controller-user').flatMap((user) => user.trim() || []);
+  const named = readServeFlags(installation).all('controller-user').filter(Boolean);
   return [...new Set([HPA_CONTROLLER_USER, ...onGke, ...named])];
 }
 
 function reviewController(installation: Installation, user: string): Promise<Finding[]> {
   const reads = [
-    need(['get'], '*.custom.metrics.k8s.io/*', 'read Pods and Object metrics'),
-    need(['list'], '*.external.metrics.k8s.io', 'read External metrics'),
+    permission(['get'], '*.custom.metrics.k8s.io/*', 'read Pods and Object metrics'),
+    permission(['list'], '*.external.metrics.k8s.io', 'read External metrics'),
   ];
   const isInManifests = user === HPA_CONTROLLER_USER || user === GKE_CONTROLLER_USER;
   const how = isInManifests ? REAPPLY : "list it in the chart's controllerUsers, or make a ClusterRoleBinding";
@@ -151,7 +98,12 @@ export async function checkPermissions(installation: Installation): Promise<Find
   const adapter = identify(`system:serviceaccount:${service.namespace}:${account}`);
   const controllers = await controllerUsers(installation);
   const findings = await Promise.all([
-    review(installation, adapter, adapterNeeds(installation), `${REAPPLY}; manifests/base/rbac.yaml has the rule`),
+    review(
+      installation,
+      adapter,
+      requiredPermissions(installation),
+      `${REAPPLY}; manifests/base/rbac.yaml has the rule`,
+    ),
     ...controllers.map((user) => reviewController(installation, user)),
   ]);
   return findings.flat();

@@ -1,0 +1,92 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { API_SERVICE_NAMES } from '../../src/api/certificates/api-services.ts';
+import { listPermissions } from '../../src/app/permissions.ts';
+import { serveFlags } from '../../src/app/serve/options.ts';
+import { parseResource } from '../../src/kube/permissions.ts';
+import { Flags } from '../../src/support/flags.ts';
+import { ROOT } from '../support/adapter.ts';
+import { kustomize, objectsIn, renderChart } from '../support/chart.ts';
+
+t.setTimeout(300_000);
+
+/** The rules of the two roles of Kubernetes's own that the manifests bind. */
+const BUILT_IN: Record<string, object[]> = {
+  'system:auth-delegator': [
+    { apiGroups: ['authentication.k8s.io'], resources: ['tokenreviews'], verbs: ['create'] },
+    { apiGroups: ['authorization.k8s.io'], resources: ['subjectaccessreviews'], verbs: ['create'] },
+  ],
+  'extension-apiserver-authentication-reader': [
+    {
+      apiGroups: [''],
+      resources: ['configmaps'],
+      resourceNames: ['extension-apiserver-authentication'],
+      verbs: ['get', 'list', 'watch'],
+    },
+  ],
+};
+
+function expand({ apiGroups, resources, verbs, resourceNames = [''] }: any, namespace = ''): string[] {
+  return apiGroups.flatMap((group: string) =>
+    resources.flatMap((resource: string) =>
+      verbs.flatMap((verb: string) =>
+        resourceNames.map((name: string) => `${verb} ${group}/${resource} ${namespace}/${name}`),
+      ),
+    ),
+  );
+}
+
+/** Lists all that the manifests let the adapter's ServiceAccount do. */
+function granted(manifests: string): string[] {
+  const objects = objectsIn(manifests);
+  const bindings = objects.filter(({ subjects }) =>
+    subjects?.some(({ kind, name }: any) => kind === 'ServiceAccount' && name === 'tidegauge'),
+  );
+  const lines = bindings.flatMap(({ roleRef, metadata }) => {
+    const role = objects.find((object) => object.kind === roleRef.kind && object.metadata.name === roleRef.name);
+    return (role?.rules ?? BUILT_IN[roleRef.name]).flatMap((rule: object) => expand(rule, metadata.namespace));
+  });
+  return [...new Set(lines)].sort();
+}
+
+function declared(args: string[], onlyRequired = false): string[] {
+  const service = { name: 'tidegauge', namespace: 'tidegauge' };
+  const lines = listPermissions(new Flags(serveFlags, args), service, API_SERVICE_NAMES)
+    .filter(({ required }) => required || !onlyRequired)
+    .flatMap(({ verbs, namespace, name = '', ...permission }) => {
+      const { group, resource, subresource } = parseResource(permission.resource);
+      const resources = [subresource ? `${resource}/${subresource}` : resource];
+      return expand({ apiGroups: [group], resources, verbs, resourceNames: [name] }, namespace);
+    });
+  return [...new Set(lines)].sort();
+}
+
+const all = declared([]);
+const SCALE_WRITES = ['patch */*/scale /', 'update */*/scale /'];
+const withoutScaleWrites = all.filter((line) => !SCALE_WRITES.includes(line));
+
+t.test('the base grants exactly what is declared, and lets the adapter scale only with its component', async (t) => {
+  const base = await kustomize(join(ROOT, 'manifests/base'));
+  t.strictSame(granted(base), withoutScaleWrites);
+  const component = readFileSync(join(ROOT, 'manifests/components/schedule-adjustment/rbac.yaml'), 'utf8');
+  t.strictSame(granted(`${base}\n---\n${component}`), all);
+});
+
+t.test('the chart grants exactly what is declared, and lets the adapter scale only when asked to', async (t) => {
+  t.strictSame(granted(await renderChart()), withoutScaleWrites);
+  t.strictSame(granted(await renderChart({ schedules: { adjustment: true } })), all);
+});
+
+t.test('the chart grants all that the flags it passes require', async (t) => {
+  for (const schedules of [{}, { objects: true }, { objects: true, adjustment: true }]) {
+    const manifests = await renderChart({ schedules });
+    const { args } = objectsIn(manifests).find(({ kind }) => kind === 'Deployment').spec.template.spec.containers[0];
+    const grants = granted(manifests);
+    t.strictSame(
+      declared(args, true).filter((line) => !grants.includes(line)),
+      [],
+      JSON.stringify(schedules),
+    );
+  }
+});
