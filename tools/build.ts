@@ -2,15 +2,24 @@
 // Bundling drops the parts of the libraries that are never called, which `serve` would hold in memory.
 import { execFileSync } from 'node:child_process';
 import { globSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { build, type Metafile } from 'esbuild';
+import { join, matchesGlob, relative, resolve } from 'node:path';
+import { build, type Metafile, type Plugin } from 'esbuild';
 import manifest from '../package.json' with { type: 'json' };
 
 const ROOT = join(import.meta.dirname, '..');
 const DIST = process.argv[2] ? resolve(process.argv[2], 'dist') : join(ROOT, 'dist');
 
-// Drivers load on first use and read files of their own, so they stay in node_modules.
-const DRIVERS = ['@aws-sdk/*', '@nats-io/*', '@platformatic/kafka', 'pg'];
+/** Drivers read files of their own, so whatever a source's driver.ts loads on first use stays in node_modules. */
+const externalDrivers: Plugin = {
+  name: 'external-drivers',
+  setup(build) {
+    build.onResolve({ filter: /^[^./]/ }, ({ kind, importer, path }) =>
+      kind === 'dynamic-import' && matchesGlob(relative(ROOT, importer), 'src/sources/*/driver.ts')
+        ? { path, external: true }
+        : undefined,
+    );
+  },
+};
 
 // Bundled CommonJS libraries still call require for Node's own modules.
 const REQUIRE =
@@ -31,7 +40,8 @@ async function bundle(): Promise<Metafile> {
     format: 'esm',
     platform: 'node',
     target: 'node24',
-    external: DRIVERS,
+    external: ['@aws-sdk/*'],
+    plugins: [externalDrivers],
     banner: { js: REQUIRE },
     legalComments: 'none',
     sourcemap: 'linked',

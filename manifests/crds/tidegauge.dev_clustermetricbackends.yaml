@@ -59,7 +59,7 @@ spec:
                 - url
               properties:
                 url:
-                  description: "The source's address, in the scheme of its protocol: `https`, `redis`, `postgres`, `kafka`, `nats` and so on."
+                  description: The source's address, in the scheme of its protocol, such as `https`.
                   maxLength: 2048
                   type: string
                 failoverUrls:
@@ -230,7 +230,7 @@ spec:
                   type: object
                   properties:
                     bearerToken:
-                      description: A token for the Authorization header, or a NATS token or credentials file.
+                      description: A token for the Authorization header, or for the login of a source that does not speak HTTP.
                       type: object
                       required:
                         - secretKeyRef

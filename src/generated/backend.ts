@@ -5,7 +5,7 @@
  */
 export interface BackendSpec {
   /**
-   * The source's address, in the scheme of its protocol: `https`, `redis`, `postgres`, `kafka`, `nats` and so on. Leave it out for a login or a CA towards pods.
+   * The source's address, in the scheme of its protocol, such as `https`. Leave it out for a login or a CA towards pods.
    */
   url?: string;
   /**
@@ -150,7 +150,7 @@ export interface BackendSpec {
    */
   auth?: {
     /**
-     * A token for the Authorization header, or a NATS token or credentials file.
+     * A token for the Authorization header, or for the login of a source that does not speak HTTP.
      */
     bearerToken?: {
       /**

@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { definitionSchema } from '../../src/definitions/definition-schema.ts';
-import { blockName, type Generated, readCollectors, readSchema, type Schema } from './schemas.ts';
+import { camelCase } from '../../src/support/letter-case.ts';
+import { COLLECTORS, type Generated, readSchema, type Schema } from './schemas.ts';
 import { structural } from './structural.ts';
 
 const GROUP = 'tidegauge.dev';
@@ -41,8 +42,7 @@ function condition(type: string, field: string): string {
 }
 
 function definitionKind(): Kind {
-  const collectors = readCollectors();
-  const names = [...collectors.map(({ name }) => blockName(name)), 'plugin'];
+  const names = [...COLLECTORS.map(({ name }) => camelCase(name)), 'plugin'];
   const exactlyOne = {
     rule: `[\n${names
       .map((name) => `  has(self.${name}),\n`)
@@ -56,7 +56,7 @@ function definitionKind(): Kind {
     scope: 'Namespaced',
     description: 'A metric that the autoscalers of its namespace use by name.',
     spec: {
-      ...structural(definitionSchema(collectors) as Schema),
+      ...structural(definitionSchema(COLLECTORS) as Schema),
       'x-kubernetes-validations': [exactlyOne],
     },
     status: {

@@ -1,7 +1,9 @@
 // Writes everything that derives from schemas/ and from the commands' flags. With --check, it only reports drift.
+
 import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { copyCrdsIntoChart } from './chart.ts';
+import { generateClusterBackend } from './cluster-backend.ts';
 import { generateCrdFields, generateCrds } from './crds.ts';
 import { generateReference } from './reference.ts';
 import { type Generated, ROOT } from './schemas.ts';
@@ -27,6 +29,7 @@ function reconcile(pattern: string, files: Generated): void {
   }
 }
 
+reconcile('schemas/cluster-backend.json', generateClusterBackend());
 reconcile('src/generated/*.ts', new Map([...(await generateTypes()), ...generateCrdFields()]));
 reconcile('manifests/crds/tidegauge.dev_*.yaml', generateCrds());
 reconcile('manifests/chart/files/crds/*.yaml', copyCrdsIntoChart());

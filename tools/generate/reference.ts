@@ -1,7 +1,10 @@
+import { SOURCES } from '../../src/app/registry.ts';
 import type { Command } from '../../src/cli/command.ts';
 import { DEFINITION_KEYS, PLUGIN_BLOCK } from '../../src/definitions/definition-schema.ts';
+import { getPort } from '../../src/net/address.ts';
 import type { Flag } from '../../src/support/flags.ts';
-import { blockName, type Generated, readCollectors, readSchema, type Schema, type SchemaFile } from './schemas.ts';
+import { camelCase } from '../../src/support/letter-case.ts';
+import { COLLECTORS, type Generated, readSchema, type Schema, type SchemaFile } from './schemas.ts';
 
 const COMMANDS = ['serve', 'check', 'explain', 'replay', 'doctor'];
 const LIMITS = {
@@ -78,10 +81,10 @@ function keyTable(schema: Schema): string {
   return table(['Annotation key', 'MetricDefinition field', 'Value', 'Default', 'Meaning'], rows);
 }
 
-function collectorPage({ name, schema }: SchemaFile): string {
+function collectorPage({ name, schema }: Omit<SchemaFile, 'path'>): string {
   const where =
     `Its annotations are ${code(`metric-config.<type>.<metric>.${name}/<key>`)}, with lists separated by commas. ` +
-    `Its block in a MetricDefinition is ${code(`spec.${blockName(name)}`)}. It also takes the [common keys](../common.md).`;
+    `Its block in a MetricDefinition is ${code(`spec.${camelCase(name)}`)}. It also takes the [common keys](../common.md).`;
   return page(`The ${code(name)} collector`, prose(schema.description), where, keyTable(schema));
 }
 
@@ -97,6 +100,16 @@ function commonPage(): string {
   );
 }
 
+function schemeTable(): string {
+  const rows = SOURCES.flatMap(({ name, schemes = {} }) =>
+    Object.entries(schemes).map(([scheme, urlScheme]) => {
+      const port = getPort(new URL(`${scheme}://host`), { [scheme]: urlScheme });
+      return [code(scheme), String(port), `[${code(name)}](collectors/${name}.md)`];
+    }),
+  );
+  return table(['Scheme', 'Default port', 'Source'], rows);
+}
+
 function backendPage(): string {
   const backend = readSchema('backend') ?? {};
   const cluster = readSchema('cluster-backend') ?? {};
@@ -110,6 +123,9 @@ function backendPage(): string {
     prose(cluster.description),
     'It adds these fields:',
     fieldTable({ ...cluster, properties: Object.fromEntries(added) }),
+    '## URL schemes',
+    'Besides `http` and `https`, the egress policy knows the default ports of these schemes.',
+    schemeTable(),
   );
 }
 
@@ -130,8 +146,8 @@ async function commandPage(name: string): Promise<string> {
   );
 }
 
-function indexPage(collectors: SchemaFile[]): string {
-  const rows = collectors.map(({ name, schema }) => [
+function indexPage(): string {
+  const rows = COLLECTORS.map(({ name, schema }) => [
     `[${code(name)}](collectors/${name}.md)`,
     prose(schema.description),
   ]);
@@ -146,12 +162,11 @@ function indexPage(collectors: SchemaFile[]): string {
 }
 
 export async function generateReference(): Promise<Generated> {
-  const collectors = readCollectors();
   const pages = [
-    ['README', indexPage(collectors)],
+    ['README', indexPage()],
     ['common', commonPage()],
     ['backends', backendPage()],
-    ...collectors.map((collector) => [`collectors/${collector.name}`, collectorPage(collector)]),
+    ...COLLECTORS.map((collector) => [`collectors/${collector.name}`, collectorPage(collector)]),
   ];
   for (const name of COMMANDS) pages.push([`commands/${name}`, await commandPage(name)]);
   return new Map(pages.map(([name, text]) => [`docs/reference/${name}.md`, text]));

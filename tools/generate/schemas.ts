@@ -1,5 +1,6 @@
 import { globSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { SOURCES } from '../../src/app/registry.ts';
 
 export const ROOT = join(import.meta.dirname, '..', '..');
 
@@ -40,11 +41,4 @@ export function readSchema(name: string): Schema | undefined {
   return readSchemas(`schemas/${name}.json`)[0]?.schema;
 }
 
-export function readCollectors(): SchemaFile[] {
-  return readSchemas('schemas/collectors/*.json');
-}
-
-/** The key of a collector's block in a MetricDefinition. */
-export function blockName(collector: string): string {
-  return collector.replace(/-(.)/g, (_, letter) => letter.toUpperCase());
-}
+export const COLLECTORS = SOURCES.map(({ name, schema }) => ({ name, schema: schema as Schema }));

@@ -58,7 +58,7 @@ spec:
               type: object
               properties:
                 url:
-                  description: "The source's address, in the scheme of its protocol: `https`, `redis`, `postgres`, `kafka`, `nats` and so on. Leave it out for a login or a CA towards pods."
+                  description: The source's address, in the scheme of its protocol, such as `https`. Leave it out for a login or a CA towards pods.
                   maxLength: 2048
                   type: string
                 failoverUrls:
@@ -229,7 +229,7 @@ spec:
                   type: object
                   properties:
                     bearerToken:
-                      description: A token for the Authorization header, or a NATS token or credentials file.
+                      description: A token for the Authorization header, or for the login of a source that does not speak HTTP.
                       type: object
                       required:
                         - secretKeyRef
