@@ -310,7 +310,7 @@ t.test('a namespace that is not served gets no status', async (t) => {
 });
 
 t.test('bad flags name their fix', async (t) => {
-  await t.rejects(start(t, ['--autogen-collector=influx']), /choose one of off, prometheus, datadog/);
+  await t.rejects(start(t, ['--autogen-collector=influx']), /choose one of off, datadog, prometheus/);
   await t.rejects(start(t, ['--autogen-selector=a in b']), /--autogen-selector/);
   await t.rejects(start(t, ['--autogen-namespace-label=a"b']), /name of a label/);
   await t.rejects(start(t, ['--resync-period=0']), /1s or more/);
