@@ -1,4 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
+import { LRUCache } from 'lru-cache';
 import { type LabelSelector, toLabelSelector } from '../kube/selector.ts';
 import type { ApiGroup } from './groups.ts';
 import type { MetricItem, MetricRequest } from './provider.ts';
@@ -10,8 +11,13 @@ interface Encoding {
   encodeItems(items: readonly MetricItem[], request: MetricRequest): object[];
 }
 
-// Kubernetes writes times in whole seconds.
-const formatTime = ({ timestamp }: MetricItem): string => `${new Date(timestamp).toISOString().slice(0, 19)}Z`;
+// Formatting a date costs as much as the rest of an item, and most items share a few recent seconds.
+const times = new LRUCache<number, string>({
+  max: 64,
+  memoMethod: (seconds) => `${new Date(seconds * 1000).toISOString().slice(0, 19)}Z`,
+});
+
+const formatTime = ({ timestamp }: MetricItem): string => times.memo(Math.floor(timestamp / 1000));
 
 const roundWindow = ({ windowSeconds }: MetricItem): number | undefined => windowSeconds && Math.round(windowSeconds);
 
