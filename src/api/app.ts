@@ -32,7 +32,7 @@ function toPathError([error]: (FastifySchemaValidationError & { data?: unknown }
 
 /** The first of a repeated parameter counts, as in the API server. */
 function parseQuery(text: string): Record<string, string> {
-  return Object.fromEntries([...new URLSearchParams(text)].reverse());
+  return text ? Object.fromEntries([...new URLSearchParams(text)].reverse()) : {};
 }
 
 export function buildApp(options: AppOptions): App {
@@ -64,7 +64,12 @@ export function buildApp(options: AppOptions): App {
   const app = Fastify({
     ...transport.serverOptions(),
     // The schemas limit a parameter's length, so that the caller is authenticated before it is refused.
-    routerOptions: { ignoreTrailingSlash: true, maxParamLength: MAX_HEADER_BYTES, querystringParser: parseQuery },
+    routerOptions: {
+      compile: true,
+      ignoreTrailingSlash: true,
+      maxParamLength: MAX_HEADER_BYTES,
+      querystringParser: parseQuery,
+    },
     ajv: { customOptions: { formats: FORMATS, verbose: true } },
     schemaErrorFormatter: toPathError,
     frameworkErrors: handleBadUrl,
