@@ -6,7 +6,7 @@ export const ANONYMOUS_TIMEOUT_MS = 10_000;
 export const MAX_ANONYMOUS_CONNECTIONS = 256;
 export const MAX_AUTHENTICATED_CONNECTIONS = 512;
 export const MAX_HELD_BYTES = 32 * 2 ** 20;
-/** About what the objects of one request weigh. */
+/** This is about how much memory the objects of one request take. */
 export const REQUEST_BYTES = 8192;
 
 interface Connection {
@@ -19,9 +19,9 @@ interface Connection {
 const peerAddress = ({ remoteAddress, remotePort }: Socket): string => `${remoteAddress} ${remotePort}`;
 
 /**
- * Every connection but the front proxy's: strangers, on which nobody has authenticated yet, and members. Each kind is
- * limited in number, with a newcomer displacing the oldest, and all share one budget for unfinished requests. So slow
- * or flooding clients can neither fill the memory nor lock the API server out.
+ * Limits every connection but the front proxy's, so that slow or flooding clients can neither fill the memory nor lock
+ * the API server out. A connection is anonymous until a request on it is authenticated. Each of the two pools has a
+ * maximum size, past which its oldest connection is dropped, and both share one budget for unfinished requests.
  */
 export class ConnectionLimiter {
   readonly #clock: Clock;
@@ -35,15 +35,15 @@ export class ConnectionLimiter {
     this.#clock = clock;
   }
 
-  /** Takes the TCP socket; the other methods take the TLS socket. */
+  /** Takes the TCP socket, so that a slow handshake counts too. The other methods take the TLS socket. */
   accept(socket: Socket): void {
     const address = peerAddress(socket);
     const cancelExpiry = this.#clock.after(ANONYMOUS_TIMEOUT_MS, () => this.#drop(connection));
     const connection: Connection = { socket, heldBytes: 0, cancelExpiry };
     this.#byPeer.set(address, connection);
-    this.#join(this.#anonymous, connection, MAX_ANONYMOUS_CONNECTIONS);
+    this.#addToPool(this.#anonymous, connection, MAX_ANONYMOUS_CONNECTIONS);
     socket.once('close', () => {
-      this.#forget(connection);
+      this.#untrack(connection);
       if (this.#byPeer.get(address) === connection) this.#byPeer.delete(address);
     });
   }
@@ -52,11 +52,11 @@ export class ConnectionLimiter {
     const connection = this.#findConnection(socket);
     if (!connection) return;
     if (isProxy) {
-      this.#forget(connection);
+      this.#untrack(connection);
       this.#byTlsSocket.set(socket, undefined);
     } else if (this.#anonymous.delete(connection)) {
       connection.cancelExpiry();
-      this.#join(this.#authenticated, connection, MAX_AUTHENTICATED_CONNECTIONS);
+      this.#addToPool(this.#authenticated, connection, MAX_AUTHENTICATED_CONNECTIONS);
     }
   }
 
@@ -64,11 +64,11 @@ export class ConnectionLimiter {
   hold(socket: Socket, bytes: number, exchange: EventEmitter): void {
     const connection = this.#findConnection(socket);
     if (!connection) return;
-    this.#add(connection, bytes);
-    exchange.once('close', () => this.#add(connection, -bytes));
+    this.#countBytes(connection, bytes);
+    exchange.once('close', () => this.#countBytes(connection, -bytes));
     if (this.#heldBytes <= MAX_HELD_BYTES) return;
     const all = [...this.#anonymous, ...this.#authenticated];
-    this.#drop(all.reduce((most, next) => (next.heldBytes > most.heldBytes ? next : most), connection));
+    this.#drop(all.reduce((largest, next) => (next.heldBytes > largest.heldBytes ? next : largest), connection));
   }
 
   #findConnection(socket: Socket): Connection | undefined {
@@ -76,26 +76,26 @@ export class ConnectionLimiter {
     return this.#byTlsSocket.get(socket);
   }
 
-  #add(connection: Connection, bytes: number): void {
+  #countBytes(connection: Connection, bytes: number): void {
     if (!this.#authenticated.has(connection) && !this.#anonymous.has(connection)) return;
     connection.heldBytes += bytes;
     this.#heldBytes += bytes;
   }
 
-  #join(kind: Set<Connection>, connection: Connection, most: number): void {
-    const [oldest] = kind;
-    if (oldest && kind.size >= most) this.#drop(oldest);
-    kind.add(connection);
+  #addToPool(pool: Set<Connection>, connection: Connection, maxSize: number): void {
+    const [oldest] = pool;
+    if (oldest && pool.size >= maxSize) this.#drop(oldest);
+    pool.add(connection);
   }
 
   #drop(connection: Connection): void {
     connection.socket.destroy();
-    this.#forget(connection);
+    this.#untrack(connection);
   }
 
-  #forget(connection: Connection): void {
+  #untrack(connection: Connection): void {
     connection.cancelExpiry();
-    this.#add(connection, -connection.heldBytes);
+    this.#countBytes(connection, -connection.heldBytes);
     this.#anonymous.delete(connection);
     this.#authenticated.delete(connection);
   }

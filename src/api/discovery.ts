@@ -14,14 +14,14 @@ const AGGREGATED_VERSIONS = ['v2', 'v2beta1'];
 /** Stands in when there is no external metric. It is the name that KEDA lists, so tools already expect it. */
 export const EXTERNAL_PLACEHOLDER = 'externalmetrics';
 
-function listable(names: Iterable<string>): string[] {
+function sortListableNames(names: Iterable<string>): string[] {
   return [...new Set(names)].filter((name) => name !== '' && !name.includes('/')).sort(compareText);
 }
 
-/** Never empty, and each "parent/child" has its parent: client-go fails a whole discovery over either. */
+/** client-go fails the whole discovery if a list is empty or a "parent/child" lacks its parent, so neither happens. */
 function listResources({ api }: ApiGroup, provider: MetricsProvider): Resource[] {
   if (api === 'external') {
-    const names = listable([...provider.externalMetrics()].map((name) => name.toLowerCase()));
+    const names = sortListableNames([...provider.externalMetrics()].map((name) => name.toLowerCase()));
     return (names.length > 0 ? names : [EXTERNAL_PLACEHOLDER]).map((name) => ({ name, namespaced: true, metrics: [] }));
   }
   const parents = new Map<string, Resource>([['pods', { name: 'pods', namespaced: true, metrics: [] }]]);
@@ -29,7 +29,7 @@ function listResources({ api }: ApiGroup, provider: MetricsProvider): Resource[]
     getOrCreate(parents, resource, () => ({ name: resource, namespaced, metrics: [] })).metrics.push(metric);
   }
   return [...parents.values()]
-    .map((parent) => ({ ...parent, metrics: listable(parent.metrics) }))
+    .map((parent) => ({ ...parent, metrics: sortListableNames(parent.metrics) }))
     .sort((a, b) => compareText(a.name, b.name));
 }
 
@@ -59,7 +59,7 @@ export function resourceList(group: ApiGroup, version: string, provider: Metrics
   return { kind: 'APIResourceList', apiVersion: 'v1', groupVersion: `${group.name}/${version}`, resources };
 }
 
-/** The version of aggregated discovery that an Accept header prefers; undefined for the legacy form. */
+/** Returns the version of aggregated discovery that an Accept header prefers, or undefined for the legacy form. */
 export function aggregatedVersion(accept = ''): string | undefined {
   for (const range of accept.split(',')) {
     const [type, ...parameters] = range.split(';').map((part) => part.trim());

@@ -3,7 +3,7 @@ export type Api = 'custom' | 'external';
 export interface ApiGroup {
   api: Api;
   name: string;
-  /** The preferred one first. */
+  /** The preferred version comes first. */
   versions: readonly [string, ...string[]];
   listKind: string;
 }

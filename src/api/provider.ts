@@ -5,9 +5,9 @@ interface MetricRequestBase {
   metric: string;
   /** `labelSelector` of an external request, `metricLabelSelector` of a custom one. */
   metricSelector: Selector;
-  /** The same in canonical text. */
+  /** The same selector, as canonical text. */
   metricSelectorText: string;
-  /** The HPA controller uses every item that it gets, so it is never given a listing. */
+  /** The HPA controller uses every item that it gets, so it gets only the metric that it names exactly. */
   fromController: boolean;
   /** The instances of Tidegauge that have already delegated this request. */
   via: readonly string[];
@@ -38,9 +38,9 @@ export interface MetricItem {
   /** Epoch milliseconds. */
   timestamp: number;
   windowSeconds?: number;
-  /** Of an external item. */
+  /** Only an external item has labels. */
   labels?: Labels;
-  /** Of a custom item. */
+  /** Only a custom item describes an object. */
   object?: ObjectRef & { namespace?: string };
 }
 
@@ -69,7 +69,7 @@ export interface MetricsProvider {
   read(request: MetricRequest): Answer | Promise<Answer>;
   /** Served for `?explain=true`, under the same authorization as the value. */
   explain(request: MetricRequest): Promise<MetricDetail[]>;
-  /** For discovery. Never fails and never waits. */
+  /** These two list the metrics for discovery. They never fail and never wait. */
   externalMetrics(): Iterable<string>;
   customMetrics(): Iterable<{ resource: string; metric: string; namespaced: boolean }>;
 }

@@ -16,7 +16,7 @@ const closed = { type: 'object', additionalProperties: false } as const;
 const strings = { type: 'array', items: { type: 'string' } } as const;
 const labels = { type: 'object', additionalProperties: { type: 'string' } } as const;
 
-/** A decoded part of a path. It cannot be empty, "." or "..", nor hold "/", since a delegate gets it in a path again. */
+/** A decoded part of a path. It may go into a path again, so it cannot be empty, "." or "..", nor hold "/". */
 export const SEGMENT = {
   type: 'string',
   maxLength: MAX_SEGMENT_LENGTH,

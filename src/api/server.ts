@@ -14,10 +14,10 @@ import { API_GROUPS, type Api } from './groups.ts';
 import type { MetricsProvider } from './provider.ts';
 import { Transport, type TransportSettings } from './transport.ts';
 
-/** What flags decide. */
+/** The settings that come from flags. */
 export interface ServerSettings {
   bindAddress: string;
-  /** 0 picks a free one. */
+  /** 0 picks a free port. */
   port: number;
   apis: Record<Api, boolean>;
   auth?: Partial<AuthOptions>;
@@ -30,7 +30,7 @@ export interface ApiServerOptions extends ServerSettings {
   provider: MetricsProvider;
   client: KubeClient;
   watcher: Watcher;
-  /** Whoever made it stops it. */
+  /** The caller stops this source; closing the server does not. */
   certificates: CertificateSource;
   clock: Clock;
   logger: Logger;

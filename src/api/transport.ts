@@ -24,7 +24,7 @@ export const MAX_HEADERS = 1024;
 export const DEFAULT_MAX_STREAMS = 1000;
 
 const SESSION_MEGABYTES = 32;
-/** Longer than Go keeps an idle connection, so that it is the client that closes one. */
+/** This is longer than Go keeps an idle connection, so that the client is the one to close it. */
 const IDLE_MS = 120_000;
 const HTTP1_REQUEST_MS = 10_000;
 const DRAIN_MS = 10_000;

@@ -21,10 +21,10 @@ export interface StatusServices {
   catalog: Pick<Catalog, 'bindings' | 'subscribe'>;
 }
 
-const SETTLE_MS = 1000;
+const DEBOUNCE_MS = 1000;
 
-/** By backend. A definition counts once however many autoscalers share it, and also while its backend fails it. */
-function definitionsIn(bindings: Iterable<Binding>): Map<string, Set<string>> {
+/** A definition counts once however many autoscalers share it, and it counts even while its backend is unusable. */
+function groupDefinitionsByBackend(bindings: Iterable<Binding>): Map<string, Set<string>> {
   const used = new Map<string, Set<string>>();
   for (const binding of bindings) {
     const { namespace, type, name, object } = binding.subject;
@@ -47,13 +47,13 @@ function verdict(type: string, success: string, outcome: unknown): Verdict {
   return { type, status: 'True', reason: success, message: '' };
 }
 
-/** On the leader, keeps each backend's conditions and its count of definitions true. */
+/** On the leader, keeps each backend's conditions and its count of definitions up to date. */
 export function reportBackends(store: BackendStore, clock: Clock, services: StatusServices): Cancel {
   const { leadership, status: writer, catalog } = services;
   let used = new Map<string, Set<string>>();
   let cancelTimer: Cancel | undefined;
 
-  function patchFor(object: BackendObject | undefined): { status: BackendStatus } | undefined {
+  function buildStatusPatch(object: BackendObject | undefined): { status: BackendStatus } | undefined {
     if (!object) return undefined;
     const { status: current, problem, generation, title } = object;
     const verdicts = [
@@ -66,24 +66,24 @@ export function reportBackends(store: BackendStore, clock: Clock, services: Stat
     return { status: { conditions, definitions } };
   }
 
-  function report(): void {
+  function reconcile(): void {
     cancelTimer = undefined;
     const objects = leadership.isLeader() ? store.all() : [];
-    if (objects.length > 0) used = definitionsIn(catalog.bindings());
-    for (const { namespace, name } of objects.filter(patchFor)) {
+    if (objects.length > 0) used = groupDefinitionsByBackend(catalog.bindings());
+    for (const { namespace, name } of objects.filter(buildStatusPatch)) {
       const [watch, { group, plural }] = namespace
         ? [store.namespaced, METRIC_BACKENDS]
         : [store.cluster, CLUSTER_METRIC_BACKENDS];
       const target = { resource: { group, version: 'v1alpha1', plural }, namespace: namespace || undefined, name };
-      writer.request(target, 'state', () => patchFor(watch.get(namespace, name)));
+      writer.request(target, 'state', () => buildStatusPatch(watch.get(namespace, name)));
     }
   }
 
-  const reportSoon = (): void => {
-    cancelTimer ??= clock.after(SETTLE_MS, report);
+  const enqueue = (): void => {
+    cancelTimer ??= clock.after(DEBOUNCE_MS, reconcile);
   };
-  const subscriptions = [store.subscribe(reportSoon), catalog.subscribe(reportSoon), leadership.subscribe(reportSoon)];
-  reportSoon();
+  const subscriptions = [store.subscribe(enqueue), catalog.subscribe(enqueue), leadership.subscribe(enqueue)];
+  enqueue();
   return () => {
     for (const cancel of subscriptions) cancel();
     cancelTimer?.();

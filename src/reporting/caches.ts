@@ -6,7 +6,7 @@ import type { MetricDefinition, MetricDefinitions } from '../definitions/metric-
 import type { MetricState, ValueView } from '../definitions/value-view.ts';
 import type { Clock } from '../support/clock.ts';
 
-/** All that the refresher reads. */
+/** The in-memory state that the refresher reads. */
 export interface Caches {
   clock: Clock;
   catalog: Catalog;
@@ -19,7 +19,7 @@ export interface Caches {
 
 const AGEING_POLL_MS = 2000;
 
-/** How long a state can be relied on. What comes of time passing, such as staleness, is not announced. */
+/** Returns when to look at a metric again, because going stale or starting a fallback causes no event. */
 export function recheckAfterMs({ definition }: Outcome, { ageMs, error, fallback }: MetricState): number {
   if (!definition) return Infinity;
   if (ageMs !== undefined) return definition.options.maxAgeMs - ageMs;
@@ -27,29 +27,29 @@ export function recheckAfterMs({ definition }: Outcome, { ageMs, error, fallback
   return awaitsFallback || error?.reason === 'Stale' ? AGEING_POLL_MS : Infinity;
 }
 
-/** Definitions that claim one metric name share its readers, although none of them serves. */
+/** Definitions that conflict over one metric name all count its autoscalers as theirs, although none of them serves. */
 export function findDefinitionUsages({ catalog, definitions }: Caches, object: MetricDefinition): Usage[] {
   const { namespace, name, metricName, generated } = object;
   if (generated) return catalog.index.findUsages(namespace, { kind: 'generated', name });
   const usagesNamed = (other: string): Usage[] =>
     catalog.index.findUsages(namespace, { kind: 'MetricDefinition', name: other });
-  const throughRivals = definitions
+  const sharedUsages = definitions
     .claiming(namespace, metricName)
-    .filter((rival) => rival.name !== name)
-    .flatMap((rival) =>
-      usagesNamed(rival.name).filter(
+    .filter((claimant) => claimant.name !== name)
+    .flatMap((claimant) =>
+      usagesNamed(claimant.name).filter(
         ({ binding, outcome }) =>
-          rival.metricName === metricName ||
+          claimant.metricName === metricName ||
           (binding.subject.type === 'External' && outcome.problem?.reason === 'Conflict'),
       ),
     );
-  return [...usagesNamed(name), ...throughRivals];
+  return [...usagesNamed(name), ...sharedUsages];
 }
 
-/** Whether the lack of a reference to this definition can be believed. */
+/** Only when this is true does finding no reference mean that nothing uses the definition. */
 export function knowsAllReferences(caches: Caches, { namespace, metricName }: MetricDefinition): boolean {
   const { state, problem } = caches.definitions.watch;
   if (state !== 'synced' || problem || !caches.referencesKnown()) return false;
-  // A step that is waiting for its own list hides whatever the later steps would claim.
+  // While a step of resolution waits for its watch to sync, the later steps' references are unknown.
   return !caches.catalog.index.isAwaited(namespace, metricName);
 }

@@ -2,7 +2,7 @@ import type { EventRecorder, KubeEvent } from '../kube/writers.ts';
 import type { Clock } from '../support/clock.ts';
 import type { Finding, WarningReason } from './findings.ts';
 
-/** The API server forgets an Event after an hour, so a lasting trouble is said again. */
+/** The API server forgets an Event after an hour, so the Event of a lasting problem is repeated. */
 const REPEAT_MS = 600_000;
 
 const ACTIONS: Record<WarningReason, string> = {
@@ -22,7 +22,7 @@ function findingKey({ topic, regarding, health }: Finding): string {
   return `${regarding.uid ?? regarding.name} ${topic || (typeof health === 'object' && health.cause)}`;
 }
 
-/** Turns changes of health into Events. It remembers only what is in trouble. */
+/** Turns changes of health into Events. It remembers only what is unhealthy. */
 export class EventReporter {
   readonly #events: EventRecorder;
   readonly #clock: Clock;
@@ -33,7 +33,7 @@ export class EventReporter {
     this.#clock = clock;
   }
 
-  /** `findings` are all that the owner has now, so none forgets it. */
+  /** Replaces all of the owner's findings, so an empty list forgets the owner. */
   update(owner: string, findings: readonly Finding[]): void {
     const before = this.#reported.get(owner);
     const after = new Map<string, ReportedEvent>();
@@ -51,25 +51,25 @@ export class EventReporter {
 
   #report(
     { topic, regarding, related, health }: Finding,
-    earlier: ReportedEvent | undefined,
+    previous: ReportedEvent | undefined,
   ): ReportedEvent | undefined {
-    if (health === 'unknown') return earlier;
-    if (health === 'well') {
-      if (!earlier) return undefined;
-      const held = earlier.event.reason === 'Held';
+    if (health === 'unknown') return previous;
+    if (health === 'healthy') {
+      if (!previous) return undefined;
+      const held = previous.event.reason === 'Held';
       const [reason, note] = held
         ? ['Released', `${topic} is no longer held`]
         : ['Recovered', `${topic} has a fresh value`];
-      this.#events.record({ regarding, related, type: 'Normal', reason, action: earlier.event.action, note });
+      this.#events.record({ regarding, related, type: 'Normal', reason, action: previous.event.action, note });
       return undefined;
     }
-    const { trouble: reason, cause, detail } = health;
+    const { reason, cause, detail } = health;
     const now = this.#clock.monotonic();
-    const lasting = earlier?.event.reason === reason && earlier.cause === cause;
-    if (lasting && now - earlier.at < REPEAT_MS) return earlier;
+    const isSameProblem = previous?.event.reason === reason && previous.cause === cause;
+    if (isSameProblem && now - previous.at < REPEAT_MS) return previous;
     const note = topic ? `${topic}: ${detail}` : detail;
-    const event: KubeEvent = lasting
-      ? earlier.event
+    const event: KubeEvent = isSameProblem
+      ? previous.event
       : { regarding, related, type: 'Warning', reason, action: ACTIONS[reason], note };
     this.#events.record(event);
     return { cause, event, at: now };

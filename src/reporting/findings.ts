@@ -11,12 +11,12 @@ import type { Status } from './status.ts';
 
 export type WarningReason = 'InvalidConfiguration' | 'SourceFailing' | 'FallbackInForce' | 'Held';
 
-/** `cause` is equal for as long as the trouble is the same one, though its wording may move. */
-export type Health = { trouble: WarningReason; cause: string; detail: string } | 'well' | 'unknown';
+/** `cause` identifies a problem, so that a `detail` whose wording changes makes no new Event. */
+export type Health = { reason: WarningReason; cause: string; detail: string } | 'healthy' | 'unknown';
 
-/** How one thing about one object stands. */
+/** The health of one metric or setting of one object. */
 export interface Finding {
-  /** What it is about, and the start of the Event's note: `the External metric "orders"`. */
+  /** The Event's note starts with this, as in `External metric "orders"`. */
   topic: string;
   regarding: EventSubject;
   related?: EventSubject;
@@ -25,7 +25,7 @@ export interface Finding {
 
 export interface HealthReport {
   findings: Finding[];
-  goodForMs: number;
+  requeueAfterMs: number;
 }
 
 const DEFINITION_TYPE = { apiVersion: toApiVersion(METRIC_DEFINITIONS), kind: METRIC_DEFINITIONS.kind };
@@ -38,50 +38,53 @@ function definitionSubject({ namespace, name, uid }: MetricDefinition): EventSub
   return { ...DEFINITION_TYPE, namespace, name, uid };
 }
 
-/** The object that defines a binding: as others refer to it, and, once it exists, as Events are filed under it. */
-function definingObject(
+/**
+ * Finds the object that defines a binding. The autoscaler's Events name it as `related`, even if it is still to be
+ * generated. `own` is set once the object exists and can have Events of its own.
+ */
+function findDefiningObject(
   caches: Caches,
   { origin, subject: { namespace } }: Binding,
-): { link?: EventSubject; own?: EventSubject } {
+): { related?: EventSubject; own?: EventSubject } {
   if (origin?.apiVersion) {
-    const link = {
+    const related = {
       apiVersion: origin.apiVersion,
       kind: origin.kind,
       namespace,
       name: origin.name,
       uid: origin.uid,
     };
-    return { link, own: link };
+    return { related, own: related };
   }
   if (origin?.kind !== 'MetricDefinition' && origin?.kind !== 'generated') return {};
   const { watch } = caches.definitions;
   const object = watch.get(namespace, origin.name);
   const own = object?.generated === (origin.kind === 'generated') ? definitionSubject(object) : undefined;
   const expected = !object && watch.state === 'synced';
-  return { link: expected ? { ...DEFINITION_TYPE, namespace, name: origin.name } : own, own };
+  return { related: expected ? { ...DEFINITION_TYPE, namespace, name: origin.name } : own, own };
 }
 
 function misconfigured(problem: MetricError): Health {
   if (problem.reason === 'NotReady') return 'unknown';
-  return { trouble: 'InvalidConfiguration', cause: problem.message, detail: problem.message };
+  return { reason: 'InvalidConfiguration', cause: problem.message, detail: problem.message };
 }
 
-function examine(caches: Caches, binding: Binding): { health: Health; goodForMs?: number } {
+function assessBinding(caches: Caches, binding: Binding): { health: Health; requeueAfterMs?: number } {
   const { hold, definition } = binding;
   if (hold !== undefined) {
-    return { health: { trouble: 'Held', cause: hold, detail: `held (${hold}); remove tidegauge.dev/hold to resume` } };
+    return { health: { reason: 'Held', cause: hold, detail: `held (${hold}); remove tidegauge.dev/hold to resume` } };
   }
   const problem = caches.catalog.getProblem(binding);
   if (problem || !definition) return { health: problem ? misconfigured(problem) : 'unknown' };
   const state = caches.values.getState(binding);
-  const goodForMs = recheckAfterMs(binding, state);
+  const requeueAfterMs = recheckAfterMs(binding, state);
   const error = state.refreshError ?? state.error;
-  if (!error) return { health: state.phase === 'valid' ? 'well' : 'unknown', goodForMs };
-  if (!state.fallback && error.reason === 'NotReady') return { health: 'unknown', goodForMs };
+  if (!error) return { health: state.phase === 'valid' ? 'healthy' : 'unknown', requeueAfterMs };
+  if (!state.fallback && error.reason === 'NotReady') return { health: 'unknown', requeueAfterMs };
   if (!state.fallback)
-    return { health: { trouble: 'SourceFailing', cause: error.reason, detail: error.message }, goodForMs };
+    return { health: { reason: 'SourceFailing', cause: error.reason, detail: error.message }, requeueAfterMs };
   const detail = `keeping at least fallback-replicas (${definition.options.fallbackReplicas}) because ${error.message}`;
-  return { health: { trouble: 'FallbackInForce', cause: '', detail }, goodForMs };
+  return { health: { reason: 'FallbackInForce', cause: '', detail }, requeueAfterMs };
 }
 
 function describeMetric({ subject: { type, name, object }, selectorText, mode }: Binding): string {
@@ -90,21 +93,21 @@ function describeMetric({ subject: { type, name, object }, selectorText, mode }:
   return `${type} metric "${name.slice(0, 200)}"${selector}${described}${mode === 'shadow' ? ' (in shadow mode)' : ''}`;
 }
 
-/** For an autoscaler and the definitions that it uses. Metrics that nothing here claims are another adapter's. */
+/** Covers an autoscaler and the definitions that it uses. Unclaimed metrics are skipped, as another adapter's. */
 export function assessAutoscaler(caches: Caches, autoscaler: Autoscaler): HealthReport {
   const { bindings, warnings } = caches.catalog.getResolution(autoscaler);
   const regarding = autoscalerSubject(autoscaler);
   const findings: Finding[] = warnings.map(({ problem }) => ({ topic: '', regarding, health: misconfigured(problem) }));
-  let soonest = Infinity;
+  let earliestMs = Infinity;
   for (const binding of bindings.filter(isClaimed)) {
-    const { health, goodForMs = Infinity } = examine(caches, binding);
-    const { link, own } = definingObject(caches, binding);
-    findings.push({ topic: describeMetric(binding), regarding, related: link, health });
+    const { health, requeueAfterMs = Infinity } = assessBinding(caches, binding);
+    const { related, own } = findDefiningObject(caches, binding);
+    findings.push({ topic: describeMetric(binding), regarding, related, health });
     for (const { key, problem } of [...walkOutcomes(binding)].flatMap((outcome) => outcome.warnings ?? []))
       findings.push({
         topic: `${key} of ${describeMetric(binding)}`,
         regarding,
-        related: link,
+        related,
         health: misconfigured(problem),
       });
     if (own)
@@ -114,12 +117,12 @@ export function assessAutoscaler(caches: Caches, autoscaler: Autoscaler): Health
         related: regarding,
         health,
       });
-    soonest = Math.min(soonest, goodForMs);
+    earliestMs = Math.min(earliestMs, requeueAfterMs);
   }
-  return { findings, goodForMs: soonest };
+  return { findings, requeueAfterMs: earliestMs };
 }
 
-/** For a definition that no autoscaler uses, by the conditions that it is being given. */
+/** Covers a definition that no autoscaler uses, whose health is read from its new conditions. */
 export function assessDefinitionHealth(object: MetricDefinition, status: Status): Finding[] {
   if (object.generated || status.references) return [];
   const [reconciled, valid] = [conditionIn(status, 'Reconciled'), conditionIn(status, 'Valid')];
@@ -127,11 +130,11 @@ export function assessDefinitionHealth(object: MetricDefinition, status: Status)
     { topic: `metric "${object.metricName}"`, regarding: definitionSubject(object), health },
   ];
   if (reconciled?.status === 'False') {
-    return finding({ trouble: 'InvalidConfiguration', cause: reconciled.message, detail: reconciled.message });
+    return finding({ reason: 'InvalidConfiguration', cause: reconciled.message, detail: reconciled.message });
   }
   if (!valid || valid.reason === 'Inactive') return [];
   if (valid.status === 'Unknown') return finding('unknown');
   return finding(
-    valid.reason === 'Collected' ? 'well' : { trouble: 'SourceFailing', cause: valid.reason, detail: valid.message },
+    valid.reason === 'Collected' ? 'healthy' : { reason: 'SourceFailing', cause: valid.reason, detail: valid.message },
   );
 }

@@ -10,10 +10,10 @@ import { compareText, getOrCreate } from '../support/records.ts';
 import { type Caches, findDefinitionUsages, knowsAllReferences, recheckAfterMs } from './caches.ts';
 
 const MAX_REFERENCES = 500;
-const DOUBT_POLL_MS = 2000;
-/** A new value is not announced. */
+const UNSYNCED_POLL_MS = 2000;
+/** A new value causes no event, so an active definition is polled. */
 const VALUE_POLL_MS = 15_000;
-/** What it lacks, such as a backend, can arrive with no word to a definition that nothing reads. */
+/** A rejected definition that nothing uses is polled, because it gets no event when a missing backend is created. */
 const REJECTED_POLL_MS = 5000;
 
 export interface Status {
@@ -24,18 +24,18 @@ export interface Status {
   conditions?: readonly Condition[];
 }
 
-export interface Assessment {
+export interface StatusResult {
   status: Status;
-  /** Known to have no reader, and not merely unheard from. */
+  /** This is true only when the watches have synced and show that nothing uses the definition. */
   unreferenced: boolean;
-  /** How long until it may change with no word from anything. */
-  goodForMs: number;
+  /** The status can change after this long without any event, as when a value goes stale. */
+  requeueAfterMs: number;
 }
 
 interface Reading {
   binding: Binding;
   state: MetricState;
-  goodForMs: number;
+  requeueAfterMs: number;
 }
 
 interface Validity {
@@ -47,7 +47,7 @@ function verdict(type: string, status: Verdict['status'], reason: string, messag
   return { type, status, reason, message };
 }
 
-function read(caches: Caches, usages: Usage[]): Reading[] {
+function readStates(caches: Caches, usages: Usage[]): Reading[] {
   // Finding a conflict visits every peer, so it is done once for each identity.
   const conflicts = new Map<string, { problem: MetricError | undefined }>();
   return usages.map(({ binding, outcome }) => {
@@ -56,17 +56,17 @@ function read(caches: Caches, usages: Usage[]): Reading[] {
     const problem =
       outcome.problem ?? (outcome === binding ? getOrCreate(conflicts, identity, conflict).problem : undefined);
     const state = caches.values.getState(problem ? { problem } : outcome);
-    return { binding, state, goodForMs: recheckAfterMs(outcome, state) };
+    return { binding, state, requeueAfterMs: recheckAfterMs(outcome, state) };
   });
 }
 
-function rejection(caches: Caches, object: MetricDefinition, usages: Usage[]): MetricError | undefined {
+function findSpecError(caches: Caches, object: MetricDefinition, usages: Usage[]): MetricError | undefined {
   if (usages.some(({ outcome }) => outcome.definition)) return undefined;
   if (object.generated) return usages[0]?.outcome.problem;
   return caches.definer.validateClaim(caches.definitions.toClaim(object), object.namespace);
 }
 
-function reconciled(object: MetricDefinition, problem: MetricError | undefined): Verdict {
+function reconciledVerdict(object: MetricDefinition, problem: MetricError | undefined): Verdict {
   if (problem)
     return verdict('Reconciled', problem.reason === 'NotReady' ? 'Unknown' : 'False', problem.reason, problem.message);
   return object.generated
@@ -74,7 +74,7 @@ function reconciled(object: MetricDefinition, problem: MetricError | undefined):
     : verdict('Reconciled', 'True', 'Accepted', 'the spec is usable');
 }
 
-function activity(object: MetricDefinition, references: number): Verdict {
+function activeVerdict(object: MetricDefinition, references: number): Verdict {
   if (references > 0) {
     return verdict(
       'Active',
@@ -88,14 +88,14 @@ function activity(object: MetricDefinition, references: number): Verdict {
     : verdict('Active', 'True', 'Input', 'an always-active formula reads it');
 }
 
-/** Placeholders can give each reader its own value, and then it is their range. */
-function valueText(readings: Reading[]): string | undefined {
+/** Placeholders can give each autoscaler its own value, and then the status shows the lowest and the highest. */
+function formatValueRange(readings: Reading[]): string | undefined {
   const states = readings.map(({ state }) => state).filter(({ value }) => value !== undefined);
   states.sort((a, b) => (a.number ?? 0) - (b.number ?? 0));
   return [...new Set([states[0]?.value, states.at(-1)?.value])].join('..') || undefined;
 }
 
-function failure(readings: Reading[]): Verdict | undefined {
+function failureVerdict(readings: Reading[]): Verdict | undefined {
   const failures = readings.flatMap(({ binding: { autoscaler }, state: { error } }) =>
     error ? [{ who: autoscaler ? formatReference(autoscaler) : '', error }] : [],
   );
@@ -107,8 +107,8 @@ function failure(readings: Reading[]): Verdict | undefined {
 
 function activeValidity(object: MetricDefinition, readings: Reading[]): Validity {
   const current = object.status as Status;
-  const value = valueText(readings);
-  const failed = failure(readings);
+  const value = formatValueRange(readings);
+  const failed = failureVerdict(readings);
   if (failed) return { verdict: failed, value };
   const error = readings.find(({ state }) => state.refreshError)?.state.refreshError;
   if (error)
@@ -118,7 +118,7 @@ function activeValidity(object: MetricDefinition, readings: Reading[]): Validity
     };
   if (value !== undefined)
     return { verdict: verdict('Valid', 'True', 'Collected', 'the latest collection worked'), value };
-  // A new leader has yet to collect, which says nothing against its predecessor's verdict.
+  // A new leader has not collected yet, so it keeps the condition that the previous leader wrote.
   const earlier = conditionIn(current, 'Valid');
   if (earlier?.observedGeneration === object.generation && earlier.reason !== 'Inactive') {
     return { verdict: earlier, value: current.value };
@@ -128,8 +128,8 @@ function activeValidity(object: MetricDefinition, readings: Reading[]): Validity
 
 function inactiveValidity(current: Status, problem: MetricError | undefined): Verdict {
   if (problem && problem.reason !== 'NotReady') return verdict('Valid', 'False', problem.reason, problem.message);
-  const judged = (conditionIn(current, 'Valid')?.status ?? 'Unknown') !== 'Unknown';
-  return verdict('Valid', judged ? 'False' : 'Unknown', 'Inactive', 'only active definitions are collected');
+  const wasKnown = (conditionIn(current, 'Valid')?.status ?? 'Unknown') !== 'Unknown';
+  return verdict('Valid', wasKnown ? 'False' : 'Unknown', 'Inactive', 'only active definitions are collected');
 }
 
 function listReferences(usages: Usage[], kept: string[] = []): string[] {
@@ -137,65 +137,65 @@ function listReferences(usages: Usage[], kept: string[] = []): string[] {
   return [...new Set([...found, ...kept])].sort(compareText);
 }
 
-/** With no known reader and no trustworthy list, what was true before is left as it is. */
-function inDoubt(current: Status): Verdict[] {
-  const unjudged = ['Active', 'Valid'].filter((type) => !conditionIn(current, type));
-  return unjudged.map((type) => verdict(type, 'Unknown', 'NotSynced', 'the list of autoscalers is not current'));
+/** While the list of autoscalers is out of date, existing conditions are kept, and missing ones are Unknown. */
+function unsyncedVerdicts(current: Status): Verdict[] {
+  const missing = ['Active', 'Valid'].filter((type) => !conditionIn(current, type));
+  return missing.map((type) => verdict(type, 'Unknown', 'NotSynced', 'the list of autoscalers is not current'));
 }
 
 /** A transition dates from when it was first seen, however long its write has waited since. */
-function backdated(conditions: readonly Condition[], current: Status, unwritten: Status): readonly Condition[] {
+function keepTransitionTimes(conditions: readonly Condition[], current: Status, pending: Status): readonly Condition[] {
   if (conditions === current.conditions) return conditions;
   return conditions.map((condition) => {
-    const seen = conditionIn(unwritten, condition.type);
+    const seen = conditionIn(pending, condition.type);
     return seen?.status === condition.status
       ? { ...condition, lastTransitionTime: seen.lastTransitionTime }
       : condition;
   });
 }
 
-/** The status that a MetricDefinition should have now. `unwritten` is an earlier one that has yet to land. */
-export function assess(caches: Caches, object: MetricDefinition, unwritten: Status = {}): Assessment {
+/** Computes the status that a MetricDefinition should have. `pending` is an earlier result that is not written yet. */
+export function computeStatus(caches: Caches, object: MetricDefinition, pending: Status = {}): StatusResult {
   const current = object.status as Status;
   const now = caches.clock.now();
   const usages = findDefinitionUsages(caches, object);
-  const certain = knowsAllReferences(caches, object);
-  const problem = rejection(caches, object, usages);
+  const referencesKnown = knowsAllReferences(caches, object);
+  const problem = findSpecError(caches, object, usages);
   const conditions = (...verdicts: Verdict[]): readonly Condition[] =>
-    backdated(
-      mergeConditions(current.conditions, [reconciled(object, problem), ...verdicts], object.generation, now),
+    keepTransitionTimes(
+      mergeConditions(current.conditions, [reconciledVerdict(object, problem), ...verdicts], object.generation, now),
       current,
-      unwritten,
+      pending,
     );
 
-  if (usages.length === 0 && !certain) {
-    const status = { ...current, conditions: conditions(...inDoubt(current)) };
-    return { status, unreferenced: false, goodForMs: DOUBT_POLL_MS };
+  if (usages.length === 0 && !referencesKnown) {
+    const status = { ...current, conditions: conditions(...unsyncedVerdicts(current)) };
+    return { status, unreferenced: false, requeueAfterMs: UNSYNCED_POLL_MS };
   }
   if (usages.length === 0) {
     const inactive = verdict('Active', 'False', 'Unreferenced', 'no autoscaler uses it');
-    // Rounded up, since a timestamp has whole seconds and expiry must not come early.
+    // The time is rounded up, since a timestamp has whole seconds and expiry must not come early.
     const unreferencedSince = object.generated ? (current.unreferencedSince ?? timestamp(now + 999)) : undefined;
     const status = { unreferencedSince, conditions: conditions(inactive, inactiveValidity(current, problem)) };
-    return { status, unreferenced: true, goodForMs: problem ? REJECTED_POLL_MS : Infinity };
+    return { status, unreferenced: true, requeueAfterMs: problem ? REJECTED_POLL_MS : Infinity };
   }
 
-  const readings = read(caches, usages);
-  const references = listReferences(usages, certain ? [] : current.references);
+  const readings = readStates(caches, usages);
+  const references = listReferences(usages, referencesKnown ? [] : current.references);
   const validity = activeValidity(object, readings);
   const fallback = readings.some(({ state }) => state.fallback);
   const status = {
     value: validity.value,
     references: references.length > 0 ? references.slice(0, MAX_REFERENCES) : undefined,
     fallback: fallback || undefined,
-    conditions: conditions(activity(object, references.length), validity.verdict),
+    conditions: conditions(activeVerdict(object, references.length), validity.verdict),
   };
-  const pollMs = certain ? VALUE_POLL_MS : DOUBT_POLL_MS;
-  const goodForMs = readings.reduce((least, reading) => Math.min(least, reading.goodForMs), pollMs);
-  return { status, unreferenced: false, goodForMs };
+  const pollMs = referencesKnown ? VALUE_POLL_MS : UNSYNCED_POLL_MS;
+  const requeueAfterMs = readings.reduce((least, reading) => Math.min(least, reading.requeueAfterMs), pollMs);
+  return { status, unreferenced: false, requeueAfterMs };
 }
 
-/** All but the value and the conditions' messages, which can change with every collection. */
+/** Leaves out the value and the conditions' messages, because they can change with every collection. */
 function statusKey({ value, references, unreferencedSince, fallback, conditions = [] }: Status): string {
   const verdicts = conditions.map(({ type, status, reason, observedGeneration }) => [
     type,
@@ -206,12 +206,12 @@ function statusKey({ value, references, unreferencedSince, fallback, conditions 
   return JSON.stringify([value === undefined, references, unreferencedSince, fallback, verdicts]);
 }
 
-export function changeBetween(current: Status, next: Status): 'state' | 'value' | undefined {
+export function diffStatus(current: Status, next: Status): 'state' | 'value' | undefined {
   if (statusKey(current) !== statusKey(next)) return 'state';
   return current.value !== next.value || current.conditions !== next.conditions ? 'value' : undefined;
 }
 
-/** It names the version that it was worked out from, so a stale cache cannot misdate a transition. */
+/** The patch carries the resourceVersion, so a status that was computed from a stale cache is refused. */
 export function statusPatch({ resourceVersion }: MetricDefinition, status: Status): object {
   const { value = null, references = null, unreferencedSince = null, fallback = null, conditions } = status;
   return { metadata: { resourceVersion }, status: { value, references, unreferencedSince, fallback, conditions } };

@@ -1,10 +1,10 @@
 import { type Cancel, type Clock, every } from '../support/clock.ts';
 
-/** Changes that come together are handled together. */
-const GATHER_MS = 50;
+/** The queue waits this long before it starts, so that a burst of changes reconciles each key once. */
+const DEBOUNCE_MS = 50;
 /** Work pauses this often, so that reads go on during a pass over every definition. */
 const SLICE_MS = 5;
-const ALARM_RESOLUTION_MS = 1000;
+const DELAY_RESOLUTION_MS = 1000;
 
 export type Trigger = 'autoscaler' | 'definition' | 'collection' | 'leadership' | 'timer' | 'periodic';
 
@@ -12,39 +12,39 @@ export interface WorkQueueOptions {
   clock: Clock;
   /** Work waits until this is true. */
   ready(): boolean;
-  handle(key: string, trigger: Trigger): void;
+  reconcile(key: string, trigger: Trigger): void;
 }
 
-/** Keys to look at: soon, or at a set time. A key waits at most once in each way. */
+/** A queue of keys to reconcile, like client-go's delaying queue. Adding a key that is already queued does nothing. */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
-  readonly #waiting = new Map<string, Trigger>();
-  readonly #alarms = new Map<string, number>();
+  readonly #queued = new Map<string, Trigger>();
+  readonly #delayed = new Map<string, number>();
   readonly #stopTicking: Cancel;
   #cancelRun: Cancel | undefined;
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
-    this.#stopTicking = every(options.clock, ALARM_RESOLUTION_MS, () => {
+    this.#stopTicking = every(options.clock, DELAY_RESOLUTION_MS, () => {
       const now = options.clock.monotonic();
-      for (const [key, at] of this.#alarms) if (at <= now) this.add(key, 'timer');
+      for (const [key, at] of this.#delayed) if (at <= now) this.add(key, 'timer');
     });
   }
 
   add(key: string, trigger: Trigger): void {
-    if (!this.#waiting.has(key)) this.#waiting.set(key, trigger);
-    this.#runAfter(GATHER_MS);
+    if (!this.#queued.has(key)) this.#queued.set(key, trigger);
+    this.#runAfter(DEBOUNCE_MS);
   }
 
-  /** Within this time, and sooner if an earlier alarm is set. Handling a key clears its alarm. */
-  addWithin(key: string, delayMs: number): void {
+  /** Adds the key after a delay. The earliest delay wins, and reconciling the key in the meantime cancels it. */
+  addAfter(key: string, delayMs: number): void {
     const at = this.#options.clock.monotonic() + delayMs;
-    if (at < (this.#alarms.get(key) ?? Infinity)) this.#alarms.set(key, at);
+    if (at < (this.#delayed.get(key) ?? Infinity)) this.#delayed.set(key, at);
   }
 
   clear(): void {
-    this.#waiting.clear();
-    this.#alarms.clear();
+    this.#queued.clear();
+    this.#delayed.clear();
   }
 
   stop(): void {
@@ -63,12 +63,12 @@ export class WorkQueue {
   #run(): void {
     const { clock } = this.#options;
     const deadline = clock.monotonic() + SLICE_MS;
-    for (const [key, trigger] of this.#waiting) {
-      if (!this.#options.ready()) return this.#runAfter(GATHER_MS);
+    for (const [key, trigger] of this.#queued) {
+      if (!this.#options.ready()) return this.#runAfter(DEBOUNCE_MS);
       if (clock.monotonic() > deadline) return this.#runAfter(SLICE_MS);
-      this.#waiting.delete(key);
-      this.#alarms.delete(key);
-      this.#options.handle(key, trigger);
+      this.#queued.delete(key);
+      this.#delayed.delete(key);
+      this.#options.reconcile(key, trigger);
     }
   }
 }

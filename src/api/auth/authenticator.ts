@@ -7,22 +7,22 @@ import type { Json, V1TokenReview } from '../../kube/objects.ts';
 import type { Clock } from '../../support/clock.ts';
 import type { Logger } from '../../support/logger.ts';
 import { StatusError } from '../status.ts';
-import { type Caller, Callers } from './caller.ts';
-import { type Presented, presentedBy, trustedUntil } from './chain.ts';
+import { type Caller, CallerCache } from './caller.ts';
+import { type ClientCertificate, readClientCertificate, verifyChain } from './chain.ts';
 import type { AuthOptions, ProxyHeaders } from './options.ts';
 import { identityHeaders, proxiedUser } from './proxy-headers.ts';
 import { REVIEW_CONCURRENCY, Reviewer, Verdict } from './review.ts';
 import type { Trust, TrustSource } from './trust.ts';
 
-/** What a connection's certificate is worth under one Trust. */
+/** The result of verifying a connection's client certificate. It also expires when the trusted CAs change. */
 interface VerifiedConnection {
-  presented: Presented | undefined;
+  certificate: ClientCertificate | undefined;
   trust: Trust;
   /** Epoch milliseconds. */
   until: number;
   proxyHeaders?: ProxyHeaders;
   caller?: Caller;
-  /** Whom the proxy last spoke for, which is nearly always the HPA controller again. */
+  /** The proxy nearly always names the same user again, and comparing headers costs far less than parsing them. */
   latest?: { headers: string[]; caller: Caller | undefined };
 }
 
@@ -35,24 +35,24 @@ export interface Credentials {
 const BEARER = /^bearer +(\S+) *$/i;
 const MAX_TOKENS = 1024;
 const MAX_TOKEN_LENGTH = 16_384;
-/** A certificate that is not valid yet may soon be. */
+/** A refused certificate is verified again this often, in case it has become valid since. */
 const RECHECK_REFUSED_MS = 1000;
 
-/** Tries, in order: a front proxy's headers, a client certificate, a bearer token. */
+/** Identifies a caller by a front proxy's headers, or else by a client certificate, or else by a bearer token. */
 export class Authenticator {
   readonly #trust: TrustSource;
   readonly #clock: Clock;
   readonly #reviewer: Reviewer;
-  readonly #callers: Callers;
-  readonly #standings = new WeakMap<TLSSocket, VerifiedConnection>();
-  // Kept apart, so that a flood of bad tokens cannot push the good ones out.
+  readonly #callers: CallerCache;
+  readonly #connections = new WeakMap<TLSSocket, VerifiedConnection>();
+  // There are two caches, so that a flood of bad tokens cannot push the good ones out.
   readonly #goodTokens = new LRUCache<string, Verdict<Caller>>({ max: MAX_TOKENS });
   readonly #otherTokens = new LRUCache<string, Verdict<Caller>>({ max: MAX_TOKENS });
   readonly #tokenReviews = pLimit(REVIEW_CONCURRENCY);
 
   constructor(trust: TrustSource, auth: AuthOptions, services: { client: KubeClient; clock: Clock; logger: Logger }) {
     this.#trust = trust;
-    this.#callers = new Callers(auth.controllerUsers);
+    this.#callers = new CallerCache(auth.controllerUsers);
     this.#clock = services.clock;
     this.#reviewer = new Reviewer({
       ...services,
@@ -65,9 +65,9 @@ export class Authenticator {
 
   /** Rejects with a StatusError. */
   async authenticate({ socket, rawHeaders, authorization = '' }: Credentials): Promise<Caller> {
-    const standing = this.#verifyCertificate(socket);
+    const connection = this.#verifyCertificate(socket);
     const caller =
-      this.#behindProxy(standing, rawHeaders) ?? standing.caller ?? (await this.#reviewToken(authorization));
+      this.#findProxiedCaller(connection, rawHeaders) ?? connection.caller ?? (await this.#reviewToken(authorization));
     if (caller) return caller;
     if (!this.#trust.isSynced()) {
       const fix = 'bind its ServiceAccount to the Role extension-apiserver-authentication-reader in kube-system';
@@ -81,42 +81,42 @@ export class Authenticator {
   }
 
   #verifyCertificate(socket: TLSSocket): VerifiedConnection {
-    const known = this.#standings.get(socket);
+    const cached = this.#connections.get(socket);
     const now = this.#clock.now();
-    if (known?.trust === this.#trust.current && now < known.until) return known;
-    const standing = this.#judge(known ? known.presented : presentedBy(socket), now);
-    this.#standings.set(socket, standing);
-    return standing;
+    if (cached?.trust === this.#trust.current && now < cached.until) return cached;
+    const connection = this.#verifyChains(cached ? cached.certificate : readClientCertificate(socket), now);
+    this.#connections.set(socket, connection);
+    return connection;
   }
 
-  #judge(presented: Presented | undefined, now: number): VerifiedConnection {
+  #verifyChains(certificate: ClientCertificate | undefined, now: number): VerifiedConnection {
     const trust = this.#trust.current;
-    if (!presented) return { presented, trust, until: Number.POSITIVE_INFINITY };
-    const { chain, commonName: username, organizations: groups } = presented;
+    if (!certificate) return { certificate, trust, until: Number.POSITIVE_INFINITY };
+    const { chain, commonName: username, organizations: groups } = certificate;
     const { clients = [], frontProxy: proxy } = trust;
-    const admitted = proxy && (proxy.allowedNames.length === 0 || proxy.allowedNames.includes(username));
-    const asProxy = admitted ? trustedUntil(chain, proxy.bundle, now) : undefined;
-    const asClient = username ? trustedUntil(chain, clients, now) : undefined;
+    const hasAllowedName = proxy && (proxy.allowedNames.length === 0 || proxy.allowedNames.includes(username));
+    const asProxy = hasAllowedName ? verifyChain(chain, proxy.bundle, now) : undefined;
+    const asClient = username ? verifyChain(chain, clients, now) : undefined;
     const ends = [asProxy, asClient].filter((end) => end !== undefined);
     return {
-      presented,
+      certificate,
       trust,
       until: ends.length > 0 ? Math.min(...ends) : now + RECHECK_REFUSED_MS,
       proxyHeaders: asProxy ? proxy?.headers : undefined,
-      caller: asClient ? this.#callers.of({ username, groups }, false) : undefined,
+      caller: asClient ? this.#callers.get({ username, groups }, false) : undefined,
     };
   }
 
-  #behindProxy(standing: VerifiedConnection, rawHeaders: readonly string[]): Caller | undefined {
-    const { proxyHeaders: names, latest } = standing;
+  #findProxiedCaller(connection: VerifiedConnection, rawHeaders: readonly string[]): Caller | undefined {
+    const { proxyHeaders: names, latest } = connection;
     if (!names) return undefined;
     const headers = identityHeaders(rawHeaders, names);
     if (latest?.headers.length === headers.length && headers.every((text, at) => text === latest.headers[at])) {
       return latest.caller;
     }
     const user = proxiedUser(headers, names);
-    standing.latest = { headers, caller: user && this.#callers.of(user, true) };
-    return standing.latest.caller;
+    connection.latest = { headers, caller: user && this.#callers.get(user, true) };
+    return connection.latest.caller;
   }
 
   async #reviewToken(authorization: string): Promise<Caller | false> {
@@ -128,7 +128,7 @@ export class Authenticator {
       verdict = new Verdict(this.#reviewer, async () => {
         const { authenticated, user } = await this.#reviewer.post<Json<V1TokenReview>>({ token });
         return authenticated === true && user?.username
-          ? this.#callers.of({ ...user, username: user.username }, false)
+          ? this.#callers.get({ ...user, username: user.username }, false)
           : false;
       });
       this.#otherTokens.set(key, verdict);

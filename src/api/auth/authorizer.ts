@@ -15,8 +15,8 @@ export const MAX_VERDICTS = 10_000;
 /** A caller's first few names are reviewed one by one. */
 export const NAMES_BEFORE_WILDCARD = 8;
 
-/** As the API server reads the same path, so that one RBAC rule serves both. */
-function exactly({ group: { name: group }, version, request }: Target): Attributes {
+/** These are the attributes that the API server gives the same path, so that one RBAC rule serves both. */
+function exactAttributes({ group: { name: group }, version, request }: Target): Attributes {
   const { namespace, metric } = request;
   if (request.api === 'external') return { verb: 'list', group, version, namespace, resource: metric };
   const { resource, name } = request;
@@ -24,7 +24,7 @@ function exactly({ group: { name: group }, version, request }: Target): Attribut
   return { verb: 'get', group, version, namespace, resource, name, subresource: metric };
 }
 
-function everythingIn(namespace: string | undefined, { group }: Target): Attributes {
+function wildcardAttributes(namespace: string | undefined, { group }: Target): Attributes {
   return { verb: group.api === 'external' ? 'list' : 'get', group: group.name, version: '*', namespace, resource: '*' };
 }
 
@@ -61,10 +61,10 @@ export class Authorizer {
   /** Rejects with a StatusError. */
   async authorize(caller: Caller, target: Target): Promise<void> {
     if (this.#hasCachedGrant(caller, target)) return;
-    const attributes = exactly(target);
+    const attributes = exactAttributes(target);
     if (!this.#verdicts.has(cacheKey(caller, attributes))) caller.namesReviewed += 1;
-    if (this.#takesWildcard(caller) && (await this.#allowsEverything(caller, target))) return;
-    if (!(await this.#verdictOn(caller, attributes).get(caller.reviews))) throw forbidden(caller, attributes);
+    if (this.#mayUseWildcard(caller) && (await this.#hasWildcardGrant(caller, target))) return;
+    if (!(await this.#getVerdict(caller, attributes).get(caller.reviews))) throw forbidden(caller, attributes);
   }
 
   stop(): void {
@@ -73,34 +73,35 @@ export class Authorizer {
 
   #hasCachedGrant(caller: Caller, target: Target): boolean {
     const now = this.#reviewer.policy.clock.monotonic();
-    if (this.#takesWildcard(caller)) {
-      if (caller.everything[target.group.api]?.peek(now)) return true;
-      if (this.#verdicts.get(cacheKey(caller, everythingIn(target.request.namespace, target)))?.peek(now)) return true;
+    if (this.#mayUseWildcard(caller)) {
+      if (caller.clusterWideVerdicts[target.group.api]?.peek(now)) return true;
+      if (this.#verdicts.get(cacheKey(caller, wildcardAttributes(target.request.namespace, target)))?.peek(now))
+        return true;
     }
-    return this.#verdicts.get(cacheKey(caller, exactly(target)))?.peek(now) === true;
+    return this.#verdicts.get(cacheKey(caller, exactAttributes(target)))?.peek(now) === true;
   }
 
-  #takesWildcard({ namesReviewed, proxied, hasExceptions }: Caller): boolean {
+  #mayUseWildcard({ namesReviewed, proxied, hasExceptions }: Caller): boolean {
     if (namesReviewed <= NAMES_BEFORE_WILDCARD || this.#wildcard === 'none') return false;
     return proxied || (this.#wildcard === 'all' && !hasExceptions);
   }
 
-  async #allowsEverything(caller: Caller, target: Target): Promise<boolean> {
+  async #hasWildcardGrant(caller: Caller, target: Target): Promise<boolean> {
     const { api, namespace } = target.request;
-    caller.everything[api] ??= this.#newVerdict(caller, everythingIn(undefined, target));
+    caller.clusterWideVerdicts[api] ??= this.#newVerdict(caller, wildcardAttributes(undefined, target));
     try {
       const granted =
-        (await caller.everything[api].get(caller.reviews)) ||
+        (await caller.clusterWideVerdicts[api].get(caller.reviews)) ||
         (namespace !== undefined &&
-          (await this.#verdictOn(caller, everythingIn(namespace, target)).get(caller.reviews)));
-      return granted && this.#takesWildcard(caller);
+          (await this.#getVerdict(caller, wildcardAttributes(namespace, target)).get(caller.reviews)));
+      return granted && this.#mayUseWildcard(caller);
     } catch {
       // The name itself may still have a grant within its grace period.
       return false;
     }
   }
 
-  #verdictOn(caller: Caller, attributes: Attributes): Verdict<true> {
+  #getVerdict(caller: Caller, attributes: Attributes): Verdict<true> {
     const key = cacheKey(caller, attributes);
     const verdict = this.#verdicts.get(key) ?? this.#newVerdict(caller, attributes);
     this.#verdicts.set(key, verdict);

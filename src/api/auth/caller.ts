@@ -9,16 +9,16 @@ export type User = Json<V1UserInfo, { username: string }>;
 
 /** An authenticated identity, and what has been learnt of its rights. */
 export interface Caller {
-  /** Equal for equal identities. */
+  /** Equal identities have equal keys. */
   readonly key: string;
   readonly user: User;
   /** It came through the API server, which has already authorized the very request. */
   readonly proxied: boolean;
   readonly isController: boolean;
-  /** Its own, so that one caller's reviews never hold up another's. */
+  /** Each caller has its own queue, so that one caller's reviews never hold up another's. */
   readonly reviews: LimitFunction;
   /** Whether it may read every metric of an API, in every namespace. */
-  readonly everything: Record<Api, Verdict<true> | undefined>;
+  readonly clusterWideVerdicts: Record<Api, Verdict<true> | undefined>;
   namesReviewed: number;
   /** An authorizer has denied it something outright, so a grant of "*" may have exceptions. */
   hasExceptions: boolean;
@@ -33,14 +33,14 @@ const CONTROLLER_USERS = [HPA_CONTROLLER_USER, GKE_CONTROLLER_USER, 'system:kube
 /** Adds the group that the API server gives everyone, which the aggregator's own identities arrive without. */
 function withDefaultGroup(user: User): User {
   const groups = user.groups ?? [];
-  const settled = groups.includes('system:authenticated') || groups.includes('system:unauthenticated');
-  return settled || user.username === 'system:anonymous'
+  const hasDefault = groups.includes('system:authenticated') || groups.includes('system:unauthenticated');
+  return hasDefault || user.username === 'system:anonymous'
     ? user
     : { ...user, groups: [...groups, 'system:authenticated'] };
 }
 
-/** Gives one Caller for each identity. */
-export class Callers {
+/** Keeps one Caller for each identity, so that what is known of its rights outlasts a request. */
+export class CallerCache {
   readonly #known = new LRUCache<string, Caller>({ max: MAX_CALLERS });
   readonly #controllerUsers: ReadonlySet<string>;
 
@@ -48,7 +48,7 @@ export class Callers {
     this.#controllerUsers = new Set([...CONTROLLER_USERS, ...controllerUsers]);
   }
 
-  of(user: User, proxied: boolean): Caller {
+  get(user: User, proxied: boolean): Caller {
     const key = hash('sha256', JSON.stringify([user, proxied]), 'base64');
     const caller = this.#known.get(key) ?? {
       key,
@@ -56,7 +56,7 @@ export class Callers {
       proxied,
       isController: this.#controllerUsers.has(user.username) || user.username.includes('watermarkpodautoscaler'),
       reviews: pLimit(REVIEW_CONCURRENCY),
-      everything: { custom: undefined, external: undefined },
+      clusterWideVerdicts: { custom: undefined, external: undefined },
       namesReviewed: 0,
       hasExceptions: false,
     };

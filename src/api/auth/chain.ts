@@ -5,8 +5,8 @@ import { parseCertificates } from '../../support/pem.ts';
 const MAX_CHAIN_LENGTH = 6;
 const CLIENT_PURPOSES = ['1.3.6.1.5.5.7.3.2', '2.5.29.37.0'];
 
-/** What a client showed in its handshake, where TLS proved that it holds the first certificate's key. */
-export interface Presented {
+/** The chain that a client sent. The handshake has proved only that the client holds the first certificate's key. */
+export interface ClientCertificate {
   chain: X509Certificate[];
   commonName: string;
   organizations: string[];
@@ -18,7 +18,7 @@ export function parseBundle(pem: string): X509Certificate[] {
   return bundle;
 }
 
-export function presentedBy(socket: TLSSocket): Presented | undefined {
+export function readClientCertificate(socket: TLSSocket): ClientCertificate | undefined {
   const leaf = socket.getPeerCertificate(true) as Partial<DetailedPeerCertificate> | null;
   const chain: X509Certificate[] = [];
   for (let link = leaf; link?.raw && chain.length < MAX_CHAIN_LENGTH; ) {
@@ -40,15 +40,15 @@ function isUsable(certificate: X509Certificate, now: number): boolean {
   return certificate.validFromDate.getTime() <= now && now <= certificate.validToDate.getTime();
 }
 
-function signed(issuer: X509Certificate, certificate: X509Certificate): boolean {
+function isIssuerOf(issuer: X509Certificate, certificate: X509Certificate): boolean {
   return issuer.ca && certificate.checkIssued(issuer) && certificate.verify(issuer.publicKey);
 }
 
 /**
- * Until when, in epoch milliseconds, the chain leads to the bundle; undefined if it does not now. The TLS stack cannot
- * do this: it knows one bundle where there are two, and judges only during the handshake, while bundles change later.
+ * Returns the time, in epoch milliseconds, until which the bundle trusts the chain, or undefined if it does not.
+ * The TLS stack cannot do this, because there are two bundles, and they can change after the handshake.
  */
-export function trustedUntil(
+export function verifyChain(
   chain: readonly X509Certificate[],
   bundle: readonly X509Certificate[],
   now: number,
@@ -58,11 +58,11 @@ export function trustedUntil(
     if (!isUsable(certificate, now)) return undefined;
     until = Math.min(until, certificate.validToDate.getTime());
     const anchor = bundle.find(
-      (ca) => isUsable(ca, now) && (ca.raw.equals(certificate.raw) || signed(ca, certificate)),
+      (ca) => isUsable(ca, now) && (ca.raw.equals(certificate.raw) || isIssuerOf(ca, certificate)),
     );
     if (anchor) return Math.min(until, anchor.validToDate.getTime());
     const issuer = chain[index + 1];
-    if (!issuer || !signed(issuer, certificate)) return undefined;
+    if (!issuer || !isIssuerOf(issuer, certificate)) return undefined;
   }
   return undefined;
 }

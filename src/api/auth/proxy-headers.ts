@@ -3,7 +3,7 @@ import { getOrCreate } from '../../support/records.ts';
 import type { User } from './caller.ts';
 import type { ProxyHeaders } from './options.ts';
 
-/** From a request's raw headers: Node joins repeated ones with commas, which group names may hold themselves. */
+/** Takes the raw headers, because Node joins repeated ones with commas, and a group's name may hold commas too. */
 export function proxiedUser(raw: readonly string[], names: ProxyHeaders): User | undefined {
   const values = new Map<string, string[]>();
   for (let index = 0; index < raw.length; index += 2) {
@@ -23,17 +23,17 @@ export function proxiedUser(raw: readonly string[], names: ProxyHeaders): User |
   return { username, uid: first(names.uid), groups, extra: Object.fromEntries(extra) };
 }
 
-/** The names and values, in turn, of the headers that `proxiedUser` reads. Far cheaper than that is. */
+/** Picks the raw headers that `proxiedUser` reads, so that two requests' identities can be compared cheaply. */
 export function identityHeaders(raw: readonly string[], names: ProxyHeaders): string[] {
   const found: string[] = [];
   for (let index = 0; index < raw.length; index += 2) {
     const name = raw[index]?.toLowerCase() ?? '';
-    const counts =
+    const isIdentity =
       names.group.includes(name) ||
       names.username.includes(name) ||
       names.uid.includes(name) ||
       names.extraPrefixes.some((prefix) => name.startsWith(prefix));
-    if (counts) found.push(name, raw[index + 1] ?? '');
+    if (isIdentity) found.push(name, raw[index + 1] ?? '');
   }
   return found;
 }

@@ -26,13 +26,14 @@ const TIMEOUT_MS = 5000;
 const RETRY_MS = 1000;
 /** How long a caller with a recent grant waits for its renewal before the grace period applies. */
 const REVIEW_WAIT_MS = 1000;
+/** A grant is renewed after this fraction of its TTL. */
 const RENEW_AT = 0.7;
-const MAX_RENEWED = 128;
-/** Two periods of the HPA controller. */
+const MAX_RENEWALS = 128;
+/** A grant is in use if it was read within two periods of the HPA controller. */
 const IN_USE_MS = 30_000;
-const LOG_EVERY_MS = 30_000;
+const LOG_INTERVAL_MS = 30_000;
 
-/** Posts one kind of review, and holds what its cached verdicts share. */
+/** Posts TokenReviews or SubjectAccessReviews, and schedules the renewal of their cached verdicts. */
 export class Reviewer {
   readonly policy: ReviewPolicy;
   readonly #renewals = new Map<object, Cancel>();
@@ -57,7 +58,7 @@ export class Reviewer {
         })
       ).status;
     } catch (error) {
-      if (clock.monotonic() - this.#loggedAt > LOG_EVERY_MS) {
+      if (clock.monotonic() - this.#loggedAt > LOG_INTERVAL_MS) {
         this.#loggedAt = clock.monotonic();
         logger.warn(
           { error: errorMessage(error) },
@@ -69,9 +70,9 @@ export class Reviewer {
     }
   }
 
-  /** Does nothing when `owner` already has a renewal ahead, or when too many do. */
+  /** Does nothing when `owner` already has a renewal scheduled, or when too many are scheduled. */
   renewLater(owner: object, delayMs: number, renew: () => void): void {
-    if (this.#stopped || this.#renewals.has(owner) || this.#renewals.size >= MAX_RENEWED) return;
+    if (this.#stopped || this.#renewals.has(owner) || this.#renewals.size >= MAX_RENEWALS) return;
     const cancel = this.policy.clock.after(delayMs, () => {
       this.#renewals.delete(owner);
       renew();
@@ -88,7 +89,7 @@ export class Reviewer {
 /** The cached answer to one question: a grant, or false. A grant that is in use is renewed before it expires. */
 export class Verdict<Grant> {
   readonly #reviewer: Reviewer;
-  readonly #ask: () => Promise<Grant | false>;
+  readonly #review: () => Promise<Grant | false>;
   #value: Grant | false | undefined;
   #expiresAt = 0;
   #usedAt = Number.NEGATIVE_INFINITY;
@@ -97,14 +98,14 @@ export class Verdict<Grant> {
 
   constructor(reviewer: Reviewer, ask: () => Promise<Grant | false>) {
     this.#reviewer = reviewer;
-    this.#ask = ask;
+    this.#review = ask;
   }
 
-  /** Undefined when the API server must be asked first. */
+  /** Returns the cached answer, or undefined when the API server must be asked first. */
   peek(now: number): Grant | false | undefined {
     if (now < this.#expiresAt) {
       this.#usedAt = now;
-      this.#keepFresh(now);
+      this.#scheduleRenewal(now);
       return this.#value;
     }
     // Reviews are known to be failing, so the read does not wait for one more.
@@ -113,36 +114,36 @@ export class Verdict<Grant> {
     return this.#value;
   }
 
-  /** `queue` paces new questions. Rejects with a StatusError. */
+  /** A new review waits its turn in `queue`. Rejects with a StatusError. */
   async get(queue: LimitFunction): Promise<Grant | false> {
     const { clock } = this.#reviewer.policy;
     const known = this.peek(clock.monotonic());
     if (known !== undefined) return known;
-    // A second use marks it as worth renewing.
+    // A grant that is used a second time is worth renewing.
     if (this.#value) this.#usedAt = clock.monotonic();
     if (this.#isInGrace(clock.monotonic())) {
-      const renewed = await within(clock, REVIEW_WAIT_MS, this.#refresh(this.#ask)).catch(() => undefined);
+      const renewed = await within(clock, REVIEW_WAIT_MS, this.#refresh(this.#review)).catch(() => undefined);
       if (renewed === undefined) this.#failedAt = clock.monotonic();
       return renewed ?? this.#value ?? false;
     }
     if (!this.#pending && queue.pendingCount >= MAX_WAITING_REVIEWS) {
       throw new StatusError(429, `over ${MAX_WAITING_REVIEWS} access checks are waiting; send fewer requests at once`);
     }
-    return this.#refresh(() => queue(this.#ask));
+    return this.#refresh(() => queue(this.#review));
   }
 
   #isInGrace(now: number): boolean {
     return Boolean(this.#value) && now < this.#expiresAt + this.#reviewer.policy.graceMs;
   }
 
-  #keepFresh(now: number): void {
+  #scheduleRenewal(now: number): void {
     if (!this.#value || this.#pending) return;
     const dueAt = this.#expiresAt - this.#reviewer.policy.grantedTtlMs * (1 - RENEW_AT);
     this.#reviewer.renewLater(this, Math.max(dueAt - now, RETRY_MS), this.#renew);
   }
 
   readonly #renew = (): void => {
-    this.#refresh(this.#ask).catch(() => {});
+    this.#refresh(this.#review).catch(() => {});
   };
 
   #refresh(ask: () => Promise<Grant | false>): Promise<Grant | false> {
@@ -154,7 +155,7 @@ export class Verdict<Grant> {
         this.#value = value;
         this.#expiresAt = now + (value ? grantedTtlMs : refusedTtlMs);
         this.#failedAt = Number.NEGATIVE_INFINITY;
-        if (now - this.#usedAt < IN_USE_MS) this.#keepFresh(now);
+        if (now - this.#usedAt < IN_USE_MS) this.#scheduleRenewal(now);
         return value;
       },
       (error: unknown) => {

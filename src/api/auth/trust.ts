@@ -11,20 +11,20 @@ import type { AuthOptions, ProxyHeaders } from './options.ts';
 
 export interface FrontProxy {
   bundle: readonly X509Certificate[];
-  /** Empty admits any name. */
+  /** An empty list admits any name. */
   allowedNames: readonly string[];
   headers: ProxyHeaders;
 }
 
-/** Immutable, so a connection that was judged under the same object needs no second look. */
+/** The trusted CAs. A change makes a new object, which tells open connections to verify their certificates again. */
 export interface Trust {
   clients?: readonly X509Certificate[];
   frontProxy?: FrontProxy;
 }
 
-const PUBLISHED = 'extension-apiserver-authentication';
+const CONFIG_MAP_NAME = 'extension-apiserver-authentication';
 
-function publishedTrust(data: Labels): Trust {
+function parsePublishedTrust(data: Labels): Trust {
   const list = (key: string): string[] => (JSON.parse(data[`requestheader-${key}`] || '[]') as string[] | null) ?? [];
   const names = (key: string): string[] => list(key).map((name) => name.trim().toLowerCase());
   const { 'client-ca-file': clientCa, 'requestheader-client-ca-file': proxyCa } = data;
@@ -40,7 +40,7 @@ function publishedTrust(data: Labels): Trust {
   };
 }
 
-/** Whose client certificates count: what the cluster publishes, overridden by the operator's files. Both are live. */
+/** Follows the CAs that the cluster publishes and those in the operator's files. The files take precedence. */
 export class TrustSource {
   current: Trust = {};
   #published: Trust | undefined;
@@ -60,7 +60,7 @@ export class TrustSource {
     this.#watch = services.watcher.watch({
       resource: CONFIG_MAPS,
       namespaces: ['kube-system'],
-      fieldSelector: `metadata.name=${PUBLISHED}`,
+      fieldSelector: `metadata.name=${CONFIG_MAP_NAME}`,
       trim: (raw: KubeObject<V1ConfigMap>) => raw.data ?? {},
       onChange: (data) => data && this.#publish(data),
     });
@@ -92,11 +92,14 @@ export class TrustSource {
 
   #publish(data: Labels): void {
     try {
-      this.#published = publishedTrust(data);
+      this.#published = parsePublishedTrust(data);
       this.#merge();
     } catch (error) {
       const fields = { error: errorMessage(error) };
-      this.#services.logger.error(fields, `kube-system/${PUBLISHED} is malformed; the last good one stays in use`);
+      this.#services.logger.error(
+        fields,
+        `kube-system/${CONFIG_MAP_NAME} is malformed; the last good one stays in use`,
+      );
     }
   }
 

@@ -23,14 +23,14 @@ export const API_SERVICE_NAMES = [
 export type ApiService = KubeObject<V1APIService, { spec: Json<V1APIServiceSpec> }>;
 
 const REPATCH_BACKOFF = { firstMs: 1000, maxMs: 60_000 };
-/** A bundle that is undone more rarely than this is someone applying manifests, and no rival. */
-const RIVALRY_MS = 5 * 60_000;
+/** A caBundle that is reverted within this time points to another controller, not to a person's apply. */
+const CONTENTION_WINDOW_MS = 5 * 60_000;
 
 export function pointsAt({ spec }: ApiService, service: ServiceAddress): boolean {
   return spec.service?.name === service.name && spec.service.namespace === service.namespace;
 }
 
-/** The metrics APIServices that exist, whoever they belong to. */
+/** Reads the metrics APIServices that exist, including those that point at another adapter. */
 export async function readApiServices(client: KubeClient, signal?: AbortSignal): Promise<ApiService[]> {
   const found = API_SERVICE_NAMES.map((name) =>
     unlessAbsent(client.request<ApiService>({ path: resourcePath(API_SERVICES, undefined, name), signal })),
@@ -58,19 +58,19 @@ export class BundlePublisher {
     this.#logger = logger;
   }
 
-  /** Whether all of them carry the bundle afterwards. */
+  /** Resolves to whether all of the APIServices have the bundle afterwards. */
   async publish(apiServices: readonly ApiService[], bundle: string, signal: AbortSignal): Promise<boolean> {
     const caBundle = Buffer.from(bundle).toString('base64');
-    const behind = apiServices.filter(({ spec }) => spec.caBundle !== caBundle);
-    return (await Promise.all(behind.map((apiService) => this.#patch(apiService, caBundle, signal)))).every(Boolean);
+    const outdated = apiServices.filter(({ spec }) => spec.caBundle !== caBundle);
+    return (await Promise.all(outdated.map((apiService) => this.#patch(apiService, caBundle, signal)))).every(Boolean);
   }
 
   async #patch({ metadata, spec }: ApiService, caBundle: string, signal: AbortSignal): Promise<boolean> {
     const { name, resourceVersion } = metadata;
     const at = this.#clock.monotonic();
     const last = this.#patches.get(name);
-    const undone = last?.caBundle === caBundle && at - last.at < RIVALRY_MS;
-    if (undone && at - last.at < last.waitMs) return false;
+    const reverted = last?.caBundle === caBundle && at - last.at < CONTENTION_WINDOW_MS;
+    if (reverted && at - last.at < last.waitMs) return false;
     try {
       await this.#client.request({
         method: 'PATCH',
@@ -87,7 +87,7 @@ export class BundlePublisher {
       if (hasCode(error, 409)) return false;
       throw error;
     }
-    const repeats = undone ? last.repeats + 1 : 0;
+    const repeats = reverted ? last.repeats + 1 : 0;
     this.#patches.set(name, { caBundle, at, repeats, waitMs: repeats && backoffMs(repeats, REPATCH_BACKOFF) });
     if (repeats < 2) this.#logger.info({ apiService: name }, 'updated the caBundle');
     else {

@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { parseCertificates } from '../../support/pem.ts';
 
-/** A serving certificate, its key, and the CA that signed it and nothing else. PEM text. */
+/** A serving certificate, its key and its CA, as PEM text. Each CA signs only this one certificate. */
 export interface Generation {
   ca: string;
   cert: string;
@@ -22,7 +22,7 @@ export function getExpiry({ cert }: { cert: string }): number {
   return new X509Certificate(cert).validToDate.getTime();
 }
 
-/** Whether it names the Service and holds its own key. Expiry is judged apart. */
+/** Checks that the certificate names the Service and matches the key. It does not check the expiry. */
 export function canServe({ cert, key }: Generation, service: ServiceAddress): boolean {
   try {
     const leaf = new X509Certificate(cert);

@@ -4,13 +4,13 @@ import * as x509 from '@peculiar/x509';
 import { type Generation, type ServiceAddress, serviceHost } from './generation.ts';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
-// A fixed date, so that a replica whose clock runs ahead cannot issue a certificate that is not valid yet.
+// The date is fixed, so that a replica whose clock runs ahead cannot issue a certificate that is not valid yet.
 const NOT_BEFORE = new Date('2020-01-01T00:00:00Z');
 
 const newKeys = (): Promise<webcrypto.CryptoKeyPair> =>
   webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
 
-// The leading 1 keeps it positive.
+// The leading 01 keeps the serial number positive, as X.509 requires.
 const newSerial = (): string => `01${randomBytes(15).toString('hex')}`;
 
 /** Makes a CA, signs one serving certificate with it, and forgets the CA's key. */

@@ -5,8 +5,8 @@ export const FORMAT_ANNOTATION = 'tidegauge.dev/certificate-format';
 export const FORMAT = '1';
 
 /**
- * What the Secret holds. A rotation has three steps, and the API server trusts every CA here, so replicas may be a
- * step apart: `next` is added; it becomes `current`; the CA that it replaced is dropped.
+ * The contents of the Secret. A rotation has three steps: `next` is added, it becomes `current`, and the CA that it
+ * replaced is dropped. The API server trusts every CA here, so replicas may safely be one step apart.
  */
 export interface Keyring {
   current: Generation;
@@ -24,7 +24,7 @@ export function toCaBundle({ current, next, previousCa }: Keyring): string {
   return [previousCa, current.ca, next?.ca].join('');
 }
 
-/** False for a Secret that a later release wrote, or a person. Such a one is used and never changed. */
+/** A Secret that a person or a later release wrote is not managed: it is served, but never changed. */
 export function isManaged(secret: Secret): boolean {
   return secret.metadata.annotations?.[FORMAT_ANNOTATION] === FORMAT;
 }
@@ -55,17 +55,17 @@ export function toSecretData({ current, next, previousCa }: Keyring): Record<str
   );
 }
 
-export interface Moment {
+export interface RotationState {
   now: number;
   lifetimeMs: number;
   /** Whether the APIServices have carried this keyring's CAs for long enough that every API server knows them. */
   settled: boolean;
 }
 
-/** The keyring after the rotation step that is due, if one is. */
+/** Returns the keyring after the next step of the rotation, or undefined when no step is due. */
 export async function rotate(
   { current, next, previousCa }: Keyring,
-  { now, lifetimeMs, settled }: Moment,
+  { now, lifetimeMs, settled }: RotationState,
   issue: () => Promise<Generation>,
 ): Promise<Keyring | undefined> {
   const remainingMs = getExpiry(current) - now;

@@ -33,12 +33,12 @@ export interface ManagedOptions {
   lifetimeMs: number;
 }
 
-/** A Secret that only a person can mend. */
-class UnusableSecret extends Error {}
+/** A Secret that only a person can repair. */
+class UnusableSecretError extends Error {}
 
 /**
  * A serving certificate that the replicas make, share and rotate through a Secret. Each replica runs the same loop,
- * with no leader: watches only wake it, and each pass reads afresh and writes conditionally.
+ * with no leader. Watches only wake the loop, and each pass reads from the API server and writes conditionally.
  */
 export class ManagedCertificates {
   readonly #options: ManagedOptions;
@@ -49,7 +49,7 @@ export class ManagedCertificates {
   #watches: Watch<unknown>[] = [];
   #wake = new AbortController();
   #serving: Generation | undefined;
-  /** False while `#serving` is a stand-in that only this replica knows. */
+  /** This is false while the replica serves a self-signed certificate that is not in the Secret. */
   #shared = false;
   #published: { version: string | undefined; since: number } | undefined;
   #failures = 0;
@@ -63,16 +63,16 @@ export class ManagedCertificates {
 
   /** Resolves once there is a certificate to serve, however long the API server takes to answer. */
   async start(): Promise<void> {
-    let pauseMs = await this.#pass();
+    let pauseMs = await this.#reconcileOnce();
     while (!this.#serving) {
       await this.#pause(pauseMs);
       if (this.#stopping.signal.aborted) throw new Error('stopped while waiting for a serving certificate');
-      pauseMs = await this.#pass();
+      pauseMs = await this.#reconcileOnce();
     }
     void this.#run(pauseMs);
   }
 
-  /** Without the CA, which TLS options would take for the one that signs clients. */
+  /** Leaves the CA out, because TLS options would take `ca` for the CA of client certificates. */
   current(): Omit<Generation, 'ca'> {
     if (!this.#serving) throw new Error('the certificates have not been started');
     return { cert: this.#serving.cert, key: this.#serving.key };
@@ -90,7 +90,7 @@ export class ManagedCertificates {
 
   async #run(firstPauseMs: number): Promise<void> {
     await this.#pause(firstPauseMs);
-    while (!this.#stopping.signal.aborted) await this.#pause(await this.#pass());
+    while (!this.#stopping.signal.aborted) await this.#pause(await this.#reconcileOnce());
   }
 
   async #pause(pauseMs: number): Promise<void> {
@@ -100,21 +100,21 @@ export class ManagedCertificates {
   }
 
   /** Returns how long the next pass can wait. */
-  async #pass(): Promise<number> {
+  async #reconcileOnce(): Promise<number> {
     try {
       const pauseMs = await this.#reconcile();
       this.#failures = 0;
       this.#lastProblem = undefined;
       return pauseMs;
     } catch (error) {
-      return hasCode(error, 409) || this.#stopping.signal.aborted ? 0 : this.#recover(error);
+      return hasCode(error, 409) || this.#stopping.signal.aborted ? 0 : this.#handleError(error);
     }
   }
 
-  async #recover(error: unknown): Promise<number> {
-    const lasting = hasCode(error, 403) || hasCode(error, 404) || error instanceof UnusableSecret;
+  async #handleError(error: unknown): Promise<number> {
+    const isPermanent = hasCode(error, 403) || hasCode(error, 404) || error instanceof UnusableSecretError;
     const problem = errorMessage(error);
-    if (lasting && !this.#serving) {
+    if (isPermanent && !this.#serving) {
       this.#serve(await this.#issue());
       this.#options.logger.warn(
         { problem },
@@ -125,12 +125,12 @@ export class ManagedCertificates {
       this.#options.logger.warn({ problem }, 'cannot keep the serving certificate and caBundle up to date; retrying');
     }
     this.#lastProblem = problem;
-    return backoffMs(++this.#failures, lasting ? FORBIDDEN_RETRY : RETRY);
+    return backoffMs(++this.#failures, isPermanent ? FORBIDDEN_RETRY : RETRY);
   }
 
   async #reconcile(): Promise<number> {
     const { client, clock, service, lifetimeMs } = this.#options;
-    // Read ahead of the Secret: the patch is conditional on this version, so an older bundle never replaces a newer.
+    // The APIServices are read before the Secret and patched conditionally, so a stale bundle is never written.
     const apiServices = readApiServices(client, this.#stopping.signal);
     await Promise.allSettled([apiServices]);
     const { secret, keyring } = await this.#load();
@@ -141,8 +141,8 @@ export class ManagedCertificates {
     const published = await this.#publisher.publish(own, toCaBundle(keyring), this.#stopping.signal);
     const settlingMs = Math.min(lifetimeMs / 12, MAX_SETTLING_MS);
     const settled = this.#publishedFor(secret, published) >= settlingMs;
-    const moment = { now: clock.now(), lifetimeMs, settled };
-    const rotated = isManaged(secret) ? await rotate(keyring, moment, () => this.#issue()) : undefined;
+    const state = { now: clock.now(), lifetimeMs, settled };
+    const rotated = isManaged(secret) ? await rotate(keyring, state, () => this.#issue()) : undefined;
     if (rotated) {
       await this.#store.write(rotated, secret);
       return 0;
@@ -157,7 +157,7 @@ export class ManagedCertificates {
     const found = secret && readKeyring(secret, service);
     if (found) return { secret, keyring: found };
     if (secret && !isManaged(secret)) {
-      throw new UnusableSecret(
+      throw new UnusableSecretError(
         `the Secret ${getSecretName(service)} was not written by this release, and lacks a tls.crt for ` +
           `${serviceHost(service)} with its tls.key and ca.crt; delete it to have one made`,
       );

@@ -28,10 +28,10 @@ export class SecretStore {
   }
 
   /** Rejects with a 409 when another replica wrote first. */
-  async write(keyring: Keyring, over: Secret | undefined): Promise<Secret> {
+  async write(keyring: Keyring, existing: Secret | undefined): Promise<Secret> {
     const data = toSecretData(keyring);
     const signal = this.#signal;
-    if (over) return this.#client.request({ method: 'PUT', path: this.#path, body: { ...over, data }, signal });
+    if (existing) return this.#client.request({ method: 'PUT', path: this.#path, body: { ...existing, data }, signal });
     const metadata = {
       name: getSecretName(this.#service),
       annotations: { [FORMAT_ANNOTATION]: FORMAT },

@@ -1,6 +1,6 @@
 import type { Cancel } from '../../support/clock.ts';
 
-/** PEM text. `cert` may be a chain, leaf first. */
+/** Both are PEM text, and `cert` may be a chain with its leaf first. */
 export interface KeyPair {
   cert: string;
   key: string;
@@ -9,7 +9,7 @@ export interface KeyPair {
 /** The serving certificate. A source is built with a first good pair, and only ever replaces it with another. */
 export interface CertificateSource {
   current(): KeyPair;
-  /** Called after `current` has changed. */
+  /** The listener is called after `current` has changed. */
   subscribe(listener: () => void): Cancel;
   stop(): void;
 }

@@ -16,7 +16,7 @@ function stateName(binding: Binding, { phase, fallback, refreshError }: MetricSt
 
 const STATES = ['valid', 'degraded', 'pending', 'failing', 'fallback', 'held', 'misconfigured', 'unclaimed'];
 
-/** How autoscalers' metrics are doing: in total, and for each autoscaler where that has been asked for. */
+/** Adds gauges for the state of autoscalers' metrics: their totals and, if asked, one series for each metric. */
 export function addBindingGauges(
   telemetry: Telemetry,
   catalog: Catalog,
