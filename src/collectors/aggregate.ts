@@ -11,7 +11,7 @@ export function tooManyValues(count: number, found: string): MetricError {
   );
 }
 
-/** One number from at least one. */
+/** Reduces one or more values to a single number. */
 export function aggregate(values: readonly number[], aggregator: Aggregator | undefined, found: string): number {
   if (aggregator === undefined && values.length > 1) throw tooManyValues(values.length, found);
   if (aggregator === 'min') return values.reduce((least, value) => Math.min(least, value));

@@ -6,7 +6,7 @@ import type { Schema } from '../support/schema.ts';
 
 const MAX_YAML_ALIASES = 20;
 
-/** The property that a key means, in whatever case and with whatever separators it was typed. */
+/** Returns the property that a key means, whatever its letter case and separators. */
 export function propertyFor(schema: Schema, key: string): string | undefined {
   const properties = schema.properties ?? {};
   if (Object.hasOwn(properties, key)) return key;
@@ -55,7 +55,9 @@ function coerceRecord(record: Record<string, unknown>, schema: Schema): Record<s
   return Object.fromEntries(entries);
 }
 
-/** A copy of a setting in the types that its schema wants. What does not fit is left for validation to refuse. */
+/**
+ * Copies a setting into the types that its schema wants. A value that does not fit is left for validation to refuse.
+ */
 export function coerce(given: unknown, schema: Schema): unknown {
   const value = typeof given === 'string' ? fromText(given.trim(), schema) : given;
   if (schema.type === 'string' && (typeof value === 'number' || typeof value === 'boolean')) return String(value);

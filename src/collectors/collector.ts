@@ -14,7 +14,7 @@ export type MetricType = 'Pods' | 'Object' | 'External';
 export interface Subject {
   namespace: string;
   type: MetricType;
-  /** In the autoscaler's own letter case. */
+  /** The metric's name, in the letter case that the autoscaler uses. */
   name: string;
   selector: Selector;
   /** The described object of an Object metric. */
@@ -24,7 +24,7 @@ export interface Subject {
   targetType?: 'Value' | 'AverageValue';
 }
 
-/** Where the factory offers a collector. Without a `name` it is the default of its place. */
+/** A type of metric that a collector serves. Without a `name`, the collector is the default for that type. */
 export type Registration =
   | { type: 'Pods'; name?: string }
   | { type: 'Object'; kind?: string; name?: string }
@@ -54,7 +54,7 @@ export interface Plan<Request> {
   readsCluster?: boolean;
   /** Keeps a window of samples in `CollectContext.memory`, so it runs at a fixed pace on every replica. */
   windowMs?: number;
-  /** Variable to metric definition name, for `CollectContext.inputs`. */
+  /** Maps each variable to the name of a MetricDefinition, whose reading arrives in `CollectContext.inputs`. */
   inputs?: Record<string, string>;
   /** The variables of `inputs` that are read as External metrics, whatever this metric's own type. */
   externalInputs?: readonly string[];
@@ -80,13 +80,13 @@ interface PodDetails {
   errors?: ReadonlyMap<string, MetricError>;
 }
 
-/** Raw numbers, NaN and negatives included: the value guard judges them. */
+/** What a source returned. It may hold NaN and negative numbers, which the value guard refuses later. */
 export type Reading =
   /** `replicaCap`: more replicas than this would have nothing to do. */
   | ({ kind: 'value'; value: number; replicaCap?: number } & ReadingDetails)
   /** Several External items, which the HPA sums. */
   | ({ kind: 'series'; series: readonly { labels: Labels; value: number }[] } & ReadingDetails)
-  /** By pod name. A pod without data is left out; when every pod fails, throw instead. */
+  /** The values are by pod name, without the pods that have no data. If every pod fails, throw instead. */
   | ({ kind: 'pods'; values: ReadonlyMap<string, number> } & PodDetails & ReadingDetails)
   /** The source answered with no data, so `on-empty` decides. The clauses are as in MetricError. */
   | ({ kind: 'empty'; what: string; fix: string } & ReadingDetails);
@@ -100,7 +100,7 @@ export interface BatchContext {
 
 export interface CollectContext extends BatchContext {
   pods: readonly Pod[];
-  /** Lasts as long as this collection does. */
+  /** State that the collector keeps from one run of this collection to the next. */
   memory: Map<string, unknown>;
   inputs: ReadonlyMap<string, Reading | MetricError>;
 }
@@ -115,7 +115,7 @@ export interface Batching {
 
 /** One kind of source. Every method fails with a MetricError. */
 export interface Collector<Config = unknown, Request = unknown> {
-  /** Kebab-case. Its block in a MetricDefinition is the same in camelCase. */
+  /** The name is in kebab-case. The collector's block in a MetricDefinition is the same name in camelCase. */
   readonly name: string;
   /** JSON Schema of `Config`, with camelCase keys. Its defaults are filled in before `plan`. */
   readonly schema: object;
@@ -125,7 +125,7 @@ export interface Collector<Config = unknown, Request = unknown> {
    * checked against the schema. `labels` are the selector's, of which those in the schema are merged in afterwards.
    */
   adaptAnnotations?(annotations: Labels, labels: Labels): Record<string, unknown>;
-  /** Pure: checks syntax, expands placeholders and picks the backend. */
+  /** Checks syntax, expands placeholders and picks the backend. It does no I/O. */
   plan(config: Config, context: PlanContext): Plan<Request>;
   collect(request: Request, context: CollectContext): Promise<Reading>;
   readonly batching?: Batching;

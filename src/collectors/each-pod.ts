@@ -6,7 +6,9 @@ import { getOrCreate } from '../support/records.ts';
 import type { CollectContext, CollectorServices } from './collector.ts';
 
 export const MAX_CONCURRENT_PODS = 16;
-/** A pod that has not answered by then gives up its place, so that hung pods do not starve the rest. */
+/**
+ * After this long, a request stops counting against the concurrency limit, so that hung pods do not starve the rest.
+ */
 export const SLOW_POD_MS = 500;
 export const MAX_OPEN_REQUESTS = 128;
 const FAILURES_KEY = 'pods in trouble';
@@ -16,9 +18,11 @@ type Read<T> = (pod: Pod, signal: AbortSignal) => Promise<T | undefined>;
 
 /** What is remembered of a pod that gave no answer in its last round. */
 interface PodFailure {
-  /** How long it was waited for in vain. While this is set, a round that has other values does not wait for it. */
+  /**
+   * How long its last request went unanswered. While this is set, a round that has other values does not wait for it.
+   */
   hungMs?: number;
-  /** An earlier request is still open, to learn whether the pod is only slow. */
+  /** Whether an earlier request has been left open, to learn if the pod is only slow. */
   probed?: boolean;
 }
 
@@ -106,7 +110,10 @@ class Round<T> {
     return getOrCreate(this.#failures, name, () => ({}));
   }
 
-  /** Ends a request that the round has outlived, or lets it run on so that a slow pod can earn its place back. */
+  /**
+   * Handles a request that is open when its round ends. It may run on, so that a pod that is only slow is awaited
+   * again.
+   */
   #leave(name: string, { startedAt, ending, settled }: OpenRequest, signal: AbortSignal): void {
     const failure = this.#getFailure(name);
     const waitedMs = this.#clock.monotonic() - startedAt;
@@ -131,7 +138,8 @@ function toPodError(pod: Pod, error: unknown, among: number): unknown {
     );
   }
   if (!(error instanceof MetricError)) return error;
-  // What pods say is no verdict on a backend that only lends them a login, so its breaker must not hear of it.
+  // An unreachable pod says nothing about the backend that supplies its login, so it must not trip that backend's
+  // breaker.
   const reason = error.reason === 'SourceUnreachable' || error.reason === 'RateLimited' ? 'BadResponse' : error.reason;
   return new MetricError(reason, `${who}: ${error.what}`, error.fix);
 }

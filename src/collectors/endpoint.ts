@@ -25,7 +25,7 @@ export type Endpoint =
 export interface EndpointPlan {
   endpoint: Endpoint;
   backend: Backend | undefined;
-  /** For descriptions. It leaves out the query string, where tokens are often put. */
+  /** The address as descriptions show it. It leaves out the query string, where tokens are often put. */
   shown: string;
 }
 
@@ -76,7 +76,9 @@ function planPods(config: EndpointConfig, { subject, backend }: PlanContext, def
   return { endpoint, backend, shown: `${endpoint.scheme}://<pod>:${endpoint.port}${endpoint.path}` };
 }
 
-/** Anywhere else the backend's login would not go along, and a dead address would trip its breaker. */
+/**
+ * Refuses a URL outside the backend. The login would not be sent there, and failures would trip the backend's breaker.
+ */
 function checkWithin(backend: Backend, url: URL): void {
   if (backend.urls.some((base) => isBelow(url, new URL(base)))) return;
   throw invalidConfiguration(
@@ -96,7 +98,7 @@ function planUrl(address: string, named: Backend | undefined): EndpointPlan {
   return { endpoint: { kind: 'url', url: shown + url.search }, backend, shown };
 }
 
-/** Each pod's own address for a Pods metric; otherwise `endpoint`, or a path under the backend's URL. */
+/** A Pods metric reads each pod's own address. Any other reads `endpoint`, or a path under the backend's URL. */
 export function planEndpoint(config: EndpointConfig, context: PlanContext, defaultPath: string): EndpointPlan {
   const { subject, backend } = context;
   if (subject.type === 'Pods') return planPods(config, context, defaultPath);
@@ -125,7 +127,8 @@ function podUrl({ scheme, port, path, query }: Extract<Endpoint, { kind: 'pods' 
 
 /** `pod` is for an endpoint of pods. Throws a MetricError when the pod has no such address. */
 export function resolveAddress(endpoint: Endpoint, planned: Backend | undefined, pod?: Pod): PageAddress {
-  // A plan names no backend for plain pods, or all workloads would share one budget and one breaker.
+  // Pods without a login have no backend in their plan, because all workloads would then share its budget and its
+  // breaker.
   const backend = planned ?? makeBackend({ name: 'the pod', owner: 'tenant', urls: [] });
   if (endpoint.kind === 'pods') return { backend, url: podUrl(endpoint, pod), toPod: true };
   if (endpoint.kind === 'url') return { backend, url: endpoint.url };

@@ -28,7 +28,7 @@ export class CollectorFactory {
     for (const collector of collectors) this.register(collector);
   }
 
-  /** Throws when the collector's name, or one of its places, is taken. */
+  /** Throws if another collector has the same name or one of the same registrations. */
   register(collector: Collector): void {
     const entries = collector.registrations.flatMap((place) => this.#findSlots(place));
     entries.push([this.#byName, collector.name]);
@@ -82,7 +82,7 @@ export class CollectorFactory {
     return this.#byTypeLabel(subject) ?? named ?? this.#external.get(fold(subject.name));
   }
 
-  /** Whether a metric is a collector's even without annotations. Being a default for any kind is not enough. */
+  /** Returns whether a collector serves the metric even without annotations. A default for all kinds does not count. */
   claims(subject: Subject): boolean {
     if (subject.type === 'Pods') return false;
     if (subject.type === 'External')

@@ -1,6 +1,6 @@
 import { invalidConfiguration } from '../support/errors.ts';
 
-/** For query languages in which a placeholder may stand anywhere, quoted or not: only names that need no escaping. */
+/** Accepts only names that need no escaping, for query languages in which a placeholder may be inside quotes or not. */
 export function plainName(value: string): string {
   if (/^[\w.-]+$/.test(value)) return value;
   throw invalidConfiguration(

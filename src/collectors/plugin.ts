@@ -59,7 +59,10 @@ function isPlan(plan: unknown): plan is Plan<unknown> {
   return isRecord(plan) && 'request' in plan && typeof plan.description === 'string';
 }
 
-/** No compiler has checked a plugin, and `null` or `"12"` must not reach the arithmetic as a number. */
+/**
+ * Wraps a plugin in run-time checks, because no compiler has checked it and `null` or `"12"` must not pass for a
+ * number.
+ */
 function guarded(collector: Collector): Collector {
   const { name, schema, registrations, batching } = collector;
   const broken = (what: string): MetricError =>

@@ -6,8 +6,8 @@ import type { Schema } from '../support/schema.ts';
 import { propertyFor } from './coerce.ts';
 
 /**
- * An `adaptAnnotations` for `query-name`, with which any other key may hold the query of this metric, or of a sibling
- * with another selector.
+ * Implements `adaptAnnotations` for `query-name`, which names the annotation key that holds the query. Other unknown
+ * keys are dropped, because they may hold the queries of metrics with other selectors.
  */
 export function queryByName(schema: Schema): (annotations: Labels, labels: Labels) => Labels {
   return (annotations, labels) => {

@@ -2,7 +2,9 @@ import type { Backend } from '../net/backend.ts';
 import { invalidConfiguration } from '../support/errors.ts';
 import type { BatchContext, PlanContext } from './collector.ts';
 
-/** The backend that a definition names, else the operator's under `key`, which `setting` configures. */
+/**
+ * Returns the backend that a definition names, or else the operator's under `key`. `setting` is the flag for that one.
+ */
 export function sourceBackend(context: PlanContext, key: string, setting: string): Backend {
   const backend = context.backend ?? context.defaultBackend(key);
   if (backend) return backend;
@@ -13,7 +15,7 @@ export function sourceBackend(context: PlanContext, key: string, setting: string
   );
 }
 
-/** For collectors whose every plan has a backend. */
+/** Returns the backend, for collectors whose plans always have one. */
 export function plannedBackend({ backend }: BatchContext): Backend {
   if (backend) return backend;
   throw new TypeError('the plan has no backend');

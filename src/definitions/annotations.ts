@@ -32,7 +32,7 @@ export function isMetricAnnotation(name: string): boolean {
   return name.toLowerCase().startsWith(ANNOTATION_PREFIX);
 }
 
-// Every other word means External, as it does for kube-metrics-adapter.
+// Any word but "pods" and "object" means External, as it does for kube-metrics-adapter.
 function parseMetricType(word: string): MetricType {
   const folded = word.toLowerCase();
   if (folded === 'pods') return 'Pods';
@@ -51,7 +51,7 @@ export function annotationSpelling(metric: string): string {
   return metric.replace(/[_:]/g, '-');
 }
 
-/** The names of the metrics that an annotation could mean, by the closest spelling that any has. */
+/** Returns the metric names that an annotation could mean. An exact match wins over a looser one. */
 function metricsMeant({ type, metric }: MetricAnnotation, metrics: readonly MetricUse[]): string[] {
   const names = [...new Set(metrics.filter((use) => use.type === type).map((use) => use.name))];
   if (names.includes(metric)) return [metric];
@@ -124,7 +124,7 @@ function chooseCollector(factory: CollectorFactory, subject: Subject, annotation
   });
 }
 
-/** Separates the keys that every collector takes from the collector's own, which win a shared name. */
+/** Separates the common keys from the collector's own. A key that is in both schemas is the collector's. */
 export function splitAnnotations(
   annotations: readonly MetricAnnotation[],
   schema: object,
@@ -148,7 +148,7 @@ function readSettings(
   annotations: MetricAnnotation[],
 ): Pick<Claim, 'common' | 'config'> {
   const { common, specific } = splitAnnotations(annotations, collector.schema);
-  // A Pods metric's selector only describes the metric; the others' labels are settings too, below the annotations.
+  // Selector labels are settings too, which annotations override. A Pods metric's selector sets nothing.
   const labels = subject.type === 'Pods' ? {} : equalityLabels(subject.selector);
   const config = collector.adaptAnnotations?.(specific, labels) ?? specific;
   const annotated = new Set(Object.keys(config).map((key) => propertyFor(collector.schema, key)));

@@ -5,7 +5,7 @@ import type { Autogenerator, Step } from './definition.ts';
 
 export interface AutogenerationOptions {
   generate: Autogenerator;
-  /** On autoscalers' labels. */
+  /** Selects, by their labels, the autoscalers whose metrics may be generated. */
   selector: Selector;
   /** Whether another adapter serves the metric. */
   advertises(this: void, subject: Subject): boolean;

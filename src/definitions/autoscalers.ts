@@ -98,7 +98,7 @@ export function trimHpa(raw: KubeObject): Autoscaler {
 
 export const HPA: AutoscalerKind = { resource: HPAS, shortName: 'hpa', flag: 'watch-hpas', trim: trimHpa };
 
-/** The controller stamps its own rescales; anyone else's shows as a size that it did not ask for. */
+/** The controller records its own rescales in `lastScaleTime`. Any other shows as a size that it did not ask for. */
 function wasRescaled(next: AutoscalerStatus, previous: AutoscalerStatus): boolean {
   if (next.lastScaleTime !== previous.lastScaleTime) return true;
   const isFirstStatus = previous.currentReplicas === 0 && previous.desiredReplicas === 0;

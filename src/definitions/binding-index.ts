@@ -5,19 +5,22 @@ import { conflictAmong, describedKey } from './conflicts.ts';
 import type { Binding, Origin, Outcome } from './definition.ts';
 import { perList } from './per-list.ts';
 
-/** A Binding that reads a definition, and what that definition came to for it: itself, or one of its inputs. */
+/**
+ * One use of a definition. `outcome` is the binding itself, or the input through which its formula reads the
+ * definition.
+ */
 export interface Usage {
   binding: Binding;
   outcome: Outcome;
 }
 
-/** An outcome and its inputs, however deep. */
+/** Yields an outcome and, recursively, its inputs. */
 export function* walkOutcomes(outcome: Outcome): Iterable<Outcome> {
   yield outcome;
   for (const input of outcome.inputs?.values() ?? []) yield* walkOutcomes(input);
 }
 
-/** One binding for each different demand on the value guard. */
+/** Keeps one binding for each combination of target and `maxReplicas`, which is all that the value guard looks at. */
 export function distinctReaders(bindings: readonly Binding[]): readonly Binding[] {
   if (bindings.length < 2) return bindings;
   const readerKey = ({ subject, targetValue, autoscaler }: Binding): string =>
@@ -33,7 +36,7 @@ function identityKey(namespace: string, type: MetricType, name: string, selector
   return `${namespace}/${type}/${type === 'External' ? name.toLowerCase() : name}?${selectorText}`;
 }
 
-/** Equal for a binding and its peers. */
+/** Returns a key that is equal for all the bindings that one request reaches. */
 export function peerKey(binding: Binding): string {
   const { namespace, type, name } = binding.subject;
   return `${identityKey(namespace, type, name, binding.selectorText)} ${describedKey(binding)}`;
@@ -46,7 +49,7 @@ function originKeys(binding: Binding): Set<string> {
   return new Set(origins.map(({ kind, name }) => `${binding.subject.namespace}/${kind}/${name}`));
 }
 
-/** Every Binding, by the ways in which they are looked for. */
+/** Indexes every Binding by its name, by its name and selector, and by its origin. */
 export class BindingIndex {
   readonly #byName = new MultiMap<Binding>();
   readonly #byIdentity = new MultiMap<Binding>();
@@ -78,27 +81,27 @@ export class BindingIndex {
     for (const key of originKeys(binding)) yield [this.#byOrigin, key];
   }
 
-  /** Of any type, selector and letter case. */
+  /** Returns the bindings of this name, whatever their type, selector and letter case. */
   named(namespace: string, name: string): readonly Binding[] {
     return this.#byName.get(nameKey(namespace, name));
   }
 
-  /** For any described object or scale target. */
+  /** Returns the bindings of this name and selector, whatever object they describe. */
   withSelector(namespace: string, type: MetricType, name: string, selectorText: string): readonly Binding[] {
     return this.#byIdentity.get(identityKey(namespace, type, name, selectorText));
   }
 
-  /** As `withSelector`, with one binding for each different demand on the value guard. */
+  /** Like `withSelector`, but leaves out the bindings that the value guard cannot tell apart. */
   distinctReaders(...identity: Parameters<BindingIndex['withSelector']>): readonly Binding[] {
     return this.#distinctReaders(this.withSelector(...identity));
   }
 
-  /** Whether some user of the name waits for a list that has not arrived. */
+  /** Returns whether any binding of this name is waiting for a watch to sync. */
   isAwaited(namespace: string, name: string): boolean {
     return this.#anyWaits(this.named(namespace, name));
   }
 
-  /** The bindings that the same request reaches, this one included while it exists. */
+  /** Returns the bindings that the same request reaches. They include this one, unless it has been removed. */
   findPeers(binding: Binding): readonly Binding[] {
     const { namespace, type, name } = binding.subject;
     if (!binding.autoscaler) return [binding];
@@ -109,7 +112,7 @@ export class BindingIndex {
     return this.#conflictAmong(this.findPeers(binding));
   }
 
-  /** Who reads the definition that an object or a rule gives, directly or through formulas. */
+  /** Returns the uses of an object's or a rule's definition, whether direct or through formulas. */
   findUsages(namespace: string, { kind, name }: Pick<Origin, 'kind' | 'name'>): Usage[] {
     return this.#byOrigin
       .get(`${namespace}/${kind}/${name}`)

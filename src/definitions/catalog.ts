@@ -8,7 +8,7 @@ import { BindingIndex, nameKey, walkOutcomes } from './binding-index.ts';
 import { type AlwaysActive, type Autoscaler, type Binding, formatReference } from './definition.ts';
 import { NOTHING, type Resolution, type Resolver } from './resolver.ts';
 
-/** The Bindings of one autoscaler, or of one always-active definition, have been replaced. */
+/** Says that the Bindings of one autoscaler, or of one always-active definition, have been replaced. */
 export interface CatalogChange {
   autoscaler: Autoscaler | undefined;
   added: readonly Binding[];
@@ -33,7 +33,7 @@ interface ResolvedSource extends Resolution {
 // Resolving pauses this often, so that reads go on while a large namespace is resolved again.
 const SLICE_MS = 10;
 const STUCK_AFTER_MS = 120_000;
-/** No metric has this name. Entries over their namespace's limit wait on it. */
+/** Entries over their namespace's limit wait under this key, which is no metric's name. */
 const QUOTA_KEY = '';
 
 function isAutoscaler(source: MetricOwner): source is Autoscaler {
@@ -60,7 +60,7 @@ function summary({ bindings }: Resolution): string {
   ]);
 }
 
-/** The names, beside its metrics' own, whose definitions can alter an entry. */
+/** Returns the keys of the other names that an entry depends on, such as its formulas' inputs. */
 function awaitedKeys({ source, bindings }: ResolvedSource): Set<string> {
   const names = bindings.flatMap(({ inputNames = [], problem }) =>
     problem?.reason === 'LimitExceeded' ? [QUOTA_KEY, ...inputNames] : inputNames,
@@ -72,7 +72,7 @@ function countDefined({ bindings }: Resolution): number {
   return bindings.flatMap((binding) => [...walkOutcomes(binding)]).filter(({ definition }) => definition).length;
 }
 
-/** What serves each metric of each autoscaler, kept up to date as objects change. */
+/** Holds the Binding of each metric of each autoscaler, and keeps it up to date as objects change. */
 export class Catalog {
   readonly index = new BindingIndex();
   readonly #options: CatalogOptions;
@@ -123,7 +123,7 @@ export class Catalog {
     return this.#entries.get(sourceKey(autoscaler)) ?? NOTHING;
   }
 
-  /** A binding's own problem, or its conflict with those that the same request reaches. */
+  /** Returns the binding's own error, or else its conflict with other bindings that the same request reaches. */
   getProblem(binding: Binding): MetricError | undefined {
     return binding.problem ?? this.index.findConflict(binding);
   }
@@ -137,7 +137,7 @@ export class Catalog {
     this.#replace(sourceKey(autoscaler), autoscaler, undefined);
   }
 
-  /** Resolves again, soon: the users of one metric name, one namespace, or everything. */
+  /** Queues autoscalers to be resolved again: those that use one metric name, those of one namespace, or all. */
   invalidate(namespace?: string, metricName?: string): void {
     this.#standingOutdated = true;
     const entries =
@@ -175,7 +175,7 @@ export class Catalog {
     });
   }
 
-  /** Resolves what is waiting, for at most about this long. */
+  /** Resolves the queued entries, and stops once the time budget is spent. */
   flush(budgetMs = Number.POSITIVE_INFINITY): void {
     const { clock } = this.#options;
     const deadline = clock.monotonic() + budgetMs;
@@ -269,7 +269,7 @@ export class Catalog {
     else this.#definedByNamespace.delete(namespace);
   }
 
-  /** Nothing is resolved before this, so that no subscriber misses a change. */
+  /** Nothing is resolved before `start`, so that no subscriber misses a change. */
   start(): void {
     this.#running = true;
     this.#flushSoon();

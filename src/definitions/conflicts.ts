@@ -8,12 +8,12 @@ export function isClaimed({ definition, problem }: Binding): boolean {
   return definition !== undefined || problem !== undefined;
 }
 
-/** "hpa:shop/worker", or the always-active definition. */
+/** Names the autoscaler, as in "hpa:shop/worker", or else the always-active definition. */
 export function describeOwner({ autoscaler, origin, subject }: Binding): string {
   return autoscaler ? formatReference(autoscaler) : `${origin?.kind} ${subject.namespace}/${origin?.name}`;
 }
 
-/** What, beside name and selector, a request must share with a binding. Pods are known here by their scale target. */
+/** Identifies the object that a metric describes. For a Pods metric, that is the scale target. */
 export function describedKey({ subject: { type, object, target } }: Binding): string {
   const described = type === 'Pods' ? target : object;
   return described ? refKey(described) : '';
@@ -28,8 +28,8 @@ function configurationKey({ definition, problem }: Binding): string | undefined 
 }
 
 /**
- * Why the bindings that one request reaches cannot share its answer. A request does not say who sent it, so no answer
- * could be right for them all.
+ * Returns an error if the bindings that one request reaches need different answers. A request does not say which
+ * autoscaler sent it, so no answer could be right for them all.
  */
 export function conflictAmong(bindings: readonly Binding[]): MetricError | undefined {
   const [first] = bindings;

@@ -19,10 +19,10 @@ export interface DefinerOptions {
   input(namespace: string, name: string): Claim | Refusal;
 }
 
-/** How far the inputs of one formula have been followed. */
+/** Tracks the resolution of a formula's inputs. `path` lists the formulas that lead to the current input. */
 interface Trail {
   path: readonly string[];
-  /** Every input so far, on any path. */
+  /** The names of all the inputs that have been looked up so far. */
   names: string[];
 }
 
@@ -92,7 +92,7 @@ export class Definer {
     return outcome;
   }
 
-  /** What is wrong with a claim for every type of metric that its collector serves, whoever will reference it. */
+  /** Returns a claim's error only if the claim fails for every type of metric that its collector serves. */
   validateClaim(claim: Claim | Refusal, namespace: string): MetricError | undefined {
     if ('problem' in claim) return claim.problem;
     const places = this.#options.factory.named(claim.collector)?.registrations ?? [{ type: 'External' }];
@@ -133,7 +133,7 @@ export class Definer {
       }
       const options = readOptions(common, { ...inputDefaults(outcome), ...plan.defaults }, this.#options.policy);
       checkFits(subject, plan);
-      // An input keeps the key, so that `#input` refuses it.
+      // A formula's input keeps `perReplica`, so that `#input` can refuse it.
       if (trail.path.length === 0 && ignoresPerReplica(subject)) options.perReplica = false;
       const warnings = findAdjustedKeys(common, options, subject.type);
       if (warnings.length > 0) outcome.warnings = warnings;
@@ -207,7 +207,7 @@ export class Definer {
       });
     }
     const collector = this.#options.factory.named(claim.collector);
-    // A queue's length can stand beside pods' own values: it is then the same for every pod.
+    // A Pods formula may read an External input, such as a queue's length, which is the same for every pod.
     const type = collector && !canServe(collector, subject) ? 'External' : subject.type;
     const outcome = this.#define(claim, { ...subject, type }, trail);
     if (outcome.problem instanceof UnsoundInputs) throw outcome.problem;
@@ -219,27 +219,30 @@ export class Definer {
   }
 }
 
-/** A default is for a source that fails. It must not turn a misspelt name, or a list on its way, into a number. */
+/**
+ * Fails a formula that has an unresolved input. An input's default covers a failing source, and must not hide a
+ * misspelt name or a watch that has not synced.
+ */
 function refuseInvalidInputs(formula: Outcome): void {
   const invalid = [...(formula.inputs ?? [])].filter(([, { problem }]) => problem);
   const [variable, { problem } = {}] = invalid[0] ?? [''];
   if (!problem) return;
-  // The others are not collected, and so must not count as read.
+  // The valid inputs will not be collected either, so they must not count as being in use.
   formula.inputs = new Map(invalid);
   const reason = problem.reason === 'NotReady' ? 'NotReady' : 'InvalidConfiguration';
   const what = `the formula's input ${variable} cannot be used: ${problem.what}`;
   throw problem.with({ reason, what, path: ['inputs', variable] });
 }
 
-/** A cycle, or a limit passed. It fails every formula above it in the same words. */
+/** Reports a cycle or an exceeded limit. Every enclosing formula fails with this same error. */
 class UnsoundInputs extends MetricError {}
 
-// An annotation's origin bears the autoscaler's name, which a definition may share.
+// Annotations take no part in cycle detection: their origin has the autoscaler's name, which a definition may share.
 function stepName({ origin }: Claim): string {
   return origin.kind === 'MetricDefinition' ? origin.name : '';
 }
 
-/** A formula is as old as its oldest input, so by default it tolerates the age that they do. */
+/** A formula is as old as its oldest input, so its default `max-age` is the longest of theirs. */
 function inputDefaults({ inputs }: Outcome): Plan<unknown>['defaults'] {
   const ages = [...(inputs?.values() ?? [])].flatMap(({ definition }) => definition?.options.maxAgeMs ?? []);
   return ages.length > 0 ? { maxAgeMs: Math.max(...ages) } : {};

@@ -27,7 +27,7 @@ export interface Autoscaler {
   name: string;
   uid: string;
   labels: Labels;
-  /** Only `metric-config.*` and `tidegauge.dev/*`. */
+  /** Only the `metric-config.*` and `tidegauge.dev/*` annotations are kept. */
   annotations: Labels;
   target: ObjectRef;
   metrics: readonly MetricUse[];
@@ -35,7 +35,7 @@ export interface Autoscaler {
   maxReplicas: number;
   /** From `spec.behavior.scaleUp`, where it departs from the controller's defaults. */
   scaleUp?: { disabled: boolean; tolerance: number | undefined };
-  /** Updated in place: a change of status alone is no change of configuration. */
+  /** The status is updated in place, because a change of status alone does not need a new resolution. */
   status: AutoscalerStatus;
 }
 
@@ -52,7 +52,7 @@ export function formatReference({ kind, namespace, name }: Autoscaler): string {
   return `${kind}:${namespace}/${name}`;
 }
 
-/** Which way of configuring made a Definition. Objects are in the autoscaler's namespace. */
+/** Says where a Definition was configured. An object that it names is in the autoscaler's namespace. */
 export interface Origin {
   /** "annotation", "MetricDefinition", "generated", "rule", or the kind of an integration's object. */
   kind: string;
@@ -68,15 +68,15 @@ export interface Origin {
 /** A step's offer to serve a metric, not yet validated. */
 export interface Claim {
   origin: Origin;
-  /** Chosen through the factory's order. */
+  /** The collector's name. */
   collector: string;
-  /** For the collector's schema. */
+  /** The settings that the collector's schema describes. */
   config: Record<string, unknown>;
-  /** For `schemas/common.json`. */
+  /** The settings that `schemas/common.json` describes. */
   common: Record<string, unknown>;
 }
 
-/** A step that applies but cannot serve. It ends resolution. */
+/** A step's answer when the metric is its own, but is invalid. No later step is tried. */
 export interface Refusal {
   origin?: Origin;
   problem: MetricError;
@@ -89,13 +89,13 @@ export interface AlwaysActive {
   claim: Claim | Refusal;
 }
 
-/** One way of configuring a metric. A pure function of its arguments and of watched objects. */
+/** One way of configuring a metric. Its result depends only on its arguments and on watched objects. */
 export interface Step {
-  /** For the 404 that says what was tried: "a MetricDefinition". */
+  /** Names the step, as in "a MetricDefinition", for the 404 that says what was tried. */
   description: string;
   /** Undefined passes the metric to the next step. A thrown MetricError counts as a Refusal. */
   claim(subject: Subject, autoscaler: Autoscaler): Claim | Refusal | undefined;
-  /** Its always-active definitions. They are read again after each invalidation. */
+  /** Lists the step's always-active definitions. It is called again after each invalidation. */
   standing?(): Iterable<AlwaysActive>;
 }
 
@@ -117,7 +117,7 @@ export interface Definition {
   isPerPod: boolean;
   /** Equal for Definitions that can share one collection. */
   collectionKey: string;
-  /** Equal for those of one collection that can share its pipeline: the same pods, and the same valid samples. */
+  /** Equal for the Definitions of one collection that keep the same pods and accept the same samples. */
   pipelineKey: string;
   /** Equal for Definitions that give the same answers. */
   answerKey: string;
@@ -125,12 +125,12 @@ export interface Definition {
 
 /** A key that is not applied as it was written, although the metric is served. */
 export interface KeyWarning {
-  /** In kebab-case. */
+  /** The key, in kebab-case. */
   key: string;
   problem: MetricError;
 }
 
-/** What a Claim came to. */
+/** The result of validating a Claim: a Definition, or the error that prevents one. */
 export interface Outcome {
   origin?: Origin;
   definition?: Definition;

@@ -83,7 +83,7 @@ export function ignoresPerReplica({ type, targetType }: Pick<Subject, 'type' | '
   return type === 'Pods' || (type === 'External' && targetType === 'AverageValue');
 }
 
-/** The keys that `options` does not have as they were written. */
+/** Returns a warning for each key that was ignored or changed on its way into `options`. */
 export function findAdjustedKeys(config: CommonConfig, options: ValueOptions, type: Subject['type']): KeyWarning[] {
   const warnings: KeyWarning[] = [];
   if (config.perReplica && !options.perReplica) {

@@ -1,5 +1,5 @@
 /**
- * Remembers what is worked out from a list, so that thousands of autoscalers that share a name cost one pass for each
+ * Memoizes a function of a list, so that thousands of autoscalers that share a name cost one pass for each
  * change and none for a read. A MultiMap's list only grows in place, so its length shows whether it has changed.
  * `version` stands for anything else that the result depends on.
  */

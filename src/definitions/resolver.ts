@@ -27,7 +27,7 @@ export interface Controls {
   problem?: MetricError;
 }
 
-/** Reads the hold and the mode. The annotations nearest to the metric come first. */
+/** Reads the hold and mode annotations. The first layer that has a key wins. */
 export function readControls(...layers: (Labels | undefined)[]): Controls {
   const first = (key: string): string | undefined => layers.find((layer) => layer?.[key] !== undefined)?.[key]?.trim();
   const reason = first(HOLD_ANNOTATION);
@@ -69,7 +69,7 @@ export class Resolver {
     this.#options = options;
   }
 
-  /** What a metric is looked for in. */
+  /** Describes the steps, for the error that says where a metric was looked for. */
   get stepDescriptions(): string[] {
     return this.#options.steps.map(({ description }) => description);
   }
@@ -116,7 +116,7 @@ export class Resolver {
       subject.selector = fromLabelSelector(use.selector);
       binding.selectorText = formatSelector(subject.selector);
     } catch (error) {
-      // No request can carry this text, so the metric answers for nobody else.
+      // No request has this selector text, so the invalid binding never conflicts with another.
       return { ...binding, selectorText: '(invalid)', problem: asMetricError(error) };
     }
     if (problem) return { ...binding, problem };

@@ -7,12 +7,12 @@ export interface MetricState {
   phase: 'pending' | 'valid' | 'invalid';
   /** A quantity, before `per-replica`: the average of pods, the sum of several series. */
   value?: string;
-  /** The same as a number. */
+  /** The same value, as a number. */
   number?: number;
-  /** Epoch milliseconds of the value. */
+  /** The time of the value, in epoch milliseconds. */
   timestamp?: number;
   ageMs?: number;
-  /** Its window is not covered yet. */
+  /** Whether its window still lacks samples for part of its length. */
   provisional?: boolean;
   /** Why it is invalid. */
   error?: MetricError;
@@ -22,7 +22,7 @@ export interface MetricState {
   fallback: boolean;
 }
 
-/** What the writers of status and Events may know of values. */
+/** A read-only view of the current values, for the writers of status and Events. */
 export interface ValueView {
   /** Takes a Binding, or a formula's input. */
   getState(outcome: Outcome): MetricState;

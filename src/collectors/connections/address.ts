@@ -22,7 +22,7 @@ export interface SocketDialect extends Dialect {
   logins: readonly BackendAuth['type'][];
 }
 
-/** All that tells one pooled connection from another. Drivers add their own settings. */
+/** Everything that distinguishes one pooled connection from another. Drivers add their own settings. */
 export interface Server {
   backend: Backend;
   host: string;
@@ -30,7 +30,7 @@ export interface Server {
   tls: boolean;
 }
 
-/** Takes `a:1,b:1`, `scheme://a:1,b:1/path` and `scheme://a:1,scheme://b:1`, as each is some client's habit. */
+/** Accepts `a:1,b:1`, `scheme://a:1,b:1/path` and `scheme://a:1,scheme://b:1`, since common clients use all three. */
 export function splitAddresses(text: string, defaultScheme: string): string[] {
   return text.split(/,\s*(?=[a-z]+:\/\/)/i).flatMap((part) => {
     const [, scheme = `${defaultScheme}://`, login = '', hosts = '', rest = ''] =
@@ -120,7 +120,10 @@ export function parseServers<Settings extends object>(
   });
 }
 
-/** Another server of the same cluster, at an address that one of them announced. The egress policy still applies. */
+/**
+ * Returns another server of the same cluster, at an address that the cluster announced. The egress policy still
+ * applies.
+ */
 export function advertised<Target extends Server>(server: Target, host: unknown, port: unknown): Target {
   const number = Number(port);
   if (typeof host === 'string' && /^[\w.:[\]-]{1,255}$/.test(host) && Number.isInteger(number)) {

@@ -11,7 +11,7 @@ export function readName(setting: string, text: string, subject: Subject): strin
   return name;
 }
 
-/** The names in `setting`, which has commas between them, and in its plural, a list. Each counts once. */
+/** Returns the distinct names in a comma-separated setting, such as `topic`, and in its list form, such as `topics`. */
 export function readNames(
   setting: string,
   text: string | undefined,

@@ -17,7 +17,7 @@ export interface Driver<Client, Target extends Server = Server> {
   maxMebibytes: number;
   /** Connects through the wire and logs in. Closing the wire must be enough to dispose of the client. */
   open(wire: Wire, server: Target): Promise<Client>;
-  /** The driver's own failures, for a tenant. Undefined for those of the network. */
+  /** Turns one of the driver's own errors into one that a tenant may read. Returns undefined for a network error. */
   explain(error: unknown, server: Target): MetricError | undefined;
 }
 
@@ -29,7 +29,7 @@ interface Connection {
 interface Group {
   limit: LimitFunction;
   users: number;
-  /** The most recently used is last, so that the spare ones age and close. */
+  /** The most recently used connection is last and is reused first, so that spare ones time out and close. */
   idle: Map<Connection, Cancel>;
 }
 

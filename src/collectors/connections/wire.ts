@@ -40,7 +40,7 @@ export class Wire {
     return this.#life.signal;
   }
 
-  /** Before each use: the limit starts again, and the policy may have tightened since the connection was made. */
+  /** Called before each use. It resets the byte limit, and applies the egress policy again in case that has changed. */
   renew(): void {
     this.#attempt?.renew();
     this.#received = 0;
@@ -155,7 +155,7 @@ export class Wire {
   close(cause: Error = socketError({ code: 'ECONNRESET' }, this.#server.backend.name)): void {
     this.#life.abort(cause);
     this.#attempt?.close(cause);
-    // Given an error, drivers fail what they were waiting for and cancel its timers.
+    // Destroying a socket with an error makes its driver reject its pending calls and cancel their timers.
     for (const socket of this.#sockets.toReversed()) socket.destroy(cause);
   }
 }

@@ -48,7 +48,7 @@ export class Credentials {
     );
   }
 
-  /** Without the line break that `echo` and editors leave at the end. Throws a MetricError that names the object. */
+  /** Returns the value without the final line break that `echo` and editors add. Throws a MetricError. */
   read(namespace: string, { kind, name, key }: Reference): string {
     const watch = this.#watch(namespace, kind);
     const title = `${kind} ${namespace}/${name}`;
@@ -81,7 +81,7 @@ export class Credentials {
     return value;
   }
 
-  /** Stops watching everywhere else. */
+  /** Stops the watches in all other namespaces. */
   keepOnly(namespaces: ReadonlySet<string>): void {
     for (const [id, watch] of this.#watches) {
       if (namespaces.has(id.slice(id.indexOf('/') + 1))) continue;

@@ -9,7 +9,7 @@ export function hasTemplates(headers: Labels | undefined): boolean {
   return Object.values(headers ?? {}).some((value) => String(value).includes('${'));
 }
 
-/** A misspelt template would otherwise go out as the one tenant id of every namespace. */
+/** Refuses an unknown placeholder. Sent as it is, it would give every namespace the same tenant ID. */
 export function checkTemplates(headers: Labels): void {
   for (const [header, value] of Object.entries(headers)) {
     const rest = value.replace(TEMPLATE, (text, name: string) =>
@@ -22,7 +22,7 @@ export function checkTemplates(headers: Labels): void {
   }
 }
 
-/** `labels` is asked only where a template needs one. */
+/** `labels` is called only if a template needs a label. */
 export function expandHeaders(headers: Labels, namespace: string, labels: () => Labels): Labels {
   const expand = (header: string, name: string): string => {
     if (name === 'namespace') return namespace;

@@ -80,7 +80,7 @@ export class Backends implements BackendLookup {
     );
   }
 
-  /** The operator's servers where a direct call would get round a restriction. */
+  /** Returns the operator's servers that restrict tenants, and that a tenant must therefore not call directly. */
   restrictedServers(): GuardedServer[] {
     const { store, flagSelector } = this.#options;
     const objects = [...store.cluster.all()].filter(restrictsTenants);

@@ -45,7 +45,7 @@ export interface BackendObject {
   name: string;
   uid: string | undefined;
   generation: number | undefined;
-  /** As it was written when there is a `problem`: an invalid backend still keeps its address and its tenants. */
+  /** With a `problem`, this is the spec as written, so that an invalid backend's address stays restricted. */
   spec: Partial<ClusterBackendSpec>;
   selector: Selector;
   problem?: MetricError;
@@ -66,7 +66,9 @@ export class BackendError extends MetricError {
   }
 }
 
-/** The widest reading of a selector that may be invalid, so that whoever it was meant for sees its error. */
+/**
+ * Reads a selector that may be invalid as widely as possible, so that the namespaces it was meant for see the error.
+ */
 function roughSelector(matchLabels: Labels | undefined): Selector {
   return Object.entries(matchLabels ?? {}).map(([key, value]) => ({ key, operator: '=', values: [value] }));
 }

@@ -61,7 +61,7 @@ function checkAuth(auth: Auth, isTenants: boolean): void {
   }
 }
 
-/** The rules that the schema cannot state. Throws a MetricError. */
+/** Checks the rules that the schema cannot state. Throws a MetricError. */
 export function checkSpec(spec: Spec, isTenants: boolean): void {
   if (spec.url === undefined && spec.failoverUrls?.length) {
     throw invalidConfiguration('it has failoverUrls but no url', 'move the first of them to url', {
@@ -128,7 +128,7 @@ function readTls(tls: NonNullable<Spec['tls']>, read: Read): BackendTls {
   return { ca, cert, key, serverName: tls.serverName };
 }
 
-/** A checked spec with its references resolved. Of the headers it holds only the secret ones, which are no templates. */
+/** Reads the Secrets and ConfigMaps of a valid spec. The caller adds the plain headers, which may be templates. */
 export function resolveSpec(spec: Spec, title: string, read: Read): Omit<BackendFields, 'owner'> {
   const { enforceNamespaceLabel, batching, allowPartialResponse, partialResponseParameter, utf8Names, freshnessQuery } =
     spec;

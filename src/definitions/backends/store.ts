@@ -20,9 +20,9 @@ import { resolveSpec } from './spec.ts';
 
 export interface BackendStoreOptions {
   watcher: Watcher;
-  /** The adapter's own, which holds the Secrets of ClusterMetricBackends. */
+  /** The adapter's own namespace, which holds the Secrets of ClusterMetricBackends. */
   namespace: string;
-  /** What the definitions of this namespace, or of all, would get has changed. */
+  /** Called when the backends of this namespace have changed. Undefined means every namespace. */
   onChange(namespace: string | undefined): void;
 }
 
@@ -78,7 +78,7 @@ export class BackendStore {
     this.#listeners.notify();
   }
 
-  /** Called after any change, of a status too. */
+  /** The listener is called after every change, including a change of status alone. */
   subscribe(listener: () => void): Cancel {
     return this.#listeners.add(listener);
   }
@@ -87,7 +87,7 @@ export class BackendStore {
     return [...this.cluster.all(), ...this.namespaced.all()];
   }
 
-  /** Headers that are templates are left out, for the lookup to add. */
+  /** Leaves out headers that have templates, because the lookup expands those for each namespace. */
   resolveBackend(object: BackendObject): Backend | MetricError {
     const outcome = object.problem ?? this.#outcomes.get(object) ?? this.#resolve(object);
     this.#outcomes.set(object, outcome);
