@@ -28,7 +28,7 @@ interface PodFailure {
 
 interface OpenRequest {
   startedAt: number;
-  ending: AbortController;
+  controller: AbortController;
   settled: Promise<void>;
 }
 
@@ -38,12 +38,12 @@ class Round<T> {
   readonly errors = new Map<string, unknown>();
   readonly answered = new Set<string>();
   readonly #open = new Map<string, OpenRequest>();
-  readonly #prompt = pLimit(MAX_CONCURRENT_PODS);
-  readonly #admitted = pLimit(MAX_OPEN_REQUESTS);
+  readonly #concurrencyLimit = pLimit(MAX_CONCURRENT_PODS);
+  readonly #openLimit = pLimit(MAX_OPEN_REQUESTS);
   readonly #clock: Clock;
   readonly #failures: Map<string, PodFailure>;
   readonly #read: Read<T>;
-  #over = false;
+  #isFinished = false;
 
   constructor(clock: Clock, failures: Map<string, PodFailure>, read: Read<T>) {
     this.#clock = clock;
@@ -58,8 +58,8 @@ class Round<T> {
     signal.addEventListener('abort', stop);
     await Promise.race([aborted, this.#readAll(pods)]);
     signal.removeEventListener('abort', stop);
-    this.#over = true;
-    for (const [name, request] of this.#open) this.#leave(name, request, signal);
+    this.#isFinished = true;
+    for (const [name, request] of this.#open) this.#releaseRequest(name, request, signal);
   }
 
   async #readAll(pods: readonly Pod[]): Promise<void> {
@@ -67,42 +67,42 @@ class Round<T> {
     const healthyFirst = pods.toSorted((a, b) => Number(failures.has(a.name)) - Number(failures.has(b.name)));
     const hasHung = ({ name }: Pod): boolean => failures.get(name)?.hungMs !== undefined;
     const [expected, hung] = [healthyFirst.filter((pod) => !hasHung(pod)), healthyFirst.filter(hasHung)];
-    const [usual, late] = [this.#visit(expected), this.#visit(hung)];
+    const [usual, late] = [this.#readGroup(expected), this.#readGroup(hung)];
     await usual;
     await (this.values.size > 0 && hung.length > 0 ? within(this.#clock, SLOW_POD_MS, late) : late);
   }
 
-  async #visit(pods: readonly Pod[]): Promise<void> {
+  async #readGroup(pods: readonly Pod[]): Promise<void> {
     const reads: Promise<void>[] = [];
-    await this.#prompt.map(pods, async (pod) => {
-      if (this.#over) return;
-      const reading = this.#admitted(() => (this.#over ? undefined : this.#ask(pod)));
+    await this.#concurrencyLimit.map(pods, async (pod) => {
+      if (this.#isFinished) return;
+      const reading = this.#openLimit(() => (this.#isFinished ? undefined : this.#readPod(pod)));
       reads.push(reading);
       await within(this.#clock, SLOW_POD_MS, reading);
     });
     await Promise.all(reads);
   }
 
-  #ask(pod: Pod): Promise<void> {
+  #readPod(pod: Pod): Promise<void> {
     const { name } = pod;
-    const [startedAt, ending] = [this.#clock.monotonic(), new AbortController()];
+    const [startedAt, controller] = [this.#clock.monotonic(), new AbortController()];
     const note = (value: T | undefined): void => {
       this.#failures.delete(name);
-      if (this.#over) return;
+      if (this.#isFinished) return;
       this.answered.add(name);
       if (value !== undefined) this.values.set(name, value);
     };
     const noteFailure = (error: unknown): void => {
-      if (ending.signal.aborted) return;
+      if (controller.signal.aborted) return;
       const timedOut = error instanceof MetricError && /^Source(Timeout|Unreachable)$/.test(error.reason);
       const tookMs = this.#clock.monotonic() - startedAt;
       this.#getFailure(name).hungMs = timedOut && tookMs > SLOW_POD_MS ? tookMs : undefined;
       this.errors.set(name, error);
     };
-    const settled = Promise.try(this.#read, pod, ending.signal)
+    const settled = Promise.try(this.#read, pod, controller.signal)
       .then(note, noteFailure)
       .finally(() => this.#open.delete(name));
-    this.#open.set(name, { startedAt, ending, settled });
+    this.#open.set(name, { startedAt, controller, settled });
     return settled;
   }
 
@@ -114,13 +114,13 @@ class Round<T> {
    * Handles a request that is open when its round ends. It may run on, so that a pod that is only slow is awaited
    * again.
    */
-  #leave(name: string, { startedAt, ending, settled }: OpenRequest, signal: AbortSignal): void {
+  #releaseRequest(name: string, { startedAt, controller, settled }: OpenRequest, signal: AbortSignal): void {
     const failure = this.#getFailure(name);
     const waitedMs = this.#clock.monotonic() - startedAt;
     if (signal.aborted && waitedMs > SLOW_POD_MS) failure.hungMs = waitedMs;
-    if (signal.aborted || failure.probed) return ending.abort(signal.reason);
+    if (signal.aborted || failure.probed) return controller.abort(signal.reason);
     failure.probed = true;
-    const cancel = this.#clock.after((failure.hungMs ?? 0) - waitedMs, () => ending.abort());
+    const cancel = this.#clock.after((failure.hungMs ?? 0) - waitedMs, () => controller.abort());
     void settled.finally(() => {
       cancel();
       failure.probed = false;

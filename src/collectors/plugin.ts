@@ -1,6 +1,6 @@
 import { jsonOf } from '../net/failures.ts';
 import { tenantBackend } from '../net/make-backend.ts';
-import { MetricError, type Reason } from '../support/errors.ts';
+import { type FieldPath, MetricError, type Reason } from '../support/errors.ts';
 import { parseNumber } from '../support/numbers.ts';
 import { isRecord } from '../support/records.ts';
 import type { Collector, CollectorServices, Plan, Reading } from './collector.ts';
@@ -16,20 +16,20 @@ export type Plugin = (
   toolkit: PluginToolkit,
 ) => Collector | Collector[] | Promise<Collector | Collector[]>;
 
-function isPlace(place: unknown): boolean {
+function isRegistration(place: unknown): boolean {
   if (!isRecord(place)) return false;
   return (
     place.type === 'Pods' || place.type === 'Object' || (place.type === 'External' && typeof place.name === 'string')
   );
 }
 
-function findFlaw(candidate: unknown): string | undefined {
+function findContractError(candidate: unknown): string | undefined {
   if (!isRecord(candidate)) return 'it is not an object';
   const { name, schema, registrations } = candidate;
   if (typeof name !== 'string' || !/^[a-z][a-z0-9]*(?:-[a-z0-9]+)*$/.test(name))
     return 'its name must be like "my-source"';
   if (!isRecord(schema) || schema.type !== 'object') return 'its schema must be a JSON Schema of type "object"';
-  if (!Array.isArray(registrations) || registrations.length === 0 || !registrations.every(isPlace)) {
+  if (!Array.isArray(registrations) || registrations.length === 0 || !registrations.every(isRegistration)) {
     return `its registrations must be like [{ type: 'External', name: '${name}' }]`;
   }
   const methods = candidate.batching ? ['plan', 'collect', 'collectMany'] : ['plan', 'collect'];
@@ -38,11 +38,15 @@ function findFlaw(candidate: unknown): string | undefined {
 }
 
 /** A plugin that imports its own copy of this package throws a MetricError of another class. */
-function adopt(error: unknown): unknown {
+function toOwnError(error: unknown): unknown {
   if (!isRecord(error) || error instanceof MetricError || error.name !== 'MetricError') return error;
-  const { reason, what, fix, retryAfterMs } = error;
+  const { reason, what, fix } = error;
   if (typeof reason !== 'string' || typeof what !== 'string' || typeof fix !== 'string') return error;
-  return new MetricError(reason as Reason, what, fix, typeof retryAfterMs === 'number' ? retryAfterMs : undefined);
+  const details = {
+    retryAfterMs: typeof error.retryAfterMs === 'number' ? error.retryAfterMs : undefined,
+    path: Array.isArray(error.path) ? (error.path as FieldPath) : undefined,
+  };
+  return new MetricError(reason as Reason, what, fix, details);
 }
 
 function isReading(reading: unknown): reading is Reading {
@@ -63,7 +67,7 @@ function isPlan(plan: unknown): plan is Plan<unknown> {
  * Wraps a plugin in run-time checks, because no compiler has checked it and `null` or `"12"` must not pass for a
  * number.
  */
-function guarded(collector: Collector): Collector {
+function withRuntimeChecks(collector: Collector): Collector {
   const { name, schema, registrations, batching } = collector;
   const broken = (what: string): MetricError =>
     new MetricError(
@@ -72,22 +76,22 @@ function guarded(collector: Collector): Collector {
       'ask its author to follow docs/writing-a-collector.md',
     );
   const checked = (result: unknown): Reading | MetricError => {
-    const adopted = adopt(result);
+    const adopted = toOwnError(result);
     return adopted instanceof MetricError || isReading(adopted)
       ? adopted
       : broken("something other than a reading such as { kind: 'value', value: 1 }");
   };
-  const adopting = <T>(work: () => T): T => {
+  const withOwnErrors = <T>(work: () => T): T => {
     try {
       return work();
     } catch (error) {
-      throw adopt(error);
+      throw toOwnError(error);
     }
   };
   const settled = <T>(work: () => Promise<T>): Promise<T> =>
     Promise.resolve()
       .then(work)
-      .catch((error: unknown) => Promise.reject(adopt(error)));
+      .catch((error: unknown) => Promise.reject(toOwnError(error)));
   const adaptAnnotations = collector.adaptAnnotations?.bind(collector);
   const collectMany = collector.collectMany?.bind(collector);
   return {
@@ -95,9 +99,9 @@ function guarded(collector: Collector): Collector {
     schema,
     registrations,
     batching,
-    adaptAnnotations: adaptAnnotations && ((...args) => adopting(() => adaptAnnotations(...args))),
+    adaptAnnotations: adaptAnnotations && ((...args) => withOwnErrors(() => adaptAnnotations(...args))),
     plan(config, context) {
-      const plan: unknown = adopting(() => collector.plan(config, context));
+      const plan: unknown = withOwnErrors(() => collector.plan(config, context));
       if (!isPlan(plan)) throw broken('a plan without a request and a description');
       return plan;
     },
@@ -118,7 +122,7 @@ export async function loadCollectors(module: { default?: unknown }, services: Co
   }
   const made: unknown[] = [await (module.default as Plugin)(services, TOOLKIT)].flat();
   if (made.length === 0) throw new Error('it returned no collector; return one, or a list of them');
-  const flaw = made.map(findFlaw).find(Boolean);
+  const flaw = made.map(findContractError).find(Boolean);
   if (flaw) throw new Error(`it returned something that is not a collector; ${flaw}`);
-  return (made as Collector[]).map(guarded);
+  return (made as Collector[]).map(withRuntimeChecks);
 }

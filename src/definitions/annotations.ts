@@ -52,7 +52,7 @@ export function annotationSpelling(metric: string): string {
 }
 
 /** Returns the metric names that an annotation could mean. An exact match wins over a looser one. */
-function metricsMeant({ type, metric }: MetricAnnotation, metrics: readonly MetricUse[]): string[] {
+function matchMetricNames({ type, metric }: MetricAnnotation, metrics: readonly MetricUse[]): string[] {
   const names = [...new Set(metrics.filter((use) => use.type === type).map((use) => use.name))];
   if (names.includes(metric)) return [metric];
   const hyphenated = names.filter((name) => annotationSpelling(name) === metric);
@@ -67,7 +67,7 @@ export function annotationsFor(
 ): MetricAnnotation[] {
   return Object.entries(autoscaler.annotations).flatMap(([key, value]) => {
     const annotation = parseAnnotation(key, value);
-    const meant = annotation?.type === type ? metricsMeant(annotation, autoscaler.metrics) : [];
+    const meant = annotation?.type === type ? matchMetricNames(annotation, autoscaler.metrics) : [];
     if (!annotation || !meant.includes(name)) return [];
     if (meant.length === 1) return [annotation];
     throw invalidConfiguration(
@@ -78,7 +78,7 @@ export function annotationsFor(
   });
 }
 
-function strayProblem(name: string, metrics: readonly MetricUse[]): MetricError | undefined {
+function findStrayError(name: string, metrics: readonly MetricUse[]): MetricError | undefined {
   const annotation = parseAnnotation(name, '');
   if (!annotation) {
     return invalidConfiguration(
@@ -86,7 +86,7 @@ function strayProblem(name: string, metrics: readonly MetricUse[]): MetricError 
       'write metric-config.<pods|object|external>.<metric>.<collector>/<key>',
     );
   }
-  if (metricsMeant(annotation, metrics).length > 0) return undefined;
+  if (matchMetricNames(annotation, metrics).length > 0) return undefined;
   const written = name.slice(ANNOTATION_PREFIX.length, name.lastIndexOf('.', name.indexOf('/')));
   const valid = metrics.map((use) => `${use.type.toLowerCase()}.${annotationSpelling(use.name)}`);
   return invalidConfiguration(
@@ -99,7 +99,7 @@ export function strayAnnotations({ annotations, metrics }: Autoscaler): Annotati
   return Object.keys(annotations)
     .filter(isMetricAnnotation)
     .flatMap((annotation) => {
-      const problem = strayProblem(annotation, metrics);
+      const problem = findStrayError(annotation, metrics);
       return problem ? [{ annotation, problem }] : [];
     });
 }

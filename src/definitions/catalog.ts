@@ -26,8 +26,8 @@ export interface CatalogOptions {
 
 type MetricOwner = Autoscaler | AlwaysActive;
 
-interface ResolvedSource extends Resolution {
-  source: MetricOwner;
+interface CatalogEntry extends Resolution {
+  owner: MetricOwner;
 }
 
 // Resolving pauses this often, so that reads go on while a large namespace is resolved again.
@@ -36,17 +36,17 @@ const STUCK_AFTER_MS = 120_000;
 /** Entries over their namespace's limit wait under this key, which is no metric's name. */
 const QUOTA_KEY = '';
 
-function isAutoscaler(source: MetricOwner): source is Autoscaler {
-  return 'metrics' in source;
+function isAutoscaler(owner: MetricOwner): owner is Autoscaler {
+  return 'metrics' in owner;
 }
 
-function sourceKey(source: MetricOwner): string {
-  return isAutoscaler(source)
-    ? formatReference(source)
-    : `${source.claim.origin?.kind}:${source.namespace}/${source.claim.origin?.name}`;
+function ownerKey(owner: MetricOwner): string {
+  return isAutoscaler(owner)
+    ? formatReference(owner)
+    : `${owner.claim.origin?.kind}:${owner.namespace}/${owner.claim.origin?.name}`;
 }
 
-function summary({ bindings }: Resolution): string {
+function summarize({ bindings }: Resolution): string {
   const outcomes = bindings.flatMap((binding) => [...walkOutcomes(binding)]);
   const controls = bindings.map(({ mode, hold, inputNames }) => [mode, hold, inputNames]);
   return JSON.stringify([
@@ -61,11 +61,11 @@ function summary({ bindings }: Resolution): string {
 }
 
 /** Returns the keys of the other names that an entry depends on, such as its formulas' inputs. */
-function awaitedKeys({ source, bindings }: ResolvedSource): Set<string> {
+function dependencyKeys({ owner, bindings }: CatalogEntry): Set<string> {
   const names = bindings.flatMap(({ inputNames = [], problem }) =>
     problem?.reason === 'LimitExceeded' ? [QUOTA_KEY, ...inputNames] : inputNames,
   );
-  return new Set(names.map((name) => nameKey(source.namespace, name)));
+  return new Set(names.map((name) => nameKey(owner.namespace, name)));
 }
 
 function countDefined({ bindings }: Resolution): number {
@@ -76,11 +76,11 @@ function countDefined({ bindings }: Resolution): number {
 export class Catalog {
   readonly index = new BindingIndex();
   readonly #options: CatalogOptions;
-  readonly #entries = new Map<string, ResolvedSource>();
+  readonly #entries = new Map<string, CatalogEntry>();
   readonly #listeners = new Listeners<[change: CatalogChange]>();
-  readonly #waiting = new Map<string, MetricOwner>();
+  readonly #queue = new Map<string, MetricOwner>();
   readonly #definedByNamespace = new Map<string, number>();
-  readonly #awaiting = new MultiMap<ResolvedSource>();
+  readonly #dependents = new MultiMap<CatalogEntry>();
   readonly #standingKeys = new Set<string>();
   #standingOutdated = true;
   #cancelTimer: Cancel | undefined;
@@ -93,7 +93,7 @@ export class Catalog {
 
   /** Whether every change so far has been resolved. */
   get settled(): boolean {
-    return this.#waiting.size === 0 && !this.#standingOutdated;
+    return this.#queue.size === 0 && !this.#standingOutdated;
   }
 
   /** Whether changes have been waiting for minutes with no attempt to resolve them. */
@@ -114,13 +114,13 @@ export class Catalog {
   }
 
   *autoscalers(): Iterable<Resolution & { autoscaler: Autoscaler }> {
-    for (const { source, bindings, warnings } of this.#entries.values()) {
-      if (isAutoscaler(source)) yield { autoscaler: source, bindings, warnings };
+    for (const { owner, bindings, warnings } of this.#entries.values()) {
+      if (isAutoscaler(owner)) yield { autoscaler: owner, bindings, warnings };
     }
   }
 
   getResolution(autoscaler: Autoscaler): Resolution {
-    return this.#entries.get(sourceKey(autoscaler)) ?? NOTHING;
+    return this.#entries.get(ownerKey(autoscaler)) ?? NOTHING;
   }
 
   /** Returns the binding's own error, or else its conflict with other bindings that the same request reaches. */
@@ -129,12 +129,12 @@ export class Catalog {
   }
 
   set(autoscaler: Autoscaler): void {
-    this.#waiting.set(sourceKey(autoscaler), autoscaler);
+    this.#queue.set(ownerKey(autoscaler), autoscaler);
     this.#flushSoon();
   }
 
   delete(autoscaler: Autoscaler): void {
-    this.#replace(sourceKey(autoscaler), autoscaler, undefined);
+    this.#replace(ownerKey(autoscaler), autoscaler, undefined);
   }
 
   /** Queues autoscalers to be resolved again: those that use one metric name, those of one namespace, or all. */
@@ -144,26 +144,25 @@ export class Catalog {
       namespace !== undefined && metricName !== undefined
         ? this.#findUsers(namespace, metricName)
         : this.#entries.values();
-    for (const { source } of entries)
-      if (namespace === undefined || source.namespace === namespace) this.#enqueue(source);
+    for (const { owner } of entries) if (namespace === undefined || owner.namespace === namespace) this.#enqueue(owner);
     this.#flushSoon();
   }
 
-  #findUsers(namespace: string, metricName: string): ResolvedSource[] {
+  #findUsers(namespace: string, metricName: string): CatalogEntry[] {
     const keys = this.index
       .named(namespace, metricName)
       .map(({ autoscaler, origin }) =>
-        autoscaler ? sourceKey(autoscaler) : `${origin?.kind}:${namespace}/${origin?.name}`,
+        autoscaler ? ownerKey(autoscaler) : `${origin?.kind}:${namespace}/${origin?.name}`,
       );
     return [
       ...keys.flatMap((key) => this.#entries.get(key) ?? []),
-      ...this.#awaiting.get(nameKey(namespace, metricName)),
+      ...this.#dependents.get(nameKey(namespace, metricName)),
     ];
   }
 
-  #enqueue(source: MetricOwner): void {
-    const key = sourceKey(source);
-    if (!this.#waiting.has(key)) this.#waiting.set(key, source);
+  #enqueue(owner: MetricOwner): void {
+    const key = ownerKey(owner);
+    if (!this.#queue.has(key)) this.#queue.set(key, owner);
   }
 
   #flushSoon(): void {
@@ -181,16 +180,16 @@ export class Catalog {
     const deadline = clock.monotonic() + budgetMs;
     this.#unflushedSince = undefined;
     if (this.#standingOutdated) this.#readStanding();
-    for (const [key, source] of this.#waiting) {
+    for (const [key, owner] of this.#queue) {
       if (clock.monotonic() > deadline) return this.#flushSoon();
-      this.#replace(key, source, this.#resolve(key, source));
+      this.#replace(key, owner, this.#resolve(key, owner));
     }
   }
 
-  #resolve(key: string, source: MetricOwner): Resolution {
+  #resolve(key: string, owner: MetricOwner): Resolution {
     const { resolver, logger } = this.#options;
     try {
-      return isAutoscaler(source) ? resolver.resolve(source) : resolver.resolveStanding(source);
+      return isAutoscaler(owner) ? resolver.resolve(owner) : resolver.resolveStanding(owner);
     } catch (error) {
       logger.error({ object: key, err: error }, 'resolving failed');
       return NOTHING;
@@ -199,25 +198,25 @@ export class Catalog {
 
   #readStanding(): void {
     this.#standingOutdated = false;
-    const current = new Map([...this.#options.standing()].map((standing) => [sourceKey(standing), standing]));
+    const current = new Map([...this.#options.standing()].map((standing) => [ownerKey(standing), standing]));
     for (const key of this.#standingKeys) {
-      const source = this.#entries.get(key)?.source ?? this.#waiting.get(key);
-      if (source && !current.has(key)) this.#replace(key, source, undefined);
+      const owner = this.#entries.get(key)?.owner ?? this.#queue.get(key);
+      if (owner && !current.has(key)) this.#replace(key, owner, undefined);
     }
     this.#standingKeys.clear();
     for (const [key, standing] of current) {
       this.#standingKeys.add(key);
-      if (this.#waiting.has(key) || !this.#entries.has(key)) this.#waiting.set(key, standing);
+      if (this.#queue.has(key) || !this.#entries.has(key)) this.#queue.set(key, standing);
     }
   }
 
   #withinLimit(namespace: string, next: Resolution, previous: Resolution): Resolution {
-    const most = this.#options.maxDefinitionsPerNamespace;
+    const max = this.#options.maxDefinitionsPerNamespace;
     const others = (this.#definedByNamespace.get(namespace) ?? 0) - countDefined(previous);
-    if (others + countDefined(next) <= most) return next;
+    if (others + countDefined(next) <= max) return next;
     const problem = new MetricError(
       'LimitExceeded',
-      `namespace ${namespace} is at its limit of ${most} metric definitions`,
+      `namespace ${namespace} is at its limit of ${max} metric definitions`,
       'remove some, or ask the operator to raise --max-definitions-per-namespace',
     );
     const refuse = (binding: Binding): Binding =>
@@ -225,45 +224,45 @@ export class Catalog {
     return { ...next, bindings: next.bindings.map(refuse) };
   }
 
-  #replace(key: string, source: MetricOwner, resolved: Resolution | undefined): void {
-    this.#waiting.delete(key);
+  #replace(key: string, owner: MetricOwner, resolved: Resolution | undefined): void {
+    this.#queue.delete(key);
     const previous = this.#entries.get(key);
-    const next = resolved && { ...this.#withinLimit(source.namespace, resolved, previous ?? NOTHING), source };
-    const sameSource = previous && (previous.source === source || !isAutoscaler(source));
-    if (next && sameSource && summary(next) === summary(previous)) return;
+    const next = resolved && { ...this.#withinLimit(owner.namespace, resolved, previous ?? NOTHING), owner };
+    const sameOwner = previous && (previous.owner === owner || !isAutoscaler(owner));
+    if (next && sameOwner && summarize(next) === summarize(previous)) return;
     if (previous) this.#forget(key, previous);
     if (next) this.#remember(key, next);
-    this.#announce(source, next ?? NOTHING, previous ?? NOTHING);
+    this.#announce(owner, next ?? NOTHING, previous ?? NOTHING);
   }
 
-  #announce(source: MetricOwner, next: Resolution, previous: Resolution): void {
-    const autoscaler = isAutoscaler(source) ? source : undefined;
+  #announce(owner: MetricOwner, next: Resolution, previous: Resolution): void {
+    const autoscaler = isAutoscaler(owner) ? owner : undefined;
     const change = { autoscaler, added: next.bindings, removed: previous.bindings, warnings: next.warnings };
     const { logger } = this.#options;
     this.#listeners.notifyEach(
-      (err) => logger.error({ object: sourceKey(source), err }, 'following a change failed'),
+      (err) => logger.error({ object: ownerKey(owner), err }, 'following a change failed'),
       change,
     );
-    const refused = this.#awaiting.get(nameKey(source.namespace, QUOTA_KEY));
-    if (refused.length > 0 && countDefined(previous) > countDefined(next)) this.invalidate(source.namespace, QUOTA_KEY);
+    const refused = this.#dependents.get(nameKey(owner.namespace, QUOTA_KEY));
+    if (refused.length > 0 && countDefined(previous) > countDefined(next)) this.invalidate(owner.namespace, QUOTA_KEY);
   }
 
-  #remember(key: string, entry: ResolvedSource): void {
+  #remember(key: string, entry: CatalogEntry): void {
     this.#entries.set(key, entry);
     for (const binding of entry.bindings) this.index.add(binding);
-    for (const awaited of awaitedKeys(entry)) this.#awaiting.add(awaited, entry);
+    for (const awaited of dependencyKeys(entry)) this.#dependents.add(awaited, entry);
     this.#count(entry, 1);
   }
 
-  #forget(key: string, entry: ResolvedSource): void {
+  #forget(key: string, entry: CatalogEntry): void {
     this.#entries.delete(key);
     for (const binding of entry.bindings) this.index.remove(binding);
-    for (const awaited of awaitedKeys(entry)) this.#awaiting.remove(awaited, entry);
+    for (const awaited of dependencyKeys(entry)) this.#dependents.remove(awaited, entry);
     this.#count(entry, -1);
   }
 
-  #count(entry: ResolvedSource, sign: 1 | -1): void {
-    const { namespace } = entry.source;
+  #count(entry: CatalogEntry, sign: 1 | -1): void {
+    const { namespace } = entry.owner;
     const defined = (this.#definedByNamespace.get(namespace) ?? 0) + sign * countDefined(entry);
     if (defined > 0) this.#definedByNamespace.set(namespace, defined);
     else this.#definedByNamespace.delete(namespace);

@@ -31,7 +31,7 @@ const MAX_INPUTS = 64;
 const COMMON_KEYS = [...Object.keys(commonSchema.properties), 'metricBackend'];
 const SAMPLE_REF = { apiVersion: 'v1', kind: 'Service', name: 'example' };
 
-function checkFits({ target }: Subject, plan: Plan<unknown>): void {
+function requireScaleTarget({ target }: Subject, plan: Plan<unknown>): void {
   if (plan.readsPods && !target) {
     throw invalidConfiguration(
       "it reads a scale target's pods, and has no scale target",
@@ -132,7 +132,7 @@ export class Definer {
         refuseInvalidInputs(outcome);
       }
       const options = readOptions(common, { ...inputDefaults(outcome), ...plan.defaults }, this.#options.policy);
-      checkFits(subject, plan);
+      requireScaleTarget(subject, plan);
       // A formula's input keeps `perReplica`, so that `#input` can refuse it.
       if (trail.path.length === 0 && ignoresPerReplica(subject)) options.perReplica = false;
       const warnings = findAdjustedKeys(common, options, subject.type);
@@ -188,7 +188,7 @@ export class Definer {
     trail.names.push(...Object.values(inputs));
     if (trail.path.length > MAX_FORMULA_DEPTH || trail.names.length > MAX_INPUTS) {
       const what = `formulas nest over ${MAX_FORMULA_DEPTH} deep or read over ${MAX_INPUTS} inputs in all`;
-      throw new UnsoundInputs('LimitExceeded', what, 'fold some of them together', { path: ['inputs'] });
+      throw new FormulaGraphError('LimitExceeded', what, 'fold some of them together', { path: ['inputs'] });
     }
     const inputSubject = (variable: string): Subject =>
       externalInputs.includes(variable) ? { ...subject, type: 'External' } : subject;
@@ -202,15 +202,20 @@ export class Definer {
     if ('problem' in claim) return claim;
     if (trail.path.includes(claim.origin.name)) {
       const cycle = [...trail.path.slice(trail.path.indexOf(claim.origin.name)), claim.origin.name].join(' -> ');
-      throw new UnsoundInputs('InvalidConfiguration', `formulas form a cycle: ${cycle}`, 'remove one of these inputs', {
-        path: ['inputs'],
-      });
+      throw new FormulaGraphError(
+        'InvalidConfiguration',
+        `formulas form a cycle: ${cycle}`,
+        'remove one of these inputs',
+        {
+          path: ['inputs'],
+        },
+      );
     }
     const collector = this.#options.factory.named(claim.collector);
     // A Pods formula may read an External input, such as a queue's length, which is the same for every pod.
     const type = collector && !canServe(collector, subject) ? 'External' : subject.type;
     const outcome = this.#define(claim, { ...subject, type }, trail);
-    if (outcome.problem instanceof UnsoundInputs) throw outcome.problem;
+    if (outcome.problem instanceof FormulaGraphError) throw outcome.problem;
     if (!outcome.definition?.options.perReplica) return outcome;
     return {
       origin: claim.origin,
@@ -235,7 +240,7 @@ function refuseInvalidInputs(formula: Outcome): void {
 }
 
 /** Reports a cycle or an exceeded limit. Every enclosing formula fails with this same error. */
-class UnsoundInputs extends MetricError {}
+class FormulaGraphError extends MetricError {}
 
 // Annotations take no part in cycle detection: their origin has the autoscaler's name, which a definition may share.
 function stepName({ origin }: Claim): string {

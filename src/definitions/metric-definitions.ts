@@ -51,7 +51,7 @@ const OWN_FIELDS = Object.keys(DEFINITION_KEYS);
 const COMMON_FIELDS = Object.keys(commonSchema.properties);
 // These bound the work, and the messages, in a namespace with thousands of definitions.
 const MAX_RIVALS = 16;
-const MAX_SUGGESTED = 500;
+const MAX_SUGGESTION_CANDIDATES = 500;
 
 /** The names of generated definitions. The label alone is not enough, since a copied manifest keeps it. */
 export const GENERATED_NAME = /^(?:autogen-(?:.*-)?[0-9a-f]{16}|dcaautogen-[0-9a-f]{38})$/;
@@ -78,7 +78,7 @@ function toOrigin({ name, generation }: MetricDefinition): Origin {
   return { kind: 'MetricDefinition', name, generation };
 }
 
-function blockProblem(blocks: string[], factory: CollectorFactory): MetricError | undefined {
+function findBlockError(blocks: string[], factory: CollectorFactory): MetricError | undefined {
   const known = [...factory.all().map(({ name }) => camelCase(name)), 'plugin'];
   const unknown = blocks.find((block) => !known.includes(block));
   if (unknown !== undefined) {
@@ -118,7 +118,7 @@ export function toClaim(definition: MetricDefinition, factory: CollectorFactory)
   const fields = Object.entries(definition.spec).filter(([key, value]) => value !== null && !OWN_FIELDS.includes(key));
   const common = Object.fromEntries(fields.filter(([key]) => COMMON_FIELDS.includes(key)));
   const blocks = fields.map(([key]) => key).filter((key) => !COMMON_FIELDS.includes(key));
-  const problem = blockProblem(blocks, factory);
+  const problem = findBlockError(blocks, factory);
   if (problem) return { origin, problem };
   const [block = ''] = blocks;
   const config = definition.spec[block];
@@ -234,7 +234,7 @@ export class MetricDefinitions implements Step {
     const others = Iterator.from(this.watch.inNamespace(namespace)).filter(({ generated }) => !generated);
     const hint = didYouMean(
       name,
-      others.take(MAX_SUGGESTED).map((other) => other.name),
+      others.take(MAX_SUGGESTION_CANDIDATES).map((other) => other.name),
       '',
     );
     const what = `there is no MetricDefinition "${name}" in ${namespace}`;

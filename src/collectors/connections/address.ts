@@ -134,7 +134,7 @@ export function advertised<Target extends Server>(server: Target, host: unknown,
 }
 
 const PREFERRED = 'preferred server';
-const WORTH_ANOTHER = new Set(['SourceUnreachable', 'SourceTimeout']);
+const FAILOVER_REASONS = new Set(['SourceUnreachable', 'SourceTimeout']);
 
 /** Tries servers until one is up. A hung one uses up the deadline, so the next collection starts after it. */
 export async function failOver<Target extends Server, Result>(
@@ -148,7 +148,7 @@ export async function failOver<Target extends Server, Result>(
     try {
       return await attempt(server);
     } catch (error) {
-      if (!signal.aborted && !(error instanceof MetricError && WORTH_ANOTHER.has(error.reason))) throw error;
+      if (!signal.aborted && !(error instanceof MetricError && FAILOVER_REASONS.has(error.reason))) throw error;
       failure = error;
       memory.set(PREFERRED, (servers.indexOf(server) + 1) % servers.length);
       if (signal.aborted) break;

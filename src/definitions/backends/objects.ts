@@ -69,7 +69,7 @@ export class BackendError extends MetricError {
 /**
  * Reads a selector that may be invalid as widely as possible, so that the namespaces it was meant for see the error.
  */
-function roughSelector(matchLabels: Labels | undefined): Selector {
+function lenientSelector(matchLabels: Labels | undefined): Selector {
   return Object.entries(matchLabels ?? {}).map(([key, value]) => ({ key, operator: '=', values: [value] }));
 }
 
@@ -78,7 +78,7 @@ export function trimBackend(raw: RawBackend, resource: WatchedResource, validato
   const namespace = resource.namespaced ? (raw.metadata.namespace ?? '') : '';
   const title = formatTitle({ kind: resource.kind, namespace, name });
   const written = raw.spec ?? {};
-  const selector = roughSelector(written.namespaceSelector?.matchLabels);
+  const selector = lenientSelector(written.namespaceSelector?.matchLabels);
   const object: BackendObject = {
     title,
     namespace,

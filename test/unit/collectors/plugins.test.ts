@@ -71,6 +71,8 @@ t.test('a MetricError from another copy of the package is recognised', async (t)
       retryAfterMs: 20,
     });
   }
+  const [located] = await load(moduleOf(copy.replace(', 20)', ", { path: ['url'] })") + pluginWith('plan: refuse')));
+  hasFields(t, await failure(collect(located, {})), { reason: 'RateLimited', path: ['url'] });
 });
 
 t.test('what is not a reading never becomes a number', async (t) => {
