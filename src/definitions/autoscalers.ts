@@ -41,7 +41,7 @@ export function amount(quantity: Quantity | undefined): number | undefined {
   return value !== undefined && value >= 0 && value < Infinity ? value : undefined;
 }
 
-function toMetricUses({ type, pods, object, external }: MetricSpec): MetricUse[] {
+export function toMetricUses({ type, pods, object, external }: MetricSpec): MetricUse[] {
   if (type !== 'Pods' && type !== 'Object' && type !== 'External') return [];
   const block = { Pods: pods, Object: object, External: external }[type];
   if (!block) return [];

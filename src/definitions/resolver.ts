@@ -6,7 +6,7 @@ import { asMetricError, invalidConfiguration, type MetricError } from '../suppor
 import { didYouMean } from '../support/nearest.ts';
 import { type AnnotationWarning, strayAnnotations } from './annotations.ts';
 import type { Definer } from './definer.ts';
-import type { AlwaysActive, Autoscaler, Binding, MetricUse, Mode, Outcome, Step } from './definition.ts';
+import type { AlwaysActive, Autoscaler, Binding, Claim, MetricUse, Mode, Refusal, Step } from './definition.ts';
 
 export const HOLD_ANNOTATION = 'tidegauge.dev/hold';
 export const MODE_ANNOTATION = 'tidegauge.dev/mode';
@@ -51,6 +51,14 @@ function misspeltControls({ annotations }: Autoscaler): AnnotationWarning[] {
       annotation: key,
       problem: invalidConfiguration(`annotation ${key} is unknown`, didYouMean(key, known)),
     }));
+}
+
+/** Throws a MetricError for an invalid selector. */
+export function toSubject(use: MetricUse, { namespace, target }: Autoscaler): Subject {
+  const { type, name, targetType } = use;
+  // The controller asks about its own namespace, whatever name the metric gives.
+  const object = use.object?.kind === 'Namespace' ? { ...use.object, name: namespace } : use.object;
+  return { namespace, type, name, selector: fromLabelSelector(use.selector), object, target, targetType };
 }
 
 export interface ResolverOptions {
@@ -106,12 +114,8 @@ export class Resolver {
   }
 
   #bind(use: MetricUse, autoscaler: Autoscaler, { mode, hold, problem }: Controls): Binding {
-    const { namespace, target } = autoscaler;
-    const { type, name, targetType, targetValue } = use;
-    // The controller asks about its own namespace, whatever name the metric gives.
-    const object = use.object?.kind === 'Namespace' ? { ...use.object, name: namespace } : use.object;
-    const subject: Subject = { namespace, type, name, selector: [], object, target, targetType };
-    const binding: Binding = { autoscaler, subject, selectorText: '', targetValue, mode, hold };
+    const subject = toSubject({ ...use, selector: undefined }, autoscaler);
+    const binding: Binding = { autoscaler, subject, selectorText: '', targetValue: use.targetValue, mode, hold };
     try {
       subject.selector = fromLabelSelector(use.selector);
       binding.selectorText = formatSelector(subject.selector);
@@ -120,16 +124,18 @@ export class Resolver {
       return { ...binding, selectorText: '(invalid)', problem: asMetricError(error) };
     }
     if (problem) return { ...binding, problem };
-    return mode === 'delegate' ? binding : Object.assign(binding, this.#firstClaim(subject, autoscaler));
+    const claim = mode === 'delegate' ? undefined : this.findClaim(subject, autoscaler);
+    return claim ? Object.assign(binding, this.#options.definer.define(claim, subject)) : binding;
   }
 
-  #firstClaim(subject: Subject, autoscaler: Autoscaler): Outcome {
+  /** Returns what the first step that applies says of a metric. */
+  findClaim(subject: Subject, autoscaler: Autoscaler): Claim | Refusal | undefined {
     try {
       for (const step of this.#options.steps) {
         const claim = step.claim(subject, autoscaler);
-        if (claim) return this.#options.definer.define(claim, subject);
+        if (claim) return claim;
       }
-      return {};
+      return undefined;
     } catch (error) {
       return { problem: asMetricError(error) };
     }

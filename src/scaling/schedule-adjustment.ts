@@ -91,10 +91,10 @@ export class Adjuster {
     if (!definition?.plan.valueAt) return undefined;
     if (hold !== undefined || mode !== 'serve' || subject.targetType !== 'AverageValue' || !targetValue)
       return undefined;
-    const { plan, options } = definition;
+    const { options } = definition;
     // With these keys, the HPA reads something other than the schedule's present value.
     if (options.perReplica || options.smoothing || catalog.getProblem(binding)) return undefined;
-    const milli = createSeriesEvaluator(options)(plan.valueAt?.(clock.now()), clock.monotonic(), 1);
+    const milli = createSeriesEvaluator(options)(definition.plan.valueAt(clock.now()), clock.monotonic(), 1);
     // The controller divides thousandths. In floating point, 2.1 / 0.3 would be just over 7.
     return milli === undefined ? undefined : { binding, replicas: Number(milli) / Number(toMilli(targetValue)) };
   }

@@ -9,11 +9,11 @@ import { jsonText } from '../../cli/terminal/text.ts';
 import { parseMilli } from '../../kube/quantity.ts';
 import { errorMessage } from '../../support/errors.ts';
 import { type Flags, UsageError, usage } from '../../support/flags.ts';
-import { optionsOf, setupOf } from './adapter.ts';
 import { renderText } from './chart.ts';
 import { type Candidate, compare } from './comparison.ts';
 import type { LoadHistory } from './history.ts';
 import { renderPage } from './page.ts';
+import { type ResolvedMetric, readVariantOptions, resolveMetrics } from './resolve.ts';
 import { byMetric, forMetric, metricKeys, type Scenario } from './scenario.ts';
 import { loadHistory, SOURCE_FLAGS } from './sources.ts';
 import { toSummary } from './summary.ts';
@@ -22,18 +22,18 @@ import { loadWorkload, type Workload } from './workload.ts';
 
 const MAX_VARIANTS = 16;
 
-function toCandidate(scenario: Scenario): Candidate {
-  const { metrics } = scenario.spec;
-  const options = metricKeys(metrics).map((key, index) =>
-    forMetric(key, () => optionsOf(scenario.common[index] ?? {}, metrics[index])),
-  );
+function toCandidate(scenario: Scenario, metrics: readonly ResolvedMetric[]): Candidate {
+  const options = scenario.spec.metrics.map((spec, index) => {
+    const { key = '', outcome } = metrics[index] ?? {};
+    return forMetric(key, () => readVariantOptions(scenario.common[index] ?? {}, spec, outcome?.definition?.plan));
+  });
   return { ...scenario, options };
 }
 
-function readVariants(flags: Flags, base: Candidate): Candidate[] {
+function readVariants(flags: Flags, base: Candidate, metrics: readonly ResolvedMetric[]): Candidate[] {
   const settings = flags.all('set');
   if (settings.length > MAX_VARIANTS) throw new UsageError(`there are over ${MAX_VARIANTS} variants; give fewer`);
-  const variants = settings.map((text) => usage(`set ${text}`, () => toCandidate(parseVariant(base, text))));
+  const variants = settings.map((text) => usage(`set ${text}`, () => toCandidate(parseVariant(base, text), metrics)));
   return flags.boolean('legacy') ? [...variants, { ...base, name: 'legacy', legacy: true }] : variants;
 }
 
@@ -82,14 +82,10 @@ export const command: Command = {
     }
     const workload = await loadWorkload(flags, io);
     const { metadata, spec } = workload.hpa;
-    const keys = metricKeys(spec.metrics);
-    const metrics = spec.metrics.map((metric, index) => {
-      const key = keys[index] ?? '';
-      return { key, ...forMetric(key, () => setupOf(metric, workload)) };
-    });
+    const metrics = await resolveMetrics(workload, io);
     const [common, startupMs] = [metrics.map((metric) => metric.common), flags.duration('startup') ?? 0];
-    const base = toCandidate({ name: 'current', spec, common, startupMs, legacy: false });
-    const [variants, requests] = [readVariants(flags, base), readRequests(flags, workload)];
+    const base = toCandidate({ name: 'current', spec, common, startupMs, legacy: false }, metrics);
+    const [variants, requests] = [readVariants(flags, base, metrics), readRequests(flags, workload)];
 
     const history = await loadHistory(flags, metrics, io);
     refuseEmpty(history);

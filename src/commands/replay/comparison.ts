@@ -13,7 +13,7 @@ import { countDivisions, findShortages } from '../../autoscaling/replay/score.ts
 import { counted } from '../../cli/terminal/text.ts';
 import { formatDuration } from '../../support/duration.ts';
 import type { ValueOptions } from '../../values/options.ts';
-import { serveWith } from './adapter.ts';
+import { createSeriesEvaluator } from '../../values/series.ts';
 import type { LoadHistory, Series, Timeline } from './history.ts';
 import { metricKeys, type Scenario } from './scenario.ts';
 
@@ -113,7 +113,10 @@ export function compare(input: ComparisonInput): Comparison {
     input.initialReplicas ?? Math.min(Math.max(firstNeed, base.spec.minReplicas), base.spec.maxReplicas);
   const outcomes = [base, ...variants].map((candidate): Outcome => {
     const { name, spec, startupMs, legacy } = candidate;
-    const metrics = listMeasured(candidate, input).map((metric) => ({ ...metric, serve: serveWith(metric.options) }));
+    const metrics = listMeasured(candidate, input).map((metric) => ({
+      ...metric,
+      serve: createSeriesEvaluator(metric.options),
+    }));
     // The controller ignores a workload at zero unless minReplicas is 0, so such a variant starts at its minimum.
     const start = initialReplicas || spec.minReplicas;
     const run = simulate({ spec, metrics, stepMs, initialReplicas: start, startupMs, legacy, settings });

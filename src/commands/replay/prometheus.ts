@@ -1,29 +1,25 @@
 import type { Io } from '../../cli/command.ts';
 import { progressOn } from '../../cli/terminal/progress.ts';
-import type { Collector, CollectorServices, Plan } from '../../collectors/collector.ts';
-import { Validator } from '../../collectors/validator.ts';
-import { equalityLabels } from '../../kube/selector.ts';
+import type { Plan } from '../../collectors/collector.ts';
 import type { Backend } from '../../net/backend.ts';
 import { createHttpClient } from '../../net/client.ts';
 import { createEgress } from '../../net/egress.ts';
 import type { RangeSeries, Sample } from '../../sources/prometheus/answer.ts';
 import { createPrometheusClient, type PrometheusClient } from '../../sources/prometheus/client.ts';
-import { createPrometheusCollector } from '../../sources/prometheus/collector.ts';
-import { defaultPrometheus } from '../../sources/prometheus/index.ts';
+import { defaultPrometheus, prometheus } from '../../sources/prometheus/index.ts';
 import { planQuery, type QueryRequest } from '../../sources/prometheus/plan.ts';
 import { toReading } from '../../sources/prometheus/reading.ts';
 import { type Flags, UsageError } from '../../support/flags.ts';
-import { silentLogger } from '../../support/logger.ts';
 import { sum } from '../../support/numbers.ts';
 import { getOrCreate } from '../../support/records.ts';
 import { listNumbers } from '../../values/sample.ts';
-import type { Setup } from './adapter.ts';
 import { type LoadHistory, type Series, type Timeline } from './history.ts';
+import { type ResolvedMetric, UNKNOWN_BACKEND } from './resolve.ts';
 import { forMetric, rethrowForMetric } from './scenario.ts';
 
 export interface PrometheusSource {
   /** `query` is the one that `--query` gives. */
-  metrics: readonly (Setup & { key: string; query?: string })[];
+  metrics: readonly (ResolvedMetric & { query?: string })[];
   /** Its `--prometheus-server` replaces any server that a definition names. */
   flags: Flags;
   timeline: Timeline;
@@ -38,26 +34,21 @@ const MAX_PAGE_BYTES = 128 * 1024 * 1024;
 
 const NO_SERVER = 'there is no history to replay; give --prometheus-server URL or --csv FILE';
 
-function planFor(
+/** `backend` is the server of --prometheus-server. */
+function findQuery(
   metric: PrometheusSource['metrics'][number],
   backend: Backend | undefined,
-  collector: Collector,
 ): Plan<unknown> | undefined {
-  const { subject, query, prometheus } = metric;
+  const { subject, query, collector, outcome } = metric;
   if (query !== undefined) {
     if (!backend) throw new UsageError('--query needs a server; give --prometheus-server URL');
     return planQuery(query, { backend, subject, shape: { kind: 'series' } });
   }
-  if (!prometheus) return undefined;
-  const written =
-    'block' in prometheus
-      ? prometheus.block
-      : collector.adaptAnnotations?.(prometheus.annotations, equalityLabels(subject.selector));
-  const wording = { owner: 'the prometheus collector' };
-  const config = new Validator().validate<Record<string, unknown>>(collector.schema, written, wording);
-  if (!backend && !config.prometheusServer) throw new UsageError(NO_SERVER);
-  const server = backend ? { prometheusServer: undefined, prometheusServerAlias: undefined } : {};
-  return collector.plan({ ...config, ...server }, { subject, backend, defaultBackend: () => undefined });
+  if (collector !== prometheus.name) return undefined;
+  if (!outcome.definition) throw outcome.problem;
+  const { plan } = outcome.definition;
+  if (!backend && plan.backend === UNKNOWN_BACKEND) throw new UsageError(NO_SERVER);
+  return { ...plan, backend: backend ?? plan.backend };
 }
 
 /** The total at one time. A value that must not be served becomes an infinity, since NaN stands for no data. */
@@ -108,10 +99,9 @@ export async function historyFromPrometheus(source: PrometheusSource, io: Io): P
   const { clock, env, signal } = io;
   const egress = createEgress({ clock, allowLoopback: true });
   const http = createHttpClient({ clock, egress, env });
-  const services: CollectorServices = { http, egress, clock, logger: silentLogger, kube: undefined };
-  const [collector, backend] = [createPrometheusCollector(services), await defaultPrometheus(flags)];
+  const backend = await defaultPrometheus(flags);
   const queries = metrics.flatMap((metric, index) => {
-    const plan = forMetric(metric.key, () => planFor(metric, backend, collector as Collector));
+    const plan = forMetric(metric.key, () => findQuery(metric, backend));
     return plan ? [{ ...(plan as Plan<QueryRequest>), key: metric.key, index }] : [];
   });
   if (queries.length === 0) {

@@ -3,12 +3,12 @@ import { prometheus } from '../../sources/prometheus/index.ts';
 import { DAY_MS, DURATION_FIX, parseDuration } from '../../support/duration.ts';
 import { type Flag, type Flags, UsageError } from '../../support/flags.ts';
 import { readText } from '../input/files.ts';
-import type { Setup } from './adapter.ts';
 import { historyFromCsv, MAX_CSV_BYTES } from './csv/history.ts';
 import { DATE_ORDERS, parseTime, TIME_FIX } from './csv/times.ts';
 import { DECIMAL_MARKS } from './csv/values.ts';
 import { buildTimeline, type LoadHistory, type Timeline } from './history.ts';
 import { historyFromPrometheus } from './prometheus.ts';
+import type { ResolvedMetric } from './resolve.ts';
 import { byMetric } from './scenario.ts';
 
 const LOGIN_FLAG = /^prometheus-(?:server-token-file|ca-file|client-tls-.*|header|verb|allow-partial-response)$/;
@@ -71,11 +71,7 @@ function readRange(flags: Flags, stepMs: number, now: number): Timeline {
 }
 
 /** The load of each metric, from wherever the flags say. */
-export async function loadHistory(
-  flags: Flags,
-  metrics: readonly (Setup & { key: string })[],
-  io: Io,
-): Promise<LoadHistory> {
+export async function loadHistory(flags: Flags, metrics: readonly ResolvedMetric[], io: Io): Promise<LoadHistory> {
   const keys = metrics.map(({ key }) => key);
   const stepMs = flags.duration('step') ?? 0;
   if (stepMs < 1000) throw new UsageError('--step is too short; give at least 1s');

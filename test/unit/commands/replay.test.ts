@@ -6,7 +6,14 @@ import { toV2 } from '../../../src/autoscaling/index.ts';
 import { parseVariant } from '../../../src/commands/replay/variants.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { commandJson, runCommand } from '../../support/command-line.ts';
-import { externalMetric, type HpaOptions, hpa, metricDefinition, podsMetric } from '../../support/workloads.ts';
+import {
+  externalMetric,
+  type HpaOptions,
+  hpa,
+  metricDefinition,
+  objectMetric,
+  podsMetric,
+} from '../../support/workloads.ts';
 
 const directory = t.testdir();
 const queue = externalMetric('queue', { averageValue: 10 });
@@ -80,6 +87,22 @@ t.test("the metric's own keys apply", async (t) => {
   const metrics = [externalMetric('queue', { value: 10 })];
   t.equal(await sizes({ ...keys({ 'per-replica': 'true' }), metrics }, [20, 60, 60]), '0s:2 60s:6');
   t.equal(await sizes({ metrics }, [20, 20, 20]), '0s:2 60s:4 120s:8', 'without it, a Value target compounds');
+});
+
+t.test('a metric resolves as it does in the server', async (t) => {
+  const sizes = async (metric: object, annotations = {}, ...others: object[]) => {
+    const args = [...manifest({ metrics: [metric], annotations }, ...others), '--step=1m'];
+    return sizesOf((await commandJson(args, minutes([40, 40, 40], 'load'))).variants[0]);
+  };
+  const value = externalMetric('queue', { value: 10 });
+  const inBlock = metricDefinition('shop', 'queue', { prometheus: { query: 'queue', perReplica: true } });
+  t.equal(await sizes(value, {}, inBlock), '0s:4', "perReplica in the collector's block");
+  const ingress = { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', name: 'web' };
+  t.equal(await sizes(objectMetric('requests-per-second', ingress, { value: 10 })), '0s:4', "skipper's own default");
+  t.equal(await sizes(queue, { 'metric-config.external.queue.my-plugin/multiplier': 2 }), '0s:8', 'a plugin');
+  t.equal(await sizes(externalMetric('datadogmetric@other:queue', { averageValue: 10 })), '0s:4', 'an unread object');
+  const rival = metricDefinition('shop', 'rival', { metricName: 'queue', prometheus: { query: 'queue' } });
+  await t.rejects(sizes(value, {}, inBlock, rival), /metric queue: the MetricDefinitions queue and rival claim/);
 });
 
 t.test('per-pod metrics share the total among the ready pods', async (t) => {

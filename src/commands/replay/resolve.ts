@@ -1,0 +1,130 @@
+// Finds each metric's definition with the server's own resolver.
+import commonSchema from '../../../schemas/common.json' with { type: 'json' };
+import { assemblyFlags } from '../../app/assemble.ts';
+import { metricName } from '../../autoscaling/metric.ts';
+import type { Io } from '../../cli/command.ts';
+import type { Plan, Subject } from '../../collectors/collector.ts';
+import type { CollectorFactory } from '../../collectors/factory.ts';
+import { Validator } from '../../collectors/validator.ts';
+import { annotationsFor } from '../../definitions/annotations.ts';
+import { toMetricUses, trimHpa } from '../../definitions/autoscalers.ts';
+import type { Autoscaler, Outcome } from '../../definitions/definition.ts';
+import { METRIC_DEFINITIONS } from '../../definitions/metric-definitions.ts';
+import { ignoresPerReplica, readOptions } from '../../definitions/options.ts';
+import { toSubject } from '../../definitions/resolver.ts';
+import type { CommonConfig } from '../../generated/common.ts';
+import { HPA_KIND, type MetricSpec } from '../../kube/hpa.ts';
+import { makeBackend } from '../../net/make-backend.ts';
+import { Flags } from '../../support/flags.ts';
+import type { ValueOptions } from '../../values/options.ts';
+import { splitBatches } from '../check/batches.ts';
+import { Findings } from '../check/findings.ts';
+import type { InputObject } from '../check/input-object.ts';
+import { Sandbox } from '../check/sandbox.ts';
+import { forMetric, metricKeys } from './scenario.ts';
+import type { Workload } from './workload.ts';
+
+/** How Tidegauge would serve one metric. */
+export interface ResolvedMetric {
+  /** What flags call the metric. */
+  key: string;
+  subject: Subject;
+  /** The keys that every collector takes, as they were written. */
+  common: Record<string, unknown>;
+  collector?: string;
+  /** A problem in it matters only if the history is to come from the metric's own source. */
+  outcome: Outcome;
+}
+
+/** A replay reads no backends, so this stands in for every server that the definition does not give itself. */
+export const UNKNOWN_BACKEND = makeBackend({ name: 'unknown', owner: 'operator', urls: ['https://unknown.invalid'] });
+
+function openSandbox(switches: string[], { clock }: Io): Promise<Sandbox> {
+  return Sandbox.open({
+    flags: new Flags(assemblyFlags, switches),
+    io: { clock, env: {} },
+    findings: new Findings(),
+    namespace: '',
+    wrapBackends: () => ({ named: () => UNKNOWN_BACKEND, default: () => UNKNOWN_BACKEND }),
+  });
+}
+
+/** The switches that `check` assumes of an adapter that serves this autoscaler. */
+async function assumeSwitches(hpa: InputObject, definitions: InputObject[], io: Io): Promise<string[]> {
+  await using defaults = await openSandbox([], io);
+  const batches = splitBatches([hpa, ...definitions], defaults.assembled.factory, defaults.findings);
+  return batches.find(({ entries }) => entries.includes(hpa))?.switches ?? [];
+}
+
+/** A replay loads no plugins, yet the common keys beside a plugin's own still apply. */
+function assumePlugins(factory: CollectorFactory, subject: Subject, autoscaler: Autoscaler): void {
+  for (const { collector: name } of annotationsFor(subject, autoscaler)) {
+    if (factory.named(name) || factory.select(subject, name)) continue;
+    factory.register({
+      name,
+      schema: { type: 'object' },
+      registrations: (['Pods', 'Object', 'External'] as const).map((type) => ({ type, name })),
+      plan: () => ({ request: null, description: name }),
+      collect: () => Promise.reject(new Error('a replay collects nothing')),
+    });
+  }
+}
+
+function resolveMetric(spec: MetricSpec, autoscaler: Autoscaler, { assembled }: Sandbox): Omit<ResolvedMetric, 'key'> {
+  const [use] = toMetricUses(spec);
+  if (!use) {
+    // A resource's usage has no definition. Its subject only fills the placeholders of --query.
+    const { namespace, target } = autoscaler;
+    return {
+      subject: { namespace, target, type: 'Pods', name: metricName(spec), selector: [] },
+      common: {},
+      outcome: {},
+    };
+  }
+  const subject = toSubject(use, autoscaler);
+  assumePlugins(assembled.factory, subject, autoscaler);
+  const claim = assembled.resolver.findClaim(subject, autoscaler);
+  if (claim && 'problem' in claim && claim.origin) throw claim.problem;
+  // A refusal without an origin is about another system's object, which a replay does not read.
+  if (!claim || 'problem' in claim) return { subject, common: {}, outcome: {} };
+  return {
+    subject,
+    common: claim.common,
+    collector: claim.collector,
+    outcome: assembled.definer.define(claim, subject),
+  };
+}
+
+/** Returns one result for each of `spec.metrics`. */
+export async function resolveMetrics({ hpa, namespace, definitions }: Workload, io: Io): Promise<ResolvedMetric[]> {
+  // YAML that was written by hand may have numbers where the API server would have text.
+  const texts = Object.entries(hpa.metadata.annotations ?? {}).map(
+    ([key, value]: [string, unknown]) => [key, String(value)] as const,
+  );
+  const object = { ...hpa, metadata: { ...hpa.metadata, namespace, annotations: Object.fromEntries(texts) } };
+  const inputs = definitions.map((definition) => ({
+    kind: METRIC_DEFINITIONS.kind,
+    namespace,
+    name: definition.metadata.name,
+    object: { ...definition },
+  }));
+  const switches = await assumeSwitches({ kind: HPA_KIND, namespace, name: hpa.metadata.name, object }, inputs, io);
+  await using sandbox = await openSandbox(switches, io);
+  sandbox.load(inputs);
+  const [autoscaler, keys] = [trimHpa(object), metricKeys(hpa.spec.metrics)];
+  return hpa.spec.metrics.map((spec, index) => {
+    const key = keys[index] ?? '';
+    return { key, ...forMetric(key, () => resolveMetric(spec, autoscaler, sandbox)) };
+  });
+}
+
+/** Reads the common keys for one variant, which may have changed them or the metric's type of target. */
+export function readVariantOptions(
+  common: Record<string, unknown>,
+  spec: MetricSpec,
+  plan?: Plan<unknown>,
+): ValueOptions {
+  const config = new Validator().validate<CommonConfig>(commonSchema, common, { owner: 'its definition', kebab: true });
+  const options = readOptions(config, plan?.defaults);
+  return toMetricUses(spec).some(ignoresPerReplica) ? { ...options, perReplica: false } : options;
+}
