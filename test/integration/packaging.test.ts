@@ -15,8 +15,8 @@ const outerNpm = Object.keys(process.env).filter((name) => /^npm_(package|lifecy
 const env = {
   ...Object.fromEntries(outerNpm.map((name) => [name, undefined])),
   PATH: [folder('bin'), process.env.PATH].join(delimiter),
-  // The test runner's loaders must not reach programs that run outside the checkout.
-  NODE_OPTIONS: undefined,
+  // These programs run outside the checkout, so measuring their coverage would only slow them.
+  NODE_V8_COVERAGE: undefined,
   npm_config_prefer_offline: 'true',
   npm_config_audit: 'false',
   npm_config_fund: 'false',

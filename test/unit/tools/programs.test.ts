@@ -8,6 +8,9 @@ const group = { name: 'sample', packages: ['sample=1.0'], binaries: ['sample-ser
 // Its fourth argument is the prefix.
 const MICROMAMBA = 'echo run >> "$0.log"; /bin/mkdir -p "$4/bin"; /bin/cp "$0" "$4/bin/sample-server"';
 
+// The progress of these pretended installations would read as real in the suite's output.
+t.capture(console, 'error');
+
 function machine(t: Test, scripts: Record<string, string>) {
   const directory = scratchDirectory('programs');
   t.teardown(directory.remove);
