@@ -14,11 +14,14 @@ FROM node:24-bookworm-slim
 WORKDIR /app
 # Name lookups share this pool, and a few that hang must not hold up the rest.
 ENV NODE_ENV=production UV_THREADPOOL_SIZE=64
+# glibc would keep an arena of freed memory for each thread.
+ENV MALLOC_ARENA_MAX=1
 COPY LICENSE package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 # A number, so that a kubelet can tell that it is not root.
 USER 65532:65532
 EXPOSE 10250 7979
-ENTRYPOINT ["node", "/app/dist/tidegauge.js"]
+# The V8 flags keep memory small, as docs/performance.md explains. Check them with each new major version of Node.
+ENTRYPOINT ["node", "--max-semi-space-size=2", "--heap-growing-percent=25", "--no-maglev", "/app/dist/tidegauge.js"]
 CMD ["serve"]

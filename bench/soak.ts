@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { ROOT, startAdapter } from '../test/support/adapter.ts';
+import { IMAGE_ENV, IMAGE_FLAGS } from '../test/support/image.ts';
 import { cpuSeconds, memoryMiB } from '../test/support/process-usage.ts';
 import { openReader } from '../test/support/reader.ts';
 import { percentile } from './measure.ts';
@@ -25,7 +26,8 @@ if (!(minutes >= 1 && minutes <= 1440) || process.platform !== 'linux') {
 
 await using stage = await setStage(0, { hpaSyncPeriod: '15s', controllers: ['garbagecollector'] });
 const adapter = await startAdapter(stage.plane, {
-  entry: [`--import=${join(import.meta.dirname, 'soak/probe.js')}`, join(ROOT, 'dist/tidegauge.js')],
+  env: IMAGE_ENV,
+  entry: [...IMAGE_FLAGS, `--import=${join(import.meta.dirname, 'soak/probe.js')}`, join(ROOT, 'dist/tidegauge.js')],
   args: [
     `--prometheus-server=${stage.prometheus.url}`,
     '--allow-egress=127.0.0.0/8',

@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { parseQuantity } from '../src/kube/quantity.ts';
 import { EXTERNAL, ROOT, startAdapter } from '../test/support/adapter.ts';
 import { type ControlPlaneOptions, startControlPlane } from '../test/support/control-plane.ts';
+import { IMAGE_ENV, IMAGE_FLAGS } from '../test/support/image.ts';
 import { freePort, startProcess } from '../test/support/processes.ts';
 import { startPrometheus } from '../test/support/prometheus.ts';
 import { openReader } from '../test/support/reader.ts';
@@ -52,10 +53,15 @@ export async function setStage(count: number, options: ControlPlaneOptions = { c
   return {
     plane,
     prometheus,
-    /** The built bundle, under its ServiceAccount. NODE_FLAGS passes flags such as --cpu-prof to it. */
+    /** Starts the built bundle as the image does, under its ServiceAccount. NODE_FLAGS adds flags such as --cpu-prof. */
     async startTidegauge({ register = false } = {}) {
-      const entry = [...(process.env.NODE_FLAGS?.split(' ') ?? []), join(ROOT, 'dist/tidegauge.js')];
-      const adapter = await startAdapter(plane, { entry, register, args: [`--prometheus-server=${prometheus.url}`] });
+      const entry = [...IMAGE_FLAGS, ...(process.env.NODE_FLAGS?.split(' ') ?? []), join(ROOT, 'dist/tidegauge.js')];
+      const adapter = await startAdapter(plane, {
+        entry,
+        env: IMAGE_ENV,
+        register,
+        args: [`--prometheus-server=${prometheus.url}`],
+      });
       const reader = openReader(plane, adapter.port);
       plane.onStop(reader.close);
       return { ...adapter, reader };
@@ -63,8 +69,8 @@ export async function setStage(count: number, options: ControlPlaneOptions = { c
     async startFloor() {
       const port = await freePort();
       const tls = JSON.stringify({ ...(await plane.servingCertificate()), ca: plane.pki.frontProxyCa.cert });
-      const floor = startProcess(process.execPath, [join(import.meta.dirname, 'floor.js')], {
-        env: { FLOOR_TLS: tls, FLOOR_PORT: `${port}` },
+      const floor = startProcess(process.execPath, [...IMAGE_FLAGS, join(import.meta.dirname, 'floor.js')], {
+        env: { ...IMAGE_ENV, FLOOR_TLS: tls, FLOOR_PORT: `${port}` },
       });
       await floor.until('the floor to listen', () => floor.stdout().includes('listening'));
       const reader = openReader(plane, port);

@@ -1,9 +1,7 @@
 import { systemClock } from '../support/clock.ts';
-import { restartLean } from './lean-process.ts';
-import { run, splitCommand } from './run.ts';
+import { run } from './run.ts';
 
 const [, program, ...args] = process.argv;
-if (splitCommand(args, { env: process.env, program })[0] === 'serve') restartLean(process);
 
 const interruption = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interruption.abort());

@@ -36,6 +36,11 @@ t.test('the chart and the kustomize base install the same objects', async (t) =>
   t.strictSame(byName(objects), byName(objectsIn(await kustomize(BASE))));
 });
 
+t.test("the container keeps the image's entry point, which holds the V8 flags", async (t) => {
+  const { container } = await chart();
+  t.strictSame([container.command, container.args[0]], [undefined, 'serve']);
+});
+
 t.test("the schedules' adjustment is an opt-in, and the same in both", async (t) => {
   const overlay = scratchDirectory('overlay');
   t.teardown(overlay.remove);

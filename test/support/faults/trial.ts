@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type AdapterOptions, EXTERNAL, installRbac, startAdapter } from '../adapter.ts';
 import { type ControlPlane, startControlPlane } from '../control-plane.ts';
 import { eventually } from '../eventually.ts';
+import { IMAGE_ENV, IMAGE_FLAGS } from '../image.ts';
 import { annotationsFor } from '../json-source.ts';
 import { memoryMiB } from '../process-usage.ts';
 import { type Prometheus, startPrometheus } from '../prometheus.ts';
@@ -94,9 +95,9 @@ export class Trial {
     const proxy = await startApiProxy(plane);
     this.cleanup.defer(() => proxy.close());
     const adapter = await startAdapter(plane, {
-      entry: preload ? [`--import=${preload}`, entry] : entry,
+      entry: [...IMAGE_FLAGS, ...(preload ? [`--import=${preload}`] : []), entry],
       // Measuring coverage would add to the memory that the scenarios judge.
-      env: { NODE_V8_COVERAGE: undefined },
+      env: { ...IMAGE_ENV, NODE_V8_COVERAGE: undefined },
       kubeconfig: proxy.kubeconfig,
       register,
       args: [`--prometheus-server=${prometheus.url}`, '--allow-egress=127.0.0.0/8', ...args],

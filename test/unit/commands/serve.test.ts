@@ -1,6 +1,5 @@
 import { PassThrough } from 'node:stream';
 import t from 'tap';
-import { missingV8Flags } from '../../../src/cli/lean-process.ts';
 import { run } from '../../../src/cli/run.ts';
 import { supervise } from '../../../src/commands/serve/command.ts';
 import { silentLogger } from '../../../src/support/logger.ts';
@@ -24,15 +23,6 @@ t.test('bad usage exits with 2 and says what was meant', async (t) => {
     [['serve', '--namespace-selector=a in'], /--namespace-selector: the label selector/],
   ];
   for (const [args, stderr] of cases) hasFields(t, await tidegauge(...args), { status: 2, stderr });
-});
-
-t.test("a user's own V8 flags stand, and a restarted server restarts no more", async (t) => {
-  const all = missingV8Flags([]);
-  t.strictSame(missingV8Flags(all), []);
-  t.strictSame(
-    all.filter((flag) => !missingV8Flags(['--maglev', '--max_semi_space_size=64']).includes(flag)),
-    ['--max-semi-space-size=2', '--no-maglev'],
-  );
 });
 
 t.test('help and failures', async (t) => {
