@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import fc from 'fast-check';
 import t from 'tap';
-import { type EgressPolicy, judge, parseCidr } from '../../../src/net/egress-policy.ts';
+import { type EgressPolicy, findDenial, parseCidr } from '../../../src/net/egress-policy.ts';
 import { hasFields } from '../../support/assertions.ts';
 import { fakeClock } from '../../support/fake-clock.ts';
 import { failure, listen, testBackend, testServices } from '../../support/services.ts';
@@ -16,7 +16,7 @@ const policy = (fields: { allow?: string[]; deny?: string[] } = {}): EgressPolic
   ],
 });
 const verdict = (address: string, fields = {}, port = 80, isPod = false) =>
-  judge(policy(fields), { address, port, isPod })?.description ?? 'allowed';
+  findDenial(policy(fields), { address, port, isPod })?.description ?? 'allowed';
 const signal = AbortSignal.timeout(120_000);
 const names = (table: Record<string, string[]>) => async (name: string) => {
   if (!table[name]) throw Object.assign(new Error('unknown'), { code: 'ENOTFOUND' });
@@ -102,7 +102,10 @@ t.test('a denied listener gets no connection, by literal, by name or by a mixed 
   const { fix } = await failure(testServices(t, { allowLoopback: false }).http.request(local));
   const suggested = /--allow-egress=(\S+)/.exec(fix)?.[1].split(',').map(parseCidr) ?? [];
   for (const address of ['127.0.0.1', '::1'])
-    t.notOk(judge({ allow: suggested, deny: [], guarded: [] }, { address, port: 1 }), `the advice admits ${address}`);
+    t.notOk(
+      findDenial({ allow: suggested, deny: [], guarded: [] }, { address, port: 1 }),
+      `the advice admits ${address}`,
+    );
   const tenant = testBackend('redis://inside.test');
   const socket = connect({ host: 'inside.test', port: server.port, lookup: egress.lookup(tenant, server.port) });
   hasFields(t, (await once(socket, 'error'))[0], { reason: 'EgressDenied' }, "a driver's own socket");
