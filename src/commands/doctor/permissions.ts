@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { GKE_CONTROLLER_USER, HPA_CONTROLLER_USER } from '../../api/auth/caller.ts';
 import { listPermissions } from '../../app/permissions.ts';
 import { readResolutionOptions } from '../../app/resolution-flags.ts';
+import type { Json, V1SubjectAccessReview, VersionInfo } from '../../kube/objects.ts';
 import { type Permission, parseResource, permission } from '../../kube/permissions.ts';
 import { type Finding, ok, problem, REAPPLY } from './finding.ts';
 import { find, type Installation } from './installation.ts';
@@ -45,7 +46,7 @@ async function isAllowed(
 ): Promise<boolean> {
   const { resource, namespace, name } = wanted;
   const resourceAttributes = { verb, ...parseResource(resource), namespace, name };
-  const { status } = await installation.kube.request<{ status: { allowed: boolean } }>({
+  const { status } = await installation.kube.request<Required<Json<V1SubjectAccessReview>>>({
     method: 'POST',
     path: '/apis/authorization.k8s.io/v1/subjectaccessreviews',
     body: { spec: { ...identity, resourceAttributes } },
@@ -76,7 +77,7 @@ async function review(
 }
 
 async function controllerUsers(installation: Installation): Promise<string[]> {
-  const version = await find<{ gitVersion?: string }>(installation, '/version');
+  const version = await find<Json<VersionInfo>>(installation, '/version');
   const onGke = version?.gitVersion?.includes('-gke') ? [GKE_CONTROLLER_USER] : [];
   const named = readServeFlags(installation).all('controller-user').filter(Boolean);
   return [...new Set([HPA_CONTROLLER_USER, ...onGke, ...named])];
