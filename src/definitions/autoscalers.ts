@@ -22,6 +22,8 @@ export interface AutoscalerKind {
   shortName: string;
   /** The switch that says whether it is watched. */
   flag: string;
+  /** Text that is in the user name of its controller, if that is not the HPA controller. */
+  controllerName?: string;
   trim(this: void, raw: KubeObject): Autoscaler;
 }
 

@@ -52,7 +52,7 @@ export class Authenticator {
 
   constructor(trust: TrustSource, auth: AuthOptions, services: { client: KubeClient; clock: Clock; logger: Logger }) {
     this.#trust = trust;
-    this.#callers = new CallerCache(auth.controllerUsers);
+    this.#callers = new CallerCache(auth);
     this.#clock = services.clock;
     this.#reviewer = new Reviewer({
       ...services,

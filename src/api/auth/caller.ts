@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Json, V1UserInfo } from '../../kube/objects.ts';
 import type { Api } from '../groups.ts';
+import type { AuthOptions } from './options.ts';
 import { REVIEW_CONCURRENCY, type Verdict } from './review.ts';
 
 export type User = Json<V1UserInfo, { username: string }>;
@@ -43,8 +44,10 @@ function withDefaultGroup(user: User): User {
 export class CallerCache {
   readonly #known = new LRUCache<string, Caller>({ max: MAX_CALLERS });
   readonly #controllerUsers: ReadonlySet<string>;
+  readonly #controllerNameParts: readonly string[];
 
-  constructor(controllerUsers: readonly string[]) {
+  constructor({ controllerUsers, controllerNameParts }: AuthOptions) {
+    this.#controllerNameParts = controllerNameParts;
     this.#controllerUsers = new Set([...CONTROLLER_USERS, ...controllerUsers]);
   }
 
@@ -54,7 +57,9 @@ export class CallerCache {
       key,
       user: withDefaultGroup(user),
       proxied,
-      isController: this.#controllerUsers.has(user.username) || user.username.includes('watermarkpodautoscaler'),
+      isController:
+        this.#controllerUsers.has(user.username) ||
+        this.#controllerNameParts.some((part) => user.username.includes(part)),
       reviews: pLimit(REVIEW_CONCURRENCY),
       clusterWideVerdicts: { custom: undefined, external: undefined },
       namesReviewed: 0,

@@ -24,6 +24,8 @@ export interface AuthOptions {
   wildcard: 'all' | 'proxied' | 'none';
   /** The names under which the HPA controller reads, beyond the well-known ones. */
   controllerUsers: readonly string[];
+  /** A user whose name contains one of these is the controller of another kind of autoscaler. */
+  controllerNameParts: readonly string[];
 }
 
 export const DEFAULT_AUTH: AuthOptions = {
@@ -35,4 +37,5 @@ export const DEFAULT_AUTH: AuthOptions = {
   graceMs: 300_000,
   wildcard: 'all',
   controllerUsers: [],
+  controllerNameParts: [],
 };

@@ -5,6 +5,7 @@ import type { ServerSettings } from '../../api/server.ts';
 import { DEFAULT_MAX_STREAMS } from '../../api/transport.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { type Flag, type Flags, UsageError } from '../../support/flags.ts';
+import { AUTOSCALER_KINDS } from '../registry.ts';
 
 export interface ServerOptions extends ServerSettings {
   /** Undefined when the adapter is to make its own certificate. */
@@ -121,6 +122,7 @@ function readAuth(flags: Flags): AuthOptions {
     wildcard: flags.choice('authorization-wildcard', ['all', 'proxied', 'none']) ?? DEFAULT_AUTH.wildcard,
     // A user name may hold commas, so it is not split.
     controllerUsers: flags.all('controller-user').filter(Boolean),
+    controllerNameParts: AUTOSCALER_KINDS.flatMap(({ controllerName }) => controllerName ?? []),
   };
 }
 

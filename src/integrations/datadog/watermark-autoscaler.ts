@@ -69,5 +69,11 @@ export const WPA_KIND: Kind = {
     ...object({ ...SCALE_FIELDS, algorithm: text, metrics: list(wpaMetric) }, 'scaleTargetRef'),
     allowsOtherKeys: true,
   },
-  autoscaler: { resource: WPAS, shortName: 'wpa', flag: 'watch-wpas', trim: trimWpa },
+  autoscaler: {
+    resource: WPAS,
+    shortName: 'wpa',
+    flag: 'watch-wpas',
+    controllerName: 'watermarkpodautoscaler',
+    trim: trimWpa,
+  },
 };

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import t from 'tap';
+import { readServerOptions, serverFlags } from '../../../src/app/serve/server-flags.ts';
 import { MetricError } from '../../../src/support/errors.ts';
+import { Flags } from '../../../src/support/flags.ts';
 import { CUSTOM, EXTERNAL } from '../../support/adapter.ts';
 import { get, pki, startServer, TIMESTAMP } from '../../support/api-server.ts';
 import { hasFields } from '../../support/assertions.ts';
@@ -183,7 +185,7 @@ t.test('the schemas serialise every field of a value, and HEAD gives only the he
 });
 
 t.test('controllers and delegated reads are told apart from people', async (t) => {
-  const server = await startServer(t);
+  const server = await startServer(t, { auth: readServerOptions(new Flags(serverFlags, [])).auth });
   const cases: [object, object][] = [
     [{}, { fromController: false, via: [] }],
     [{ 'x-remote-user': 'system:serviceaccount:kube-system:horizontal-pod-autoscaler' }, { fromController: true }],
