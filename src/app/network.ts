@@ -55,7 +55,7 @@ export interface Network {
   http: HttpClient;
   egress: Egress;
   backends: BackendLookup;
-  /** The watches of backends, whose first lists are worth waiting for. */
+  /** The watches of backends. The adapter waits for their first lists before it answers. */
   watches: readonly Watch<unknown>[];
   setDefaultBackend(this: void, key: string, backend: Backend): void;
   /** Starts to keep the status of backends. */

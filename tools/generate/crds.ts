@@ -93,7 +93,7 @@ function backendKind(kind: string, scope: Kind['scope'], schemaName: string): Ki
   return [{ kind, scope, description: schema.description, spec: structural(schema), status, columns }];
 }
 
-function definitionOf({ kind, scope, description, spec, status, columns }: Kind, plural: string): object {
+function toCrd({ kind, scope, description, spec, status, columns }: Kind, plural: string): object {
   const properties = {
     apiVersion: { type: 'string' },
     kind: { type: 'string' },
@@ -130,7 +130,7 @@ function allKinds(): Kind[] {
   ];
 }
 
-const pluralOf = ({ kind }: Kind): string => `${kind.toLowerCase()}s`;
+const pluralName = ({ kind }: Kind): string => `${kind.toLowerCase()}s`;
 
 /** What `doctor` expects of a cluster's CRDs: the fields of each spec, and the fields of those. */
 export function generateCrdFields(): Generated {
@@ -138,7 +138,7 @@ export function generateCrdFields(): Generated {
     const fields = Object.entries(kind.spec.properties ?? {}).map(
       ([name, { properties = {} }]) => `    ${name}: ${JSON.stringify(Object.keys(properties))},\n`,
     );
-    return `  "${pluralOf(kind)}.${GROUP}": {\n${fields.join('')}  },\n`;
+    return `  "${pluralName(kind)}.${GROUP}": {\n${fields.join('')}  },\n`;
   });
   const declaration = `export const CRD_FIELDS: Record<string, Record<string, string[]>> = {\n${entries.join('')}};\n`;
   return new Map([
@@ -149,9 +149,9 @@ export function generateCrdFields(): Generated {
 export function generateCrds(): Generated {
   return new Map(
     allKinds().map((kind) => {
-      const plural = pluralOf(kind);
+      const plural = pluralName(kind);
       // Kubernetes reads YAML 1.1, in which a bare `on` or `no` is a boolean.
-      const text = stringify(definitionOf(kind, plural), {
+      const text = stringify(toCrd(kind, plural), {
         version: '1.1',
         aliasDuplicateObjects: false,
         lineWidth: 0,

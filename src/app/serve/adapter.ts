@@ -35,7 +35,7 @@ export interface AdapterOptions extends ProcessOptions {
 export interface Adapter {
   securePort: number;
   metricsPort: number;
-  /** The caches without which nothing can be served, while they have not synced. */
+  /** Lists the caches that have not synced and without which nothing can be served. */
   missingEssentials(): string[];
 }
 

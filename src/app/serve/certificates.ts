@@ -37,7 +37,7 @@ export interface CertificateContext extends Pick<ManagedOptions, 'client' | 'wat
   signal?: AbortSignal;
 }
 
-function filesIn(directory: string | undefined): CertificateFiles | undefined {
+function findCertificateFiles(directory: string | undefined): CertificateFiles | undefined {
   if (directory === undefined) return undefined;
   const files = { certFile: join(directory, 'apiserver.crt'), keyFile: join(directory, 'apiserver.key') };
   return existsSync(files.certFile) || existsSync(files.keyFile) ? files : undefined;
@@ -46,7 +46,7 @@ function filesIn(directory: string | undefined): CertificateFiles | undefined {
 /** The operator's files where there are any, and otherwise a certificate that the replicas make for themselves. */
 export async function startCertificates(context: CertificateContext): Promise<CertificateSource> {
   const { flags, namespace, signal, ...services } = context;
-  const files = readServerOptions(flags).certificateFiles ?? filesIn(flags.text('cert-dir'));
+  const files = readServerOptions(flags).certificateFiles ?? findCertificateFiles(flags.text('cert-dir'));
   if (files) return fileCertificates(files, services);
 
   const name = flags.text('service-name')?.toLowerCase() ?? '';

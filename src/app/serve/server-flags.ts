@@ -80,7 +80,7 @@ function opensslName(suite: string): string {
     .replaceAll('_', '-');
 }
 
-/** As in Kubernetes, the suites of TLS 1.3 are not a choice. */
+/** As in Kubernetes, the suites of TLS 1.3 cannot be configured. */
 function readCiphers(flags: Flags): string | undefined {
   const suites = flags
     .list('tls-cipher-suites')

@@ -12,7 +12,7 @@ interface Reported extends KubeObject {
   status?: { conditions?: ReportedCondition[] };
 }
 
-/** Failures that are the backend's, and not one query's. */
+/** These reasons point at the backend, and not at one query. */
 const BACKEND_REASONS = new Set<string>(['SourceUnreachable', 'SourceUnauthorized', 'EgressDenied'] satisfies Reason[]);
 
 const backendKey = (namespace: string | undefined, name: string | undefined): string =>
@@ -23,7 +23,7 @@ async function list(installation: Installation, plural: string): Promise<Reporte
   return (await find<{ items: Reported[] }>(installation, path))?.items ?? [];
 }
 
-/** A backend's own status says nothing of its server. That shows on the definitions that use it. */
+/** A failing server shows in the status of the definitions that use the backend, and not in its own. */
 function findFailures(
   definitions: Reported[],
   backends: ReadonlyMap<string, Reported>,

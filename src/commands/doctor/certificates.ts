@@ -13,7 +13,7 @@ import { readServeFlags } from './serve-flags.ts';
 const SOON_MS = 7 * DAY_MS;
 
 interface Served {
-  /** For messages. */
+  /** What findings call it. */
   where: string;
   /** PEM, when it can be seen from here. */
   chain?: string;
@@ -23,7 +23,7 @@ interface Served {
 
 const decode = (base64 = ''): string => Buffer.from(base64, 'base64').toString();
 
-function certificatesIn(pem: string): X509Certificate[] {
+function readCertificates(pem: string): X509Certificate[] {
   try {
     return parseCertificates(pem);
   } catch {
@@ -65,7 +65,7 @@ function checkBundle({ metadata, spec }: ApiService, served: Served, installatio
     return [warning(what, `remove it from your manifests; ${fix}`)];
   }
   const bundle = decode(spec.caBundle);
-  const authorities = certificatesIn(bundle);
+  const authorities = readCertificates(bundle);
   if (authorities.length === 0) return [problem(`${name} has no certificate in its caBundle`, fix)];
   if (authorities.every(({ validToDate }) => validToDate.getTime() < installation.clock.now())) {
     return [problem(`every CA in the caBundle of ${name} has expired`, fix)];
@@ -77,7 +77,7 @@ function checkBundle({ metadata, spec }: ApiService, served: Served, installatio
 function checkServed({ where, chain, managed }: Served, installation: Installation): Finding[] {
   if (chain === undefined) return [];
   const fix = managed ? `the adapter replaces it when it runs; ${logsAdvice(installation)}` : 'have a new one issued';
-  const [leaf] = certificatesIn(chain);
+  const [leaf] = readCertificates(chain);
   if (!leaf) return [problem(`${where} holds no PEM certificate`, fix)];
   const what = `the certificate in ${where}`;
   const host = serviceHost(installation.service);

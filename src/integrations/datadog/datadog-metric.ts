@@ -44,7 +44,7 @@ export interface DatadogMetric {
   status: DatadogStatus;
 }
 
-/** The agent takes a zero duration for none. Text that is no duration is left for validation to name. */
+/** The Cluster Agent treats a zero duration as unset. Invalid text is kept, so that validation reports it. */
 function givenDuration(value: unknown): unknown {
   const isUnset = value === null || (typeof value === 'string' && (value === '' || parseDuration(value) === 0));
   return isUnset ? undefined : value;

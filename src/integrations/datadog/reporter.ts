@@ -21,7 +21,7 @@ export interface ReporterOptions {
   referencesKnown(): boolean;
   /** Whether this adapter could collect it. */
   serves(metric: DatadogMetric): boolean;
-  /** Who answers in a namespace, unless an autoscaler says otherwise. */
+  /** The mode of a namespace's metrics, unless an autoscaler says otherwise. */
   modeIn(namespace: string): Mode;
 }
 
@@ -37,7 +37,7 @@ export function startReporter(options: ReporterOptions): Cancel {
     const own = bindings.filter(({ origin, mode = usualMode }) => origin?.kind === 'DatadogMetric' && mode === 'serve');
     if (own.length === 0 && (bindings.length > 0 || metric.generated || usualMode !== 'serve')) return undefined;
     const state = own[0] && values.getState(own[0]);
-    // A new leader leaves the last report standing until it has collected for itself.
+    // A new leader keeps the existing status until it has collected the metric itself.
     if (state?.phase === 'pending') return undefined;
     const references = own.flatMap(({ autoscaler }) => (autoscaler ? [formatReference(autoscaler)] : []));
     const patch = statusPatch(metric.status, { state, references }, clock.now());
@@ -56,7 +56,7 @@ export function startReporter(options: ReporterOptions): Cancel {
     }
   }
 
-  // A change of status is never answered at once, so two writers of one object cannot race each other.
+  // A change of status triggers no write, so that two writers of one object cannot keep triggering each other.
   const stops = [
     catalog.subscribe(({ added, removed }) => queueMicrotask(() => reportOn([...added, ...removed]))),
     values.subscribe(reportOn),

@@ -30,7 +30,7 @@ export function referencesTo({ namespace, name }: DatadogMetric): [short: string
   return [`${PREFIX}${name}`, `${PREFIX}${namespace}:${name}`];
 }
 
-/** `hasKeys`: whether the operator has configured Datadog. Without, only objects that name a backend are served. */
+/** If the operator has set no Datadog keys, only the objects that name a backend are served. */
 export function isServed({ claim }: DatadogMetric, hasKeys: boolean): boolean {
   return hasKeys || claim.common.backend !== undefined;
 }

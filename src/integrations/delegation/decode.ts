@@ -55,7 +55,7 @@ function readObject(raw: unknown, source: string): MetricItem['object'] {
 export function decodeAnswer(list: unknown, api: MetricRequest['api'], source: string, now: number): Answer {
   const items: unknown = isRecord(list) && 'items' in list ? (list.items ?? []) : undefined;
   if (!Array.isArray(items) || !items.every(isRecord)) throw malformed(source, 'something other than a list of values');
-  // Some adapters say so for a metric that they do not know.
+  // Some adapters give this answer for a metric that they do not know.
   if (items.length === 0) throw new MetricError('NotFound', `${source} has no value for it`, 'check its selector');
   return {
     items: items.map((item) => {

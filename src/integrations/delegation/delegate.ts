@@ -23,7 +23,7 @@ export interface DelegateOptions {
   deadlineMs: number;
   /** The adapter's own ServiceAccount token. */
   token(): Promise<string | undefined>;
-  /** What it advertises has changed, or has become known. */
+  /** It is called when the delegate's list of metrics is first read, and whenever it changes. */
   onChange(): void;
 }
 
@@ -40,10 +40,10 @@ export const RETRY_DISCOVERY_MS = 2000;
 const DISCOVERY_TIMEOUT_MS = 10_000;
 const MAX_REMEMBERED_CHARACTERS = 2_000_000;
 const APIS: readonly Api[] = ['external', 'custom'];
-/** Every adapter has it. */
+/** Every adapter serves this version. */
 const COMMON_VERSION = 'v1beta1';
 
-function metricsIn(api: Api, resources: Listed[]): Map<string, Listed> {
+function indexMetrics(api: Api, resources: Listed[]): Map<string, Listed> {
   if (api === 'custom') return new Map(resources.filter(({ name }) => name.includes('/')).map((r) => [r.name, r]));
   const names = resources.map(({ name }) => name.toLowerCase()).filter((name) => name !== EXTERNAL_PLACEHOLDER);
   return new Map(names.map((name) => [name, { name, namespaced: true }]));
@@ -59,7 +59,7 @@ export class Delegate {
   /** Resolves once discovery has been tried. */
   readonly tried: Promise<void>;
   readonly #options: DelegateOptions;
-  // Apart, so that nobody who asks by hand can trip the controller's breaker.
+  // The controller's reads have a breaker of their own, so that a person's reads cannot trip it.
   readonly #controllerReads: LateAnswers;
   readonly #otherReads: LiveReads<Answer>;
   /** The paths that it has given a value for. */
@@ -200,7 +200,7 @@ export class Delegate {
     for (const version of versions) {
       try {
         const resources = decodeResources(await this.#get(`/apis/${name}/${version}`, signal), this.name);
-        return { version, listed: metricsIn(api, resources) };
+        return { version, listed: indexMetrics(api, resources) };
       } catch (error) {
         if (!(error instanceof MetricError && error.reason === 'NotFound')) throw error;
       }

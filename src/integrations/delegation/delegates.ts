@@ -71,7 +71,7 @@ export class Delegates {
     return this.owns(request) || this.all.some((delegate) => !delegate.listed(request.api));
   }
 
-  /** The first answer. The failure of a delegate that may own the metric is final: another's number is not its. */
+  /** Returns the first answer. If a likely owner of the metric fails, no other is asked, as it could be wrong. */
   async read(request: MetricRequest, guard: RescaleGuard): Promise<{ answer: Answer; source: string }> {
     const failures: MetricError[] = [];
     const via = [...request.via, this.#instance];
@@ -87,7 +87,7 @@ export class Delegates {
     throw failures.find(({ reason }) => reason !== 'NotFound') ?? notFound(failures, request);
   }
 
-  /** Why each delegate that cannot be used at present cannot. */
+  /** Returns one error for each delegate that cannot be used at present. */
   problems(): MetricError[] {
     return this.all.flatMap((delegate) => {
       const { problem } = delegate;

@@ -6,7 +6,7 @@ import { timeLimit } from '../../support/time-limit.ts';
 
 /** Counted from the start of the call, since the delegate may have measured at any moment after it. */
 export const MAX_LATE_AGE_MS = 30_000;
-/** Calls beyond these end at the deadline, so that hung metrics never take the room of healthy ones. */
+/** Calls beyond this many end at the deadline, so that hung metrics cannot crowd out healthy ones. */
 export const MAX_LONG_CALLS = 256;
 export const MAX_CACHED_CHARACTERS = 4_000_000;
 

@@ -17,7 +17,7 @@ function isNotFound(error: unknown): error is MetricError {
   return error instanceof MetricError && error.reason === 'NotFound';
 }
 
-/** Sends to the delegates what `inner` does not define, and what the mode gives them. */
+/** Sends a read to the delegates if `inner` does not define its metric, or if its mode says so. */
 export class DelegatingProvider implements MetricsProvider {
   readonly #inner: MetricsProvider;
   readonly #options: DelegationOptions;

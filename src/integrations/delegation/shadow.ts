@@ -16,7 +16,7 @@ export interface ShadowOptions {
   onResult(namespace: string, result: ShadowResult): void;
 }
 
-/** What the controller makes of an answer. */
+/** Reduces an answer to what the controller would use. */
 interface Side {
   value?: number;
   objects?: number;

@@ -6,7 +6,7 @@ import { MetricError } from '../../support/errors.ts';
 
 export interface VettingOptions {
   client: KubeClient;
-  /** The most that each of so many items may be, in thousandths, for the autoscalers that make this request. */
+  /** The largest value that an item may have, in thousandths, without overflowing the controller's arithmetic. */
   getCeiling(this: void, request: MetricRequest, items: number): bigint;
 }
 
@@ -19,7 +19,7 @@ async function livePods(request: MetricRequest, client: KubeClient): Promise<Set
   });
 }
 
-/** Keeps from the controller what would make it scale wrongly: pods that are gone, and numbers that overflow. */
+/** Stops pods that are gone and numbers that overflow from reaching the controller, which would scale wrongly. */
 export async function vetAnswer(
   request: MetricRequest,
   { answer, source }: { answer: Answer; source: string },

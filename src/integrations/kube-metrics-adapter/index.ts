@@ -51,7 +51,7 @@ function readScheduleDefaults(flags: Flags): ScheduleDefaults {
   return {
     rampMs: flags.duration(WINDOW) ?? 0,
     rampSteps: Math.floor(flags.number(STEPS, 1) ?? 1),
-    // Checking a zone loads the time zone library.
+    // The default is not checked, because that would load the time zone library at every start.
     timeZone: flags.has(ZONE) ? usage(ZONE, () => parseTimeZone(zone, 'the value')) : zone,
   };
 }

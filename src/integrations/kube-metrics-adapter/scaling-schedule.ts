@@ -40,7 +40,7 @@ export interface RawScalingSchedule extends KubeObject {
   status?: { active?: boolean };
 }
 
-/** What the operator's flags supply. */
+/** The defaults that the operator's flags set. */
 export interface ScheduleDefaults {
   rampMs: number;
   rampSteps: number;
@@ -53,7 +53,7 @@ export interface ScalingSchedule {
   name: string;
   uid: string | undefined;
   timetable: Timetable | MetricError;
-  /** As its status has it. */
+  /** The value of `status.active`. */
   active: boolean | undefined;
 }
 

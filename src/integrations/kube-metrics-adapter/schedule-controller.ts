@@ -14,7 +14,7 @@ export interface ControllerOptions extends AdjusterOptions, ScheduleStatusOption
 export const PERIOD_MS = 5000;
 const SLICE_MS = 10;
 
-/** On the leader, keeps schedules' status true and makes their adjustments. */
+/** On the leader, keeps schedules' status up to date and makes their adjustments. */
 export function startScheduleController(options: ControllerOptions): Cancel {
   const { catalog, clock, kinds, leadership, logger } = options;
   const adjuster = new Adjuster(options);

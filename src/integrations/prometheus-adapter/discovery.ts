@@ -31,7 +31,7 @@ function asProblem(error: unknown): MetricError {
   return new MetricError('NotReady', "the cluster's resources cannot be looked up", 'check the API server');
 }
 
-/** Lists the rules' series, again and again. A list that fails stays as it was. */
+/** Lists the rules' series periodically. If a request fails, its previous result is kept. */
 export class RuleDiscovery {
   index = new RuleIndex([]);
   /** Resolves once the current rules' series have been asked for. */

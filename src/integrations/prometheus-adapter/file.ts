@@ -9,16 +9,16 @@ import { Field, type RulesFinding } from './yaml-field.ts';
 export type { RulesFinding };
 
 export interface RulesFile {
-  /** Not to be used when any finding is an error. */
+  /** These must not be used if any finding is an error. */
   rules: Rule[];
   /** In the order of their lines. */
   findings: RulesFinding[];
 }
 
-/** As large as a ConfigMap. */
+/** This is the size limit of a ConfigMap. */
 const MAX_RULES_FILE_BYTES = 2 ** 20;
 
-function patternIn(field: Field): RE2JS | undefined {
+function readPattern(field: Field): RE2JS | undefined {
   try {
     return compilePattern(field.text() || '.*');
   } catch (error) {
@@ -26,7 +26,7 @@ function patternIn(field: Field): RE2JS | undefined {
   }
 }
 
-function templateIn(field: Field, fields: Fields): Template | undefined {
+function readTemplate(field: Field, fields: Fields): Template | undefined {
   try {
     return parseTemplate(field.text(), fields);
   } catch (error) {
@@ -35,18 +35,18 @@ function templateIn(field: Field, fields: Fields): Template | undefined {
   }
 }
 
-function filterIn(field: Field): (series: string) => boolean {
+function readFilter(field: Field): (series: string) => boolean {
   field.keys(['is', 'isNot']);
   const [is, isNot] = [field.get('is'), field.get('isNot')];
   const wanted = is.text() !== '';
   if (wanted === (isNot.text() !== '')) field.report('must have exactly one of "is" and "isNot"');
-  const pattern = patternIn(wanted ? is : isNot);
+  const pattern = readPattern(wanted ? is : isNot);
   return (series) => pattern?.test(series) === wanted;
 }
 
-function namingIn(field: Field): Naming | undefined {
+function readNaming(field: Field): Naming | undefined {
   field.keys(['matches', 'as']);
-  const [pattern, as] = [patternIn(field.get('matches')), field.get('as')];
+  const [pattern, as] = [readPattern(field.get('matches')), field.get('as')];
   if (!pattern) return undefined;
   const naming = createNaming(pattern, as.text());
   for (const reference of naming?.unknownGroups ?? []) {
@@ -58,7 +58,7 @@ function namingIn(field: Field): Naming | undefined {
   return naming ?? as.report('is needed, because the pattern has several groups; write it like "${1}_${2}"');
 }
 
-function overridesIn(field: Field): Map<string, ResourceName> {
+function readOverrides(field: Field): Map<string, ResourceName> {
   return new Map(
     field.keys().map((label) => {
       const entry = field.get(label);
@@ -71,20 +71,20 @@ function overridesIn(field: Field): Map<string, ResourceName> {
   );
 }
 
-function resourcesIn(field: Field): Pick<Rule, 'overrides' | 'labelTemplate' | 'namespaced'> {
+function readResources(field: Field): Pick<Rule, 'overrides' | 'labelTemplate' | 'namespaced'> {
   field.keys(['template', 'overrides', 'namespaced']);
   const template = field.get('template');
-  const parts = templateIn(template, LABEL_FIELDS);
+  const parts = readTemplate(template, LABEL_FIELDS);
   const labelTemplate = parts?.length ? parts : undefined;
   if (labelTemplate && (countUses(labelTemplate, 'Resource') !== 1 || countUses(labelTemplate, 'Group') > 1)) {
     template.report('must hold <<.Resource>> once, and <<.Group>> at most once');
   }
   const namespaced = field.get('namespaced').boolean() ?? true;
-  return { overrides: overridesIn(field.get('overrides')), labelTemplate, namespaced };
+  return { overrides: readOverrides(field.get('overrides')), labelTemplate, namespaced };
 }
 
-function queryIn(field: Field, resources: Pick<Rule, 'namespaced'>): Template | undefined {
-  const template = templateIn(field, QUERY_FIELDS);
+function readQuery(field: Field, resources: Pick<Rule, 'namespaced'>): Template | undefined {
+  const template = readTemplate(field, QUERY_FIELDS);
   if (!template) return undefined;
   if (template.length === 0) return field.report('is missing; write one such as sum(<<.Series>>{<<.LabelMatchers>>})');
   if (resources.namespaced && countUses(template, 'LabelMatchers') + countUses(template, 'LabelValuesByName') === 0) {
@@ -96,20 +96,20 @@ function queryIn(field: Field, resources: Pick<Rule, 'namespaced'>): Template | 
   return template;
 }
 
-function ruleIn(field: Field, api: Rule['api']): Rule[] {
+function readRule(field: Field, api: Rule['api']): Rule[] {
   field.keys(['seriesQuery', 'seriesFilters', 'resources', 'name', 'metricsQuery']);
   const seriesQuery = field.get('seriesQuery').text().trim();
   if (seriesQuery === '') field.report('needs a seriesQuery, such as \'orders_total{namespace!=""}\'');
-  const filters = field.get('seriesFilters').items().map(filterIn);
-  const resources = resourcesIn(field.get('resources'));
+  const filters = field.get('seriesFilters').items().map(readFilter);
+  const resources = readResources(field.get('resources'));
   const mapsLabels = resources.overrides.size > 0 || field.get('resources').get('template').text() !== '';
   if (!mapsLabels && (api === 'custom' || resources.namespaced)) {
     const fix =
       api === 'custom' ? 'resources.template or resources.overrides' : 'one for namespaces, or namespaced: false';
     field.report(`maps no label to a resource, so it cannot answer; set ${fix}`, 'warning');
   }
-  const naming = namingIn(field.get('name'));
-  const metricsQuery = queryIn(field.get('metricsQuery'), resources);
+  const naming = readNaming(field.get('name'));
+  const metricsQuery = readQuery(field.get('metricsQuery'), resources);
   if (!naming || !metricsQuery) return [];
   const admits = (series: string): boolean => filters.every((passes) => passes(series));
   return [{ name: field.path, api, seriesQuery, admits, naming, ...resources, metricsQuery }];
@@ -130,7 +130,7 @@ export function parseRulesFile(text: string): RulesFile {
     root
       .get(key)
       .items()
-      .flatMap((item) => ruleIn(item, api));
+      .flatMap((item) => readRule(item, api));
   const rules = [...readRules('rules', 'custom'), ...readRules('externalRules', 'external')];
   if (root.get('resourceRules').isSet) {
     const fix = 'install metrics-server for CPU and memory, or keep prometheus-adapter for that API';

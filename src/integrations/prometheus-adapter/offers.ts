@@ -12,7 +12,7 @@ export interface Offer {
   series: string;
   /** The label that holds the namespace, if the rule maps one. */
   namespaceLabel: string | undefined;
-  /** Of a custom metric: the resource that it describes, and the label that holds those objects' names. */
+  /** Only a custom metric has this. It gives the described resource, and the label that holds the objects' names. */
   described?: { mapping: RestMapping; label: string };
 }
 
@@ -33,7 +33,7 @@ function findNamespaceLabel({ overrides, labelTemplate }: Rule): string | undefi
   );
 }
 
-/** The label template in reverse. */
+/** Applies the label template in reverse, from a label to its resource. */
 function labelReader({ labelTemplate = [] }: Rule): (label: string) => ResourceName | undefined {
   const captures = { Resource: '(?<resource>[a-z0-9]+)', Group: '(?<group>\\w*)' };
   const parts = labelTemplate.map((part) =>
@@ -64,7 +64,7 @@ async function resourceLabels(rule: Rule, labels: Set<string>, mapper: RestMappe
   return new Map(byResource.values());
 }
 
-/** What a rule makes of the series that its query found. Where two give one name, the later in the alphabet wins. */
+/** Turns the series that a rule found into metrics. If two series give one name, the later in the alphabet wins. */
 export async function discoverOffers(rule: Rule, found: SeriesNames, mapper: RestMapper): Promise<Offers> {
   const named = [...found.keys()].sort().flatMap((series) => {
     const metric = rule.admits(series) && rule.naming.rename(series);

@@ -14,7 +14,7 @@ export const LABEL_FIELDS: Fields = { Resource: 'text', Group: 'text' };
 export interface ResourceName {
   /** Plural or singular. */
   resource: string;
-  /** Undefined for any, the core group first. */
+  /** When it is undefined, any group matches, and the core group is preferred. */
   group: string | undefined;
 }
 

@@ -22,7 +22,7 @@ const FIELD = /^\.(\w+)(?:\.(\w+))?$/;
 const INDEX = /^index\s+\.(\w+)\s+(?:"([^"\\]*)"|`([^`]*)`|(\d+))$/;
 const MAX_QUOTED_LENGTH = 80;
 
-function referenceIn(body: string, fields: Fields): Part | undefined {
+function parseReference(body: string, fields: Fields): Part | undefined {
   const [, field = '', name, rawName, position] = FIELD.exec(body) ?? INDEX.exec(body) ?? [];
   const key = name ?? rawName;
   const used = position !== undefined ? 'list' : key !== undefined ? 'map' : 'text';
@@ -51,7 +51,7 @@ export function parseTemplate(text: string, fields: Fields): Template {
     if (end < 0) throw new TemplateError(start, '<<', 'has a "<<" that is never closed; close it with ">>"');
     const inside = text.slice(start + 2, end);
     const body = inside.replace(/^-\s|\s-$/g, '').trim();
-    const part = /^\/\*.*\*\/$/s.test(body) ? '' : referenceIn(body, fields);
+    const part = /^\/\*.*\*\/$/s.test(body) ? '' : parseReference(body, fields);
     if (part === undefined) {
       const action = text.slice(start, end + 2).slice(0, MAX_QUOTED_LENGTH);
       throw new TemplateError(start, action, `has ${action}, which is not supported; ${supported(fields)}`);

@@ -8,7 +8,7 @@ import { chunkQueries, MAX_QUERIES } from './query.ts';
 import type { Outcome } from './series.ts';
 
 const RETRY = { firstMs: 60_000, maxMs: 1_800_000 };
-/** Two timeouts take a slow query from a full batch to a request of its own. */
+/** After two timeouts, a slow query has gone from a full batch to a request of its own. */
 const SHRINK_FACTOR = 6;
 
 /** A query that has spoiled a request, or was in one that timed out. It is forgotten once it works. */
@@ -41,7 +41,7 @@ export class Batcher {
       return !outcomes.has(query);
     });
     const groups = Map.groupBy(due, (query) => this.#suspects.get(queryKey(query, call))?.company ?? MAX_QUERIES);
-    // The healthy go first, to have first claim on the quota.
+    // Healthy queries go first, so that failing ones cannot use up the quota.
     const chunks = [...groups].sort(([a], [b]) => b - a).flatMap(([company, group]) => chunkQueries(group, company));
     await Promise.all(chunks.map((chunk) => this.#send(chunk, call, outcomes)));
     return outcomes;
@@ -59,7 +59,7 @@ export class Batcher {
       if (blamesQuery(error) && chunk.length > 1) {
         const middle = Math.ceil(chunk.length / 2);
         const halves = [chunk.slice(0, middle), chunk.slice(middle)];
-        // Should the quota run out part of the way, the next round goes on from here.
+        // If the quota runs out part of the way, the next round continues from here.
         for (const query of chunk) this.#suspects.set(queryKey(query, call), { company: middle });
         await Promise.all(halves.map((half) => this.#send(half, call, outcomes)));
         return;

@@ -17,7 +17,7 @@ export const REFRESH_MS = 30_000;
 const MAX_WINDOW_MS = 86_400_000;
 
 export interface DatadogSettings {
-  /** The operator's, in failover order. The first is the default backend. */
+  /** The operator's endpoints, in failover order. The first is the default backend. */
   endpoints: readonly Backend[];
   variables: TemplateVariables;
   maxAgeMs: number;
@@ -25,7 +25,7 @@ export interface DatadogSettings {
 }
 
 export interface DatadogRequest {
-  /** With its templates unexpanded, so that their values are in nothing that is shown. */
+  /** Its templates are not expanded yet, so that their values are never shown. */
   query: string;
   windowMs: number;
 }

@@ -10,7 +10,7 @@ import { timeLimit } from '../../../support/time-limit.ts';
 import { Quota } from './quota.ts';
 import { type Outcome, readAnswer, rejectedQuery } from './series.ts';
 
-/** Shorter than a collection's timeout, so that a hung endpoint leaves time for the next. */
+/** This is shorter than a collection's timeout, so that a hung endpoint leaves time for the next. */
 export const ATTEMPT_MS = 8000;
 const MAX_PACING_WAIT_MS = 2000;
 const SKIP = { firstMs: 60_000, maxMs: 1_800_000 };

@@ -11,7 +11,7 @@ const CLOSERS = new Map([
   ['[', ']'],
 ]);
 
-/** What the operator lets queries expand, by the text between the percent signs. */
+/** The values that the operator lets queries use. The key is the text between the percent signs. */
 export type TemplateVariables = ReadonlyMap<string, string>;
 
 export function escapedLength(query: string): number {
