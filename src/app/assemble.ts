@@ -161,7 +161,7 @@ export async function assemble(options: AssembleOptions): Promise<Assembled> {
     clock,
     logger,
     maxDefinitionsPerNamespace: settings.maxDefinitionsPerNamespace,
-    standing: () => steps.flatMap((step) => [...(step.standing?.() ?? [])]),
+    listAlwaysActive: () => steps.flatMap((step) => [...(step.listAlwaysActive?.() ?? [])]),
   });
   catalog = started.adopt(resolved, (it) => it.stop());
 

@@ -18,7 +18,7 @@ export interface CatalogChange {
 
 export interface CatalogOptions {
   resolver: Resolver;
-  standing(): Iterable<AlwaysActive>;
+  listAlwaysActive(): Iterable<AlwaysActive>;
   clock: Clock;
   logger: Logger;
   maxDefinitionsPerNamespace: number;
@@ -81,8 +81,8 @@ export class Catalog {
   readonly #queue = new Map<string, MetricOwner>();
   readonly #definedByNamespace = new Map<string, number>();
   readonly #dependents = new MultiMap<CatalogEntry>();
-  readonly #standingKeys = new Set<string>();
-  #standingOutdated = true;
+  readonly #alwaysActiveKeys = new Set<string>();
+  #isAlwaysActiveStale = true;
   #cancelTimer: Cancel | undefined;
   #running = false;
   #unflushedSince: number | undefined;
@@ -93,7 +93,7 @@ export class Catalog {
 
   /** Whether every change so far has been resolved. */
   get settled(): boolean {
-    return this.#queue.size === 0 && !this.#standingOutdated;
+    return this.#queue.size === 0 && !this.#isAlwaysActiveStale;
   }
 
   /** Whether changes have been waiting for minutes with no attempt to resolve them. */
@@ -139,7 +139,7 @@ export class Catalog {
 
   /** Queues autoscalers to be resolved again: those that use one metric name, those of one namespace, or all. */
   invalidate(namespace?: string, metricName?: string): void {
-    this.#standingOutdated = true;
+    this.#isAlwaysActiveStale = true;
     const entries =
       namespace !== undefined && metricName !== undefined
         ? this.#findUsers(namespace, metricName)
@@ -179,7 +179,7 @@ export class Catalog {
     const { clock } = this.#options;
     const deadline = clock.monotonic() + budgetMs;
     this.#unflushedSince = undefined;
-    if (this.#standingOutdated) this.#readStanding();
+    if (this.#isAlwaysActiveStale) this.#readAlwaysActive();
     for (const [key, owner] of this.#queue) {
       if (clock.monotonic() > deadline) return this.#flushSoon();
       this.#replace(key, owner, this.#resolve(key, owner));
@@ -189,24 +189,26 @@ export class Catalog {
   #resolve(key: string, owner: MetricOwner): Resolution {
     const { resolver, logger } = this.#options;
     try {
-      return isAutoscaler(owner) ? resolver.resolve(owner) : resolver.resolveStanding(owner);
+      return isAutoscaler(owner) ? resolver.resolve(owner) : resolver.resolveAlwaysActive(owner);
     } catch (error) {
       logger.error({ object: key, err: error }, 'resolving failed');
       return NOTHING;
     }
   }
 
-  #readStanding(): void {
-    this.#standingOutdated = false;
-    const current = new Map([...this.#options.standing()].map((standing) => [ownerKey(standing), standing]));
-    for (const key of this.#standingKeys) {
+  #readAlwaysActive(): void {
+    this.#isAlwaysActiveStale = false;
+    const current = new Map(
+      [...this.#options.listAlwaysActive()].map((definition) => [ownerKey(definition), definition]),
+    );
+    for (const key of this.#alwaysActiveKeys) {
       const owner = this.#entries.get(key)?.owner ?? this.#queue.get(key);
       if (owner && !current.has(key)) this.#replace(key, owner, undefined);
     }
-    this.#standingKeys.clear();
-    for (const [key, standing] of current) {
-      this.#standingKeys.add(key);
-      if (this.#queue.has(key) || !this.#entries.has(key)) this.#queue.set(key, standing);
+    this.#alwaysActiveKeys.clear();
+    for (const [key, definition] of current) {
+      this.#alwaysActiveKeys.add(key);
+      if (this.#queue.has(key) || !this.#entries.has(key)) this.#queue.set(key, definition);
     }
   }
 

@@ -96,7 +96,7 @@ export interface Step {
   /** Undefined passes the metric to the next step. A thrown MetricError counts as a Refusal. */
   claim(subject: Subject, autoscaler: Autoscaler): Claim | Refusal | undefined;
   /** Lists the step's always-active definitions. It is called again after each invalidation. */
-  standing?(): Iterable<AlwaysActive>;
+  listAlwaysActive?(): Iterable<AlwaysActive>;
 }
 
 /** Turns a bare metric into a collector's config, and names the object that reports on it. Throws a MetricError. */

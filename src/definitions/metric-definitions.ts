@@ -245,7 +245,7 @@ export class MetricDefinitions implements Step {
     };
   }
 
-  *standing(): Iterable<AlwaysActive> {
+  *listAlwaysActive(): Iterable<AlwaysActive> {
     for (const definition of this.#alwaysActive.values()) {
       const { namespace, metricName: name } = definition;
       // Any change makes the catalog read all of these again, so a claim that has no conflict is cached.

@@ -94,7 +94,7 @@ export class Resolver {
     return { bindings, warnings: [...strayAnnotations(autoscaler), ...misspeltControls(autoscaler)] };
   }
 
-  resolveStanding({ namespace, name, claim }: AlwaysActive): Resolution {
+  resolveAlwaysActive({ namespace, name, claim }: AlwaysActive): Resolution {
     if (!this.#options.admits(namespace)) return NOTHING;
     const subject: Subject = { namespace, type: 'External', name, selector: [] };
     const { definer } = this.#options;

@@ -65,10 +65,8 @@ export function metricResult({ subject, selectorText, definition }: Binding, mea
   };
 }
 
-/** `lead` says what failed. Any error's message is a cause and, after its last semicolon, a fix. */
+/** `lead` says what failed. An error that is not a MetricError comes from reading the scale target or its pods. */
 export function toAdvice(lead: string, error: Error): Advice {
   if (error instanceof MetricError) return { what: `${lead}: ${error.what}`, fix: error.fix };
-  const [, what = error.message, fix = 'check the cluster and your access to it'] =
-    /^(.*); (.*)$/s.exec(error.message) ?? [];
-  return { what: `${lead}: ${what}`, fix };
+  return { what: `${lead}: ${error.message}`, fix: 'check the scale target, and your access to the cluster' };
 }

@@ -25,7 +25,7 @@ function start({ flags, env, services, watcher, invalidate, admits, modeIn }: In
   return {
     step: {
       ...datadogMetricStep(metrics, hasKeys),
-      standing: () =>
+      listAlwaysActive: () =>
         [...metrics.all()]
           .filter((metric) => metric.alwaysActive && serves(metric) && modeIn(metric.namespace) !== 'delegate')
           .map((metric) => ({ namespace: metric.namespace, name: referencesTo(metric)[0], claim: metric.claim })),

@@ -4,9 +4,9 @@ import { isUtf8LabelName } from '../../support/prometheus-names.ts';
 import { compilePattern, createNaming, type Naming } from './naming.ts';
 import { LABEL_FIELDS, QUERY_FIELDS, type ResourceName, type Rule } from './rule.ts';
 import { countUses, type Fields, parseTemplate, type Template, TemplateError } from './template.ts';
-import { Field, type RulesFinding } from './yaml-field.ts';
+import { Field, formatFinding, type RulesFinding } from './yaml-field.ts';
 
-export type { RulesFinding };
+export { formatFinding, type RulesFinding };
 
 export interface RulesFile {
   /** These must not be used if any finding is an error. */
@@ -22,7 +22,7 @@ function readPattern(field: Field): RE2JS | undefined {
   try {
     return compilePattern(field.text() || '.*');
   } catch (error) {
-    return field.report(`is invalid (${errorMessage(error)}); write it in RE2's syntax`);
+    return field.report(`is invalid (${errorMessage(error)})`, "write it in RE2's syntax");
   }
 }
 
@@ -31,7 +31,7 @@ function readTemplate(field: Field, fields: Fields): Template | undefined {
     return parseTemplate(field.text(), fields);
   } catch (error) {
     if (!(error instanceof TemplateError)) throw error;
-    return field.report(error.message, 'error', error.action);
+    return field.report(error.message, error.fix, 'error', error.action);
   }
 }
 
@@ -51,11 +51,12 @@ function readNaming(field: Field): Naming | undefined {
   const naming = createNaming(pattern, as.text());
   for (const reference of naming?.unknownGroups ?? []) {
     as.report(
-      `has ${reference}, which is no group and expands to nothing; put a group in braces, as in \${1}`,
+      `has ${reference}, which is no group and expands to nothing`,
+      `put a group in braces, as in \${1}`,
       'warning',
     );
   }
-  return naming ?? as.report('is needed, because the pattern has several groups; write it like "${1}_${2}"');
+  return naming ?? as.report('is needed, because the pattern has several groups', 'write it like "${1}_${2}"');
 }
 
 function readOverrides(field: Field): Map<string, ResourceName> {
@@ -65,7 +66,7 @@ function readOverrides(field: Field): Map<string, ResourceName> {
       entry.keys(['group', 'resource']);
       const resource = entry.get('resource').text().trim().toLowerCase();
       if (resource === '') entry.report('needs a resource, as in {resource: pod}');
-      if (!isUtf8LabelName(label)) entry.report('is no Prometheus label; use letters, digits and "_"');
+      if (!isUtf8LabelName(label)) entry.report('is no Prometheus label', 'use letters, digits and "_"');
       return [label, { resource, group: entry.get('group').text().trim().toLowerCase() || undefined }];
     }),
   );
@@ -86,10 +87,12 @@ function readResources(field: Field): Pick<Rule, 'overrides' | 'labelTemplate' |
 function readQuery(field: Field, resources: Pick<Rule, 'namespaced'>): Template | undefined {
   const template = readTemplate(field, QUERY_FIELDS);
   if (!template) return undefined;
-  if (template.length === 0) return field.report('is missing; write one such as sum(<<.Series>>{<<.LabelMatchers>>})');
+  if (template.length === 0)
+    return field.report('is missing', 'write one such as sum(<<.Series>>{<<.LabelMatchers>>})');
   if (resources.namespaced && countUses(template, 'LabelMatchers') + countUses(template, 'LabelValuesByName') === 0) {
     field.report(
       'lacks <<.LabelMatchers>>, so it ignores selectors, and every namespace reads the same series',
+      undefined,
       'warning',
     );
   }
@@ -106,7 +109,7 @@ function readRule(field: Field, api: Rule['api']): Rule[] {
   if (!mapsLabels && (api === 'custom' || resources.namespaced)) {
     const fix =
       api === 'custom' ? 'resources.template or resources.overrides' : 'one for namespaces, or namespaced: false';
-    field.report(`maps no label to a resource, so it cannot answer; set ${fix}`, 'warning');
+    field.report('maps no label to a resource, so it cannot answer', `set ${fix}`, 'warning');
   }
   const naming = readNaming(field.get('name'));
   const metricsQuery = readQuery(field.get('metricsQuery'), resources);
@@ -120,7 +123,7 @@ export function parseRulesFile(text: string): RulesFile {
   if (text.length > MAX_RULES_FILE_BYTES) {
     return {
       rules: [],
-      findings: [{ line: 1, severity: 'error', message: 'the file is over 1 MiB; use fewer rules' }],
+      findings: [{ line: 1, severity: 'error', what: 'the file is over 1 MiB', fix: 'use fewer rules' }],
     };
   }
   const findings: RulesFinding[] = [];
@@ -134,8 +137,8 @@ export function parseRulesFile(text: string): RulesFile {
   const rules = [...readRules('rules', 'custom'), ...readRules('externalRules', 'external')];
   if (root.get('resourceRules').isSet) {
     const fix = 'install metrics-server for CPU and memory, or keep prometheus-adapter for that API';
-    root.get('resourceRules').report(`is ignored, as Tidegauge does not serve metrics.k8s.io; ${fix}`, 'warning');
+    root.get('resourceRules').report('is ignored, as Tidegauge does not serve metrics.k8s.io', fix, 'warning');
   }
-  const distinct = new Map(findings.map((finding) => [`${finding.line} ${finding.message}`, finding]));
+  const distinct = new Map(findings.map((finding) => [`${finding.line} ${formatFinding(finding)}`, finding]));
   return { rules, findings: [...distinct.values()].sort((a, b) => a.line - b.line) };
 }

@@ -43,7 +43,7 @@ function checkQuery(query: string, field: Field): void {
     checkPromql(query);
   } catch (error) {
     if (!(error instanceof MetricError)) throw error;
-    field.report(`is not valid PromQL; ${error.fix}`);
+    field.report(`is not valid PromQL`, error.fix);
   }
 }
 
@@ -70,11 +70,14 @@ function checkRules(
   if (standardPromql && rules.length > 0) findings.push(...checkQueries(rules, text));
   return {
     rules,
-    findings: findings.map(({ line, severity, message }) => {
-      const split = message.lastIndexOf('; ');
-      const [what, fix] = split < 0 ? [message, 'correct it'] : [message.slice(0, split), message.slice(split + 2)];
-      return { severity, file, line: findLine(line), object: 'prometheus-adapter rules', what, fix };
-    }),
+    findings: findings.map(({ line, severity, what, fix = 'correct it' }) => ({
+      severity,
+      file,
+      line: findLine(line),
+      object: 'prometheus-adapter rules',
+      what,
+      fix,
+    })),
   };
 }
 

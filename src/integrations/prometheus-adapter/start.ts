@@ -10,7 +10,7 @@ import type { Logger } from '../../support/logger.ts';
 import type { IntegrationContext, StartedIntegration } from '../integration.ts';
 import { createRuleCollector, createRuleStep } from './collector.ts';
 import { RuleDiscovery } from './discovery.ts';
-import { parseRulesFile } from './file.ts';
+import { formatFinding, parseRulesFile } from './file.ts';
 import { RuleReads } from './reads.ts';
 import type { Rule } from './rule.ts';
 import type { RuleIndex } from './rule-index.ts';
@@ -26,8 +26,9 @@ const WITHOUT_CLUSTER: RestMapper = { forKind: noCluster, forResource: noCluster
 function load(file: string, text: string, logger: Logger): Rule[] {
   const { rules, findings } = parseRulesFile(text);
   const errors = findings.filter(({ severity }) => severity === 'error');
-  if (errors.length > 0) throw new Error(errors.map(({ line, message }) => `${file}:${line}: ${message}`).join('\n'));
-  for (const { line, message } of findings) logger.warn({ file, line }, message);
+  if (errors.length > 0)
+    throw new Error(errors.map((error) => `${file}:${error.line}: ${formatFinding(error)}`).join('\n'));
+  for (const finding of findings) logger.warn({ file, line: finding.line }, formatFinding(finding));
   return rules;
 }
 

@@ -10,9 +10,11 @@ export class TemplateError extends Error {
   /** Where in the template's text the action begins. */
   readonly offset: number;
   readonly action: string;
+  readonly fix: string;
 
-  constructor(offset: number, action: string, message: string) {
-    super(message);
+  constructor(offset: number, action: string, complaint: string, fix: string) {
+    super(complaint);
+    this.fix = fix;
     this.offset = offset;
     this.action = action;
   }
@@ -48,13 +50,13 @@ export function parseTemplate(text: string, fields: Fields): Template {
     const literal: string = trimNext ? before.trimStart() : before;
     if (start < 0) return [...parts, literal].filter((part) => part !== '');
     const end = text.indexOf('>>', start + 2);
-    if (end < 0) throw new TemplateError(start, '<<', 'has a "<<" that is never closed; close it with ">>"');
+    if (end < 0) throw new TemplateError(start, '<<', 'has a "<<" that is never closed', 'close it with ">>"');
     const inside = text.slice(start + 2, end);
     const body = inside.replace(/^-\s|\s-$/g, '').trim();
     const part = /^\/\*.*\*\/$/s.test(body) ? '' : parseReference(body, fields);
     if (part === undefined) {
       const action = text.slice(start, end + 2).slice(0, MAX_QUOTED_LENGTH);
-      throw new TemplateError(start, action, `has ${action}, which is not supported; ${supported(fields)}`);
+      throw new TemplateError(start, action, `has ${action}, which is not supported`, supported(fields));
     }
     parts.push(/^-\s/.test(inside) ? literal.trimEnd() : literal, part);
     trimNext = /\s-$/.test(inside);

@@ -8,8 +8,12 @@ export interface RulesFinding {
   /** From 1, in the text that was given. */
   line: number;
   severity: 'error' | 'warning';
-  message: string;
+  what: string;
+  /** Undefined where `what` already says what to write. */
+  fix?: string;
 }
+
+export const formatFinding = ({ what, fix }: RulesFinding): string => (fix ? `${what}; ${fix}` : what);
 
 interface Source {
   text: string;
@@ -35,7 +39,7 @@ export class Field {
       findings.push({
         line: lines.linePos(offset).line || 1,
         severity: 'error',
-        message: `this is not valid YAML: ${why}`,
+        what: `this is not valid YAML: ${why}`,
       });
     let value: unknown;
     try {
@@ -61,12 +65,12 @@ export class Field {
   }
 
   /** `near` picks the line within a value of several lines. */
-  report(message: string, severity: RulesFinding['severity'] = 'error', near?: string): undefined {
+  report(complaint: string, fix?: string, severity: RulesFinding['severity'] = 'error', near?: string): undefined {
     const { text, lines, findings } = this.#source;
     const [start, end] = (isNode(this.#node) && this.#node.range) || [0, 0];
     const within = near === undefined ? -1 : text.slice(start, end).indexOf(near);
     const line = lines.linePos(within < 0 ? this.#offset : start + within).line || 1;
-    findings.push({ line, severity, message: `${this.path || 'the file'} ${message}` });
+    findings.push({ line, severity, what: `${this.path || 'the file'} ${complaint}`, fix });
     return undefined;
   }
 
@@ -82,7 +86,7 @@ export class Field {
     if (!isRecord(this.#value)) return this.#wrongType('a mapping') ?? [];
     const keys = Object.keys(this.#value);
     for (const key of keys)
-      if (known && !known.includes(key)) this.get(key).report(`is unknown; ${didYouMean(key, known)}`);
+      if (known && !known.includes(key)) this.get(key).report(`is unknown`, didYouMean(key, known));
     return keys;
   }
 

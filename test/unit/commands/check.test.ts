@@ -69,6 +69,12 @@ t.test('a refused key is not also called missing when its definition goes with t
   hasFields(t, errors, [{ what: 'spec.formula.inputs is not a map' }]);
 });
 
+t.test('--collect only warns of a definition that needs an autoscaler', async (t) => {
+  const definition = metricDefinition('shop', 'jobs', { redis: { address: '${target}:6379', key: 'jobs' } });
+  const found = problems(await check(yaml(definition), '-', '--collect'));
+  hasFields(t, found, [{ severity: 'warning', what: /was not collected.*has no value here/ }]);
+});
+
 t.test('every example passes', async (t) => {
   const plugin = `--plugin=${join(ROOT, 'examples/plugin/nginx-status.mjs')}`;
   // Each file or folder in examples/ stands alone.

@@ -1,7 +1,7 @@
 import type { Io } from '../../../cli/command.ts';
 import { walkOutcomes } from '../../../definitions/binding-index.ts';
 import type { Binding } from '../../../definitions/definition.ts';
-import { errorMessage, MetricError } from '../../../support/errors.ts';
+import { MetricError } from '../../../support/errors.ts';
 import { isRecord } from '../../../support/records.ts';
 import { isEncrypted } from '../credentials.ts';
 import { fieldsAt, findIntegrationKind, type InputObject, isAutoscaler } from '../input-object.ts';
@@ -70,7 +70,7 @@ class FileCollection {
     const { cluster } = this.#options;
     if (cluster instanceof Error && needsCluster(binding)) {
       const fix = 'pass --kubeconfig or --context';
-      throw new MetricError('NotReady', `it needs the cluster (${errorMessage(cluster).split(';')[0]})`, fix);
+      throw new MetricError('NotReady', `it needs the cluster (${cluster.message})`, fix);
     }
     return this.#sampler.read(binding, podSelector).catch((error: Error) => Promise.reject(reworded(error)));
   }
@@ -99,7 +99,7 @@ class FileCollection {
   async ofDefinition(binding: Binding): Promise<ObjectResult[]> {
     const entry = this.#stage.findDefinition(binding.subject.namespace, binding.origin);
     if (!entry) return [];
-    const measured = await this.#sampler.standing(binding).then(
+    const measured = await this.#sampler.readAlwaysActive(binding).then(
       (value) => ({ value, error: undefined }),
       (error: Error) => ({ error: reworded(error) }),
     );
@@ -125,12 +125,12 @@ export async function collectFromFiles(options: CollectOptions): Promise<ObjectR
   using sampler = new Sampler(sandbox, cluster ?? imagined, io);
   sandbox.load(entries);
   const collection = new FileCollection(options, sandbox, sampler, imagined);
-  const standing = [...sandbox.assembled.catalog.bindings()].filter(({ autoscaler }) => !autoscaler);
+  const alwaysActive = [...sandbox.assembled.catalog.bindings()].filter(({ autoscaler }) => !autoscaler);
   const results = await Promise.all([
     ...[...Map.groupBy(usesIn(sandbox), ({ entry }) => entry)].map(([entry, uses]) =>
       collection.ofAutoscaler(entry, uses),
     ),
-    ...standing.map((binding) => collection.ofDefinition(binding)),
+    ...alwaysActive.map((binding) => collection.ofDefinition(binding)),
   ]);
   return results.flat();
 }

@@ -100,7 +100,7 @@ export class Sampler implements Disposable {
   }
 
   /** The value of a definition that no autoscaler uses. Rejects with a MetricError. */
-  async standing(binding: Binding): Promise<number | undefined> {
+  async readAlwaysActive(binding: Binding): Promise<number | undefined> {
     await this.#collected(binding);
     const { number, error } = this.#engine.values.getState(binding);
     if (error) throw error;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { parseRulesFile } from '../../../../src/integrations/prometheus-adapter/file.ts';
+import { formatFinding, parseRulesFile } from '../../../../src/integrations/prometheus-adapter/file.ts';
 import { compilePattern, createNaming } from '../../../../src/integrations/prometheus-adapter/naming.ts';
 import { QUERY_FIELDS } from '../../../../src/integrations/prometheus-adapter/rule.ts';
 import { ObjectSplitter } from '../../../../src/integrations/prometheus-adapter/series.ts';
@@ -19,7 +19,11 @@ const GOOD = `rules:
       rate(<<.Series>>{<<.LabelMatchers>>}[2m])
     )
 `;
-const changed = (from: string, to: string) => parseRulesFile(GOOD.replace(from, () => to)).findings;
+const changed = (from: string, to: string) =>
+  parseRulesFile(GOOD.replace(from, () => to)).findings.map((finding) => ({
+    ...finding,
+    message: formatFinding(finding),
+  }));
 
 t.test('files as people save them load with nothing to report', async (t) => {
   const merged = `${GOOD.replace('- seriesQuery', '- &base\n  seriesQuery')}- <<: *base\n  seriesQuery: other_total\n`;
@@ -64,14 +68,14 @@ t.test('each mistake is refused with its line and its fix', async (t) => {
   ];
   for (const [from, to, line, message] of cases)
     hasFields(t, changed(from, to)[0], { severity: 'error', line, message }, to);
-  hasFields(t, parseRulesFile('- a').findings, [{ message: 'the file must be a mapping' }]);
-  hasFields(t, parseRulesFile('#'.repeat(2 ** 21)).findings, [{ message: /over 1 MiB/ }]);
+  hasFields(t, parseRulesFile('- a').findings, [{ what: 'the file must be a mapping' }]);
+  hasFields(t, parseRulesFile('#'.repeat(2 ** 21)).findings, [{ what: /over 1 MiB/ }]);
   hasFields(t, parseRulesFile('['.repeat(20_000)).findings, [{ severity: 'error' }]);
 });
 
 t.test('what is legal but likely wrong gets a warning', async (t) => {
   const warning = (line: number, message: RegExp) => [{ severity: 'warning', line, message }];
-  hasFields(t, parseRulesFile(`${GOOD}resourceRules:\n  window: 5m\n`).findings, warning(11, /metrics-server/));
+  hasFields(t, changed(GOOD, `${GOOD}resourceRules:\n  window: 5m\n`), warning(11, /metrics-server/));
   hasFields(t, changed('${1}_per', '$1_per'), warning(6, /\$1_per_second, which is no group/));
   hasFields(t, changed('{<<.LabelMatchers>>}', ''), warning(7, /every namespace reads the same/));
   hasFields(t, changed('{template: "<<.Resource>>"}', '{}'), warning(2, /maps no label/));
