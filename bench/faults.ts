@@ -1,9 +1,7 @@
 // Runs the built adapter through each fault, or those whose names hold a word from the command line.
 import { availableParallelism, cpus } from 'node:os';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { errorMessage } from '../src/support/errors.ts';
-import { ROOT } from '../test/support/adapter.ts';
 import * as controlPlane from '../test/support/faults/control-plane.ts';
 import { hostileClients, hostileTenant } from '../test/support/faults/hostile.ts';
 import * as replicas from '../test/support/faults/replicas.ts';
@@ -45,7 +43,7 @@ function cellsOf({ healthy, struck, wrong, recovery, peakMiB, notes }: Outcome):
 }
 
 const row = (cells: unknown[]) => console.log(`| ${cells.join(' | ')} |`);
-const rig = await startRig({ entry: join(ROOT, 'dist/tidegauge.js'), full: !values.brief });
+const rig = await startRig({ full: !values.brief });
 console.log(`Node ${process.version} on ${availableParallelism()} cores of ${cpus()[0]?.model}\n`);
 row(['Fault', 'Healthy reads failed', 'Struck reads failed', 'Wrong', 'Reads, s', 'Writes, s', 'Peak MiB', 'Notes']);
 row(Array(8).fill('---'));

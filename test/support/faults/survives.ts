@@ -1,10 +1,8 @@
-import { join } from 'node:path';
 import type { Test } from 'tap';
-import { ROOT } from '../adapter.ts';
 import { MEMORY_CAP_MIB, type Rig, runScenario, type Scenario, startRig } from './trial.ts';
 
 export async function startBriefRig(t: Test): Promise<Rig> {
-  const rig = await startRig({ entry: join(ROOT, 'src/cli/main.ts'), full: false });
+  const rig = await startRig({ full: false });
   t.teardown(() => rig.stop());
   return rig;
 }

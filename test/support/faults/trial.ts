@@ -3,6 +3,7 @@ import { type AdapterOptions, EXTERNAL, installRbac, startAdapter } from '../ada
 import { type ControlPlane, startControlPlane } from '../control-plane.ts';
 import { eventually } from '../eventually.ts';
 import { IMAGE_ENV, IMAGE_FLAGS } from '../image.ts';
+import { buildBundle } from '../installed.ts';
 import { annotationsFor } from '../json-source.ts';
 import { memoryMiB } from '../process-usage.ts';
 import { type Prometheus, startPrometheus } from '../prometheus.ts';
@@ -35,15 +36,16 @@ export interface Scenario {
 export type Replica = Awaited<ReturnType<Trial['startReplica']>>;
 export type Outcome = Awaited<ReturnType<typeof runScenario>>;
 
-export async function startRig(options: Pick<Rig, 'entry' | 'full'>): Promise<Rig & { stop(): Promise<unknown> }> {
+/** The rig runs the bundle, because the memory cap is for what ships. The sources load far more library code. */
+export async function startRig({ full }: Pick<Rig, 'full'>): Promise<Rig & { stop(): Promise<unknown> }> {
   // Only a watch that comes straight from etcd can be told that its place has been compacted away.
   const apiServerFlags = ['--watch-cache-sizes=horizontalpodautoscalers.autoscaling#0'];
   const [plane, prometheus] = await Promise.all([
     startControlPlane({ controllerManager: false, apiServerFlags }),
     startPrometheus({ scrapeInterval: '1s' }),
   ]);
-  await installRbac(plane);
-  return { ...options, plane, prometheus, stop: () => Promise.all([plane.stop(), prometheus.stop()]) };
+  const [entry] = await Promise.all([buildBundle(plane), installRbac(plane)]);
+  return { entry, full, plane, prometheus, stop: () => Promise.all([plane.stop(), prometheus.stop()]) };
 }
 
 /** One scenario's replicas, its read load and its figures. */
