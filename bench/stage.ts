@@ -69,8 +69,8 @@ export async function setStage(count: number, options: ControlPlaneOptions = { c
     async startFloor() {
       const port = await freePort();
       const tls = JSON.stringify({ ...(await plane.servingCertificate()), ca: plane.pki.frontProxyCa.cert });
-      const floor = startProcess(process.execPath, [...IMAGE_FLAGS, join(import.meta.dirname, 'floor.js')], {
-        env: { ...IMAGE_ENV, FLOOR_TLS: tls, FLOOR_PORT: `${port}` },
+      const floor = startProcess(process.execPath, [join(import.meta.dirname, 'floor.js')], {
+        env: { FLOOR_TLS: tls, FLOOR_PORT: `${port}` },
       });
       await floor.until('the floor to listen', () => floor.stdout().includes('listening'));
       const reader = openReader(plane, port);
