@@ -49,7 +49,8 @@ t.test('a file fails unless it asserts something, skips nothing and ends well', 
   for (const [name, body] of Object.entries(bodies)) writeTest(`test/bad/${name}.test.ts`, body);
   const { code, stdout } = await runTests('test/bad', GOOD);
   t.equal(code, 1);
-  t.strictSame(stdout.match(/^(FAIL|ok  ) \S+/gm), [
+  // The files run in parallel, so their lines come in any order.
+  t.strictSame(stdout.match(/^(FAIL|ok  ) \S+/gm)?.sort(), [
     ...Object.keys(bodies).map((name) => `FAIL test/bad/${name}.test.ts`),
     `ok   ${GOOD}`,
   ]);
