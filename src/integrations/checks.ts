@@ -51,7 +51,7 @@ export interface InputDocument {
 export interface FileInputs {
   flags: Flags;
   documents: readonly InputDocument[];
-  readFile(this: void, path: string): Promise<{ name: string; text: string }>;
+  readFile(this: void, path: string, decode: (bytes: Buffer) => string): Promise<{ name: string; text: string }>;
 }
 
 export interface FileReport {

@@ -4,7 +4,7 @@ import { namespaceFlag } from '../../cli/kubectl-options.ts';
 import { Validator } from '../../collectors/validator.ts';
 import { BackendStore } from '../../definitions/backends/store.ts';
 import { isClaimed } from '../../definitions/conflicts.ts';
-import type { FileReport } from '../../integrations/checks.ts';
+import type { FileInputs, FileReport } from '../../integrations/checks.ts';
 import { INTEGRATIONS } from '../../integrations/index.ts';
 import { errorMessage } from '../../support/errors.ts';
 import { Flags } from '../../support/flags.ts';
@@ -135,7 +135,11 @@ async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckO
 export async function checkFiles(paths: readonly string[], options: CheckOptions): Promise<Result> {
   const { flags, io, findings } = options;
   const inputs = await readInputs(paths, io.stdin, findings);
-  const files = { flags, documents: inputs.documents, readFile: (path: string) => readText(path, io.stdin) };
+  const files: FileInputs = {
+    flags,
+    documents: inputs.documents,
+    readFile: (path, decode) => readText(path, io.stdin, undefined, decode),
+  };
   const reports = await Promise.all(INTEGRATIONS.flatMap(({ checks }) => checks.checkFiles?.(files) ?? []));
   for (const finding of reports.flatMap((report) => report.findings)) findings.add(finding);
   const checker = { findings, validator: new Validator() };

@@ -30,7 +30,12 @@ function unreadable(name: string, error: unknown): Error {
 }
 
 /** Reads a file, or `stdin` for "-". Rejects with a message that names the file and the fix. */
-export async function readText(path: string, stdin: Readable, maxBytes = MAX_MANIFEST_BYTES): Promise<TextFile> {
+export async function readText(
+  path: string,
+  stdin: Readable,
+  maxBytes = MAX_MANIFEST_BYTES,
+  decode = decodeText,
+): Promise<TextFile> {
   const name = path === '-' ? 'stdin' : path;
   try {
     const chunks: Buffer[] = [];
@@ -41,7 +46,7 @@ export async function readText(path: string, stdin: Readable, maxBytes = MAX_MAN
       if (size > maxBytes) throw new Error(`it is larger than ${maxBytes / MIB} MiB; split it`);
       chunks.push(bytes);
     }
-    return { name, text: decodeText(Buffer.concat(chunks)) };
+    return { name, text: decode(Buffer.concat(chunks)) };
   } catch (error) {
     throw unreadable(name, error);
   }

@@ -1,5 +1,6 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { chardet } from 'jschardet';
+import { normalizeLines } from '../../support/line-ends.ts';
 
 const ENCODINGS = ['ascii', 'utf-8', 'utf-16', 'utf-16le', 'utf-16be', 'windows-1252'];
 
@@ -11,8 +12,5 @@ export function decodeText(bytes: Buffer): string {
   if (text.includes('\0')) {
     throw new Error('it is not text; unpack it if it is an archive, or save it as CSV if it is a spreadsheet');
   }
-  // Files joined with `cat` have a byte order mark at the start of each part.
-  return text
-    .replace(/\r+\n?/g, (ends) => '\n'.repeat(ends.endsWith('\n') ? 1 : ends.length))
-    .replace(/^\ufeff+/gm, '');
+  return normalizeLines(text);
 }

@@ -1,5 +1,7 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { RE2JS } from 're2js';
 import { errorMessage } from '../../support/errors.ts';
+import { normalizeLines } from '../../support/line-ends.ts';
 import { isUtf8LabelName } from '../../support/prometheus-names.ts';
 import { compilePattern, createNaming, type Naming } from './naming.ts';
 import { LABEL_FIELDS, QUERY_FIELDS, type ResourceName, type Rule } from './rule.ts';
@@ -120,12 +122,12 @@ function readRule(field: Field, api: Rule['api']): Rule[] {
 
 /** Reads and validates a prometheus-adapter configuration. Pure, and never throws for what the text holds. */
 export function parseRulesFile(text: string): RulesFile {
-  if (text.length > MAX_RULES_FILE_BYTES) {
-    return {
-      rules: [],
-      findings: [{ line: 1, severity: 'error', what: 'the file is over 1 MiB', fix: 'use fewer rules' }],
-    };
-  }
+  const refuse = (what: string, fix: string): RulesFile => ({
+    rules: [],
+    findings: [{ line: 1, severity: 'error', what, fix }],
+  });
+  if (text.length > MAX_RULES_FILE_BYTES) return refuse('the file is over 1 MiB', 'use fewer rules');
+  if (text.includes('\0')) return refuse('the file is not UTF-8', 'save it as UTF-8');
   const findings: RulesFinding[] = [];
   const root = Field.root(text, findings);
   root.keys(['rules', 'externalRules', 'resourceRules']);
@@ -141,4 +143,9 @@ export function parseRulesFile(text: string): RulesFile {
   }
   const distinct = new Map(findings.map((finding) => [`${finding.line} ${formatFinding(finding)}`, finding]));
   return { rules, findings: [...distinct.values()].sort((a, b) => a.line - b.line) };
+}
+
+/** Reads UTF-8, or UTF-16 with a byte order mark. The commands' detector would add some 40 MiB to the server. */
+export function decodeRulesFile(bytes: Buffer): string {
+  return normalizeLines(legacyHookDecode(bytes));
 }

@@ -2,7 +2,7 @@ import { checkPromql } from '../../sources/prometheus/syntax.ts';
 import { MetricError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import type { FileInputs, FileReport, InputDocument } from '../checks.ts';
-import { parseRulesFile } from './file.ts';
+import { decodeRulesFile, parseRulesFile } from './file.ts';
 import { renderQuery } from './query.ts';
 import type { Rule } from './rule.ts';
 import { Field, type RulesFinding } from './yaml-field.ts';
@@ -86,7 +86,7 @@ export async function checkRuleFiles({ flags, documents, readFile }: FileInputs)
   const texts = documents.flatMap(findRules);
   const path = flags.text('rules');
   if (path !== undefined) {
-    const { name: file, text } = await readFile(path);
+    const { name: file, text } = await readFile(path, decodeRulesFile);
     texts.push({ file, text, findLine: (line) => line });
   }
   const checked = texts.map((text) => checkRules(text, flags.boolean('promql')));

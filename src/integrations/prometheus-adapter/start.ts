@@ -1,4 +1,3 @@
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { ceilingForRequest } from '../../answering/readers.ts';
 import type { RestMapper } from '../../kube/client.ts';
 import { createRestMapper } from '../../kube/rest-mapper.ts';
@@ -10,7 +9,7 @@ import type { Logger } from '../../support/logger.ts';
 import type { IntegrationContext, StartedIntegration } from '../integration.ts';
 import { createRuleCollector, createRuleStep } from './collector.ts';
 import { RuleDiscovery } from './discovery.ts';
-import { formatFinding, parseRulesFile } from './file.ts';
+import { decodeRulesFile, formatFinding, parseRulesFile } from './file.ts';
 import { RuleReads } from './reads.ts';
 import type { Rule } from './rule.ts';
 import type { RuleIndex } from './rule-index.ts';
@@ -48,9 +47,8 @@ export async function startRules(file: string, context: IntegrationContext): Pro
     maxAgeMs: Math.max(flags.duration('metrics-max-age') ?? 0, relistMs),
     onChange: () => context.invalidate(),
   });
-  // A byte order mark says if the file is UTF-16. The commands' detector would add some 40 MiB to the server.
   const unfollow = usage('rules', () =>
-    followFiles([file], services, ([text = '']) => discovery.use(load(file, text, logger)), legacyHookDecode),
+    followFiles([file], services, ([text = '']) => discovery.use(load(file, text, logger)), decodeRulesFile),
   );
   const index = (): RuleIndex => discovery.index;
   return {

@@ -102,6 +102,9 @@ export class Field {
   /** Empty when unset. */
   text(): string {
     const value = this.#value;
+    // Decoding replaces a bad byte with this character, and a query that holds it would select other series.
+    if (typeof value === 'string' && value.includes('\uFFFD'))
+      this.report('is not valid UTF-8', 'save the file as UTF-8');
     if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') return String(value);
     return this.#wrongType('text, in quotes if it begins with "{"') ?? '';
   }

@@ -1,12 +1,18 @@
+import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { formatFinding, parseRulesFile } from '../../../../src/integrations/prometheus-adapter/file.ts';
+import {
+  decodeRulesFile,
+  formatFinding,
+  parseRulesFile,
+} from '../../../../src/integrations/prometheus-adapter/file.ts';
 import { compilePattern, createNaming } from '../../../../src/integrations/prometheus-adapter/naming.ts';
 import { QUERY_FIELDS } from '../../../../src/integrations/prometheus-adapter/rule.ts';
 import { ObjectSplitter } from '../../../../src/integrations/prometheus-adapter/series.ts';
 import { parseTemplate, render, TemplateError } from '../../../../src/integrations/prometheus-adapter/template.ts';
 import { hasFields } from '../../../support/assertions.ts';
 import { chartRules, rulesFile } from '../../../support/chart-rules.ts';
+import { runCommand } from '../../../support/command-line.ts';
 
 const GOOD = `rules:
 - seriesQuery: 'orders_total{namespace!="",pod!=""}'
@@ -39,6 +45,29 @@ t.test('files as people save them load with nothing to report', async (t) => {
   for (const [text, count] of files) {
     const { rules, findings } = parseRulesFile(text);
     t.strictSame([rules.length, findings], [count, []]);
+  }
+});
+
+t.test('the bytes of a file are read as they were meant, or refused, by serve and check alike', async (t) => {
+  const accented = GOOD.replace('pod!=""', 'city="Zürich"');
+  const read = (bytes: Buffer) => {
+    const { rules, findings } = parseRulesFile(decodeRulesFile(bytes));
+    return findings.length > 0 ? findings.map(formatFinding) : rules.map(({ seriesQuery }) => seriesQuery);
+  };
+  const expected = ['orders_total{namespace!="",city="Zürich"}'];
+  t.strictSame(read(Buffer.from(`\uFEFF${accented}`, 'utf16le')), expected, 'UTF-16');
+  t.strictSame(read(Buffer.from(accented.replaceAll('\n', '\r'))), expected, 'carriage returns');
+  t.strictSame(read(Buffer.from(`\uFEFFexternalRules: []\n\uFEFF${accented}`)), expected, 'joined files');
+  t.strictSame(read(Buffer.from(`# Zürich\n${GOOD}`, 'latin1')), ['orders_total{namespace!="",pod!=""}'], 'a comment');
+
+  const refused = { 'latin1.yaml': Buffer.from(accented, 'latin1'), 'unmarked.yaml': Buffer.from(GOOD, 'utf16le') };
+  t.strictSame(read(refused['latin1.yaml']), ['rules[0].seriesQuery is not valid UTF-8; save the file as UTF-8']);
+  t.strictSame(read(refused['unmarked.yaml']), ['the file is not UTF-8; save it as UTF-8']);
+  const directory = t.testdir(refused);
+  for (const name of Object.keys(refused)) {
+    const { code, stdout } = await runCommand(['check', '-', `--rules=${join(directory, name)}`], { input: '{}' });
+    t.equal(code, 1, name);
+    t.match(stdout, /fix: save .* as UTF-8/, name);
   }
 });
 
