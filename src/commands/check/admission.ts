@@ -1,4 +1,4 @@
-// What the API server would say of each object alone.
+// Validates each object by itself, as the API server would on admission.
 import { HPA_KIND, HPA_VERSIONS } from '../../kube/hpa.ts';
 import { parseGroup } from '../../kube/objects.ts';
 import type { WatchedResource } from '../../kube/watch.ts';
@@ -19,7 +19,10 @@ const REMOVED_IN: Record<string, string> = { 'autoscaling/v2beta1': '1.25', 'aut
 const CORE_KINDS = ['List', 'ConfigMap', 'Secret', 'Namespace'];
 
 export interface Admitted {
-  /** Other kinds too, for what refers to them. An autoscaler that is past mending is left out. */
+  /**
+   * It includes unchecked kinds, since checked objects may refer to them. An autoscaler that cannot be mended is left
+   * out.
+   */
   entries: InputObject[];
   /** How many objects of the checked kinds there were. */
   count: number;
@@ -52,7 +55,7 @@ function toInputObject(manifest: Manifest, kind: string, namespace: string): Inp
   };
 }
 
-/** The version to read the object as, unless its fields are those of none that is known. */
+/** Returns the version to read the object as, or undefined for an HPA of an unknown version. */
 function checkVersion(
   entry: InputObject,
   { kind, group, versions }: WatchedResource,
@@ -76,7 +79,7 @@ function checkVersion(
   return kind === HPA_KIND ? undefined : known[0];
 }
 
-/** Says whether the server's code can be given the mended object. */
+/** Validates and mends an object, and returns whether it is fit to be resolved. */
 function admitOne(entry: InputObject, resource: WatchedResource, checker: Checker): boolean {
   const { findings } = checker;
   checkAlphaAnnotation(entry, findings);
@@ -98,7 +101,7 @@ function admitOne(entry: InputObject, resource: WatchedResource, checker: Checke
   return true;
 }
 
-/** Under a kind that is nearly one of these, objects and rules would go unchecked in silence. */
+/** Reports a misspelt core kind, because the objects or rules inside it would silently go unchecked. */
 function checkKind(entry: InputObject, findings: Findings): void {
   const { kind, object } = entry;
   if (kind === '' && object.apiVersion !== undefined && entry.name !== '')
@@ -111,7 +114,7 @@ function checkKind(entry: InputObject, findings: Findings): void {
   if (meant) findings.error(entry, ['kind'], `there is no kind "${kind}"`, `write ${meant}`);
 }
 
-function otherEntry(manifest: Manifest, namespace: string, findings: Findings): InputObject[] {
+function admitOtherKind(manifest: Manifest, namespace: string, findings: Findings): InputObject[] {
   const kind = asText(manifest.object.kind);
   const entry = toInputObject(manifest, kind, kind === 'Namespace' ? '' : namespace);
   checkKind(entry, findings);
@@ -126,7 +129,7 @@ export function admit(manifests: readonly Manifest[], namespace: string, checker
   let count = 0;
   const entries = manifests.flatMap((manifest) => {
     const resource = findResource(manifest);
-    if (!resource) return otherEntry(manifest, namespace, checker.findings);
+    if (!resource) return admitOtherKind(manifest, namespace, checker.findings);
     count++;
     const entry = toInputObject(manifest, resource.kind, resource.namespaced ? namespace : '');
     return admitOne(entry, resource, checker) ? [entry] : [];

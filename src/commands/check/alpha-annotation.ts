@@ -7,7 +7,7 @@ import { type Fields, fieldsAt, type InputObject, listAt } from './input-object.
 
 const ALPHA_TARGET = 'alpha/target.custom-metrics.podautoscaler.kubernetes.io';
 
-/** Each item was a target for the average over the pods. Undefined unless all of them can be read. */
+/** Converts the annotation's items to Pods metrics. Returns undefined unless all of them can be read. */
 function podsMetrics(written: unknown): Fields[] | undefined {
   const items = listAt(typeof written === 'string' ? jsonOrUndefined(written) : written, 'items');
   const metrics = items.flatMap((item) => {

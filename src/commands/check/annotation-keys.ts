@@ -35,7 +35,7 @@ function findIgnored(annotations: MetricAnnotation[], subject: Subject, autoscal
   return annotations.filter(({ key }) => !queryNames.has(key));
 }
 
-/** Throws a MetricError where the collector cannot be told. */
+/** Throws a MetricError if the annotations name no usable collector. */
 function findMistakes(use: MetricUse, autoscaler: Autoscaler, { factory, definer }: Assembled): Mistake[] {
   const subject: Subject = { ...use, namespace: autoscaler.namespace, selector: fromLabelSelector(use.selector) };
   const claim = annotationClaim(factory, subject, autoscaler);

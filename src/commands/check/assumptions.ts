@@ -1,4 +1,4 @@
-// Files say nothing of the adapter that will serve them, so what its flags would provide is taken as given.
+// Manifests do not say how the adapter is configured, so `check` assumes that it has the flags that they need.
 
 import { assemblyFlags } from '../../app/assemble.ts';
 import { SOURCES } from '../../app/registry.ts';
@@ -15,7 +15,7 @@ function toAdvice({ what, setting }: Requirement): Advice {
   return { what: `the adapter is assumed to have ${what}`, fix: `it needs ${setting}` };
 }
 
-/** The same flags, without those in `dropped`, and with `added` where the user has not said otherwise. */
+/** Copies the flags without those in `dropped`. Those in `added` apply unless the user has set them. */
 export function changeFlags(flags: Flags, dropped: readonly string[], added: readonly string[]): Flags {
   const kept = assemblyFlags.filter(({ name }) => !dropped.includes(name));
   const given = kept.flatMap(({ name }) => flags.all(name).map((value) => `--${name}=${value}`));
@@ -34,13 +34,15 @@ export class Assumptions {
 
   wrap(real: BackendLookup): BackendLookup {
     return {
-      named: (namespace, name, collector) => this.#admitted(namespace, () => real.named(namespace, name, collector)),
-      default: (namespace, key) => this.#admitted(namespace, () => real.default(namespace, key)) ?? this.#source(key),
+      named: (namespace, name, collector) =>
+        this.#assumeAdmitted(namespace, () => real.named(namespace, name, collector)),
+      default: (namespace, key) =>
+        this.#assumeAdmitted(namespace, () => real.default(namespace, key)) ?? this.#assumeSource(key),
     };
   }
 
   /** Lists what has been assumed to make a metric valid. */
-  behind({ definition }: Outcome): Advice[] {
+  listFor({ definition }: Outcome): Advice[] {
     if (!definition) return [];
     const backend = this.#byBackend.get(definition.plan.backend?.name ?? '');
     const settings = INTEGRATIONS.flatMap(({ checks }) => checks.assumptions?.list(definition, this.#flags) ?? []);
@@ -52,14 +54,14 @@ export class Assumptions {
     return makeBackend({ name, owner: 'operator', urls: ['https://assumed.invalid'] });
   }
 
-  #source(key: string): Backend | undefined {
+  #assumeSource(key: string): Backend | undefined {
     const [name, ...variant] = key.split(':');
     const requirement = SOURCES.find((source) => source.name === name)?.defaultBackends?.describe(variant.join(':'));
     return requirement && this.#standIn(`the assumed ${key}`, toAdvice(requirement));
   }
 
-  /** Once every watch is filled, only the labels of a namespace can still be unknown. */
-  #admitted<T>(namespace: string, lookUp: () => T): T | Backend {
+  /** Assumes that a backend admits a namespace whose labels are not in the files. Nothing else can be NotReady here. */
+  #assumeAdmitted<T>(namespace: string, lookUp: () => T): T | Backend {
     try {
       return lookUp();
     } catch (error) {

@@ -31,7 +31,7 @@ function metricPath({ object }: InputObject, index: number): FieldPath {
   return object.apiVersion === 'autoscaling/v1' ? [...CARRIED, index] : ['spec', 'metrics', index];
 }
 
-/** One for each metric that an adapter serves, in the order of the autoscaler's Bindings. */
+/** Returns the paths of each metric that an adapter serves, in the order of the autoscaler's Bindings. */
 export function metricPaths(entry: InputObject): MetricPaths[] {
   if (entry.kind !== HPA_KIND) {
     return listAt(entry.object, 'spec', 'metrics').flatMap((metric, index) => {
@@ -81,7 +81,7 @@ export function checkSelectors(entry: InputObject, findings: Findings): void {
   }
 }
 
-/** autoscaling/v1 carries other metrics than CPU in an annotation. */
+/** Mends the annotation in which autoscaling/v1 keeps every metric but CPU. */
 export function mendCarriedMetrics(entry: InputObject, mender: Mender, findings: Findings): void {
   const text = valueAt(entry.object, CARRIED);
   if (entry.object.apiVersion !== 'autoscaling/v1' || typeof text !== 'string') return;
@@ -117,7 +117,7 @@ function checkMetric(entry: InputObject, metric: MetricSpec, path: FieldPath, fi
   findings.error(entry, [...path, block, 'target'], `${pathText(path)} has no single usable target`, fix);
 }
 
-/** The rules that span several fields. The autoscaler must have every field that its schema requires. */
+/** Checks the rules that span several fields. The autoscaler must have every field that its schema requires. */
 export function checkAutoscalerSpec(entry: InputObject, findings: Findings): void {
   const { minReplicas = 1, maxReplicas = Infinity } = fieldsAt(entry.object, 'spec');
   const minPath = ['spec', 'minReplicas'];
@@ -127,7 +127,7 @@ export function checkAutoscalerSpec(entry: InputObject, findings: Findings): voi
   const { metrics } = toV2(entry.object).spec;
   const hadErrors = findings.hasErrors(entry);
   metrics.forEach((metric, index) => {
-    // A target that was refused has been left out.
+    // The mender removes an invalid target, and has reported it already.
     const isEmptied = hadErrors && metric[METRIC_BLOCKS[metric.type]] && !targetOf(metric);
     if (!isEmptied) checkMetric(entry, metric, metricPath(entry, index), findings);
   });

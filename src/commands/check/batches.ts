@@ -18,7 +18,10 @@ export interface Batch {
 
 const MAX_VERSIONS = 200;
 
-/** Overlays and environments repeat an object. The first of each go together, then the second, and so on. */
+/**
+ * Overlays may hold several versions of one object. Layer 0 gets the first version of each, layer 1 the second, and so
+ * on.
+ */
 function splitLayers(entries: readonly InputObject[], findings: Findings): InputObject[][] {
   const versions = [...Map.groupBy(entries, formatTitle).values()].map((all) =>
     all.filter((entry, index) => !isDeepStrictEqual(entry.object, all[index - 1]?.object)),

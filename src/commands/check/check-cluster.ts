@@ -7,21 +7,21 @@ import { compareText } from '../../support/records.ts';
 import { checkAlphaAnnotation } from './alpha-annotation.ts';
 import { checkSelectors } from './autoscaler-fields.ts';
 import type { CheckOptions } from './check-files.ts';
-import { connectWorkplace } from './collect/cluster-access.ts';
+import { openClusterAccess } from './collect/cluster-access.ts';
 import { type Measurements, type MeasureOptions, measure } from './collect/measure.ts';
 import { Sampler } from './collect/sampler.ts';
 import type { ClusterAccess } from './collect/simulated-cluster.ts';
 import { type InputObject, isAutoscaler } from './input-object.ts';
-import { reviewMetrics, type Use, usesIn } from './metrics.ts';
+import { listUses, reviewMetrics, type Use } from './metrics.ts';
 import { metricResult, type ObjectResult, type Result, toReading, VERDICTS, type Verdict } from './result.ts';
 import { Sandbox } from './sandbox.ts';
 import { takeSnapshot } from './snapshot.ts';
-import { isUnseen, type JudgeOptions, judge } from './verdict.ts';
+import { type JudgeOptions, judge, mayBeForbidden } from './verdict.ts';
 
-/** Autoscalers that are read at once, which spares the API server and the present adapter. */
+/** Only this many autoscalers are read at once, to spare the API server and the present adapter. */
 const CONCURRENCY = 16;
 
-interface Survey extends JudgeOptions {
+interface ClusterCheck extends JudgeOptions {
   sandbox: Sandbox;
   sampler: Sampler;
   cluster: ClusterAccess;
@@ -30,13 +30,13 @@ interface Survey extends JudgeOptions {
 
 const rank = (verdict: Verdict = 'unaffected'): number => VERDICTS.indexOf(verdict);
 
-async function compare(entry: InputObject, uses: readonly Use[], survey: Survey): Promise<ObjectResult> {
-  const { sandbox, sampler, cluster } = survey;
+async function compare(entry: InputObject, uses: readonly Use[], context: ClusterCheck): Promise<ObjectResult> {
+  const { sandbox, sampler, cluster } = context;
   const { kind, namespace, name } = entry;
   const autoscaler = uses[0]?.binding.autoscaler;
   if (!autoscaler) return { kind, namespace, name, verdict: 'unaffected', metrics: [] };
   const read = (own?: MeasureOptions['own']): Promise<Partial<Measurements>> =>
-    measure(entry, autoscaler, { kube: cluster.client, mapper: cluster.mapper, now: survey.now(), own }).catch(
+    measure(entry, autoscaler, { kube: cluster.client, mapper: cluster.mapper, now: context.now(), own }).catch(
       (error: unknown) => {
         const what = `the scale target cannot be read, so no value is shown: ${errorMessage(error)}`;
         sandbox.findings.report('warning', entry, [], { what, fix: 'check scaleTargetRef, and your access to it' });
@@ -47,7 +47,7 @@ async function compare(entry: InputObject, uses: readonly Use[], survey: Survey)
   const metrics = uses.map(({ binding }, index) => {
     const problem = sandbox.assembled.catalog.getProblem(binding);
     const comparison = { binding, problem, old: old.metrics?.[index] ?? {}, own: own.metrics?.[index] ?? {} };
-    const [verdict, severity, advice] = judge(comparison, survey);
+    const [verdict, severity, advice] = judge(comparison, context);
     if (severity && advice) sandbox.findings.report(severity, entry, [], advice);
     const measured = verdict === 'delegated' ? undefined : comparison.own;
     return { ...metricResult(binding, measured), verdict, old: toReading(comparison.old) };
@@ -60,7 +60,7 @@ async function compare(entry: InputObject, uses: readonly Use[], survey: Survey)
 export async function checkCluster(options: CheckOptions): Promise<Result> {
   const { flags, io, findings, namespace: adapterNamespace } = options;
   const tolerance = flags.number('shadow-tolerance', 0, 1) ?? 0;
-  using cluster = await connectWorkplace(flags, io);
+  using cluster = await openClusterAccess(flags, io);
   const scope = readNamespaceScope(flags, cluster.client);
   const { entries, forbidden } = await takeSnapshot({ cluster, scope, adapterNamespace, findings });
   // Tenants choose these addresses, so the user's own loopback is closed to them unless asked for.
@@ -80,11 +80,11 @@ export async function checkCluster(options: CheckOptions): Promise<Result> {
     checkAlphaAnnotation(entry, findings);
     checkSelectors(entry, findings);
   }
-  const uses = usesIn(sandbox);
-  const judgeable = uses.filter(({ binding: { problem } }) => !problem || !isUnseen(problem, forbidden));
+  const uses = listUses(sandbox);
+  const judgeable = uses.filter(({ binding: { problem } }) => !problem || !mayBeForbidden(problem, forbidden));
   reviewMetrics({ sandbox, standardPromql: false }, judgeable);
 
-  const survey: Survey = {
+  const context: ClusterCheck = {
     sandbox,
     sampler,
     cluster,
@@ -96,7 +96,7 @@ export async function checkCluster(options: CheckOptions): Promise<Result> {
   const usesByEntry = Map.groupBy(uses, ({ entry }) => entry);
   const served = autoscalers.filter(({ namespace }) => sandbox.assembled.admits(namespace));
   const results = await pLimit(CONCURRENCY).map(served, (entry) =>
-    compare(entry, usesByEntry.get(entry) ?? [], survey),
+    compare(entry, usesByEntry.get(entry) ?? [], context),
   );
   results.sort((a, b) => rank(b.verdict) - rank(a.verdict) || compareText(formatTitle(a), formatTitle(b)));
   return { checked: served.length, results };

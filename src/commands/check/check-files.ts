@@ -14,7 +14,7 @@ import { admit } from './admission.ts';
 import { mendAnnotations } from './annotation-keys.ts';
 import { Assumptions, changeFlags } from './assumptions.ts';
 import { type Batch, splitBatches } from './batches.ts';
-import { connectWorkplace } from './collect/cluster-access.ts';
+import { openClusterAccess } from './collect/cluster-access.ts';
 import { collectFromFiles, needsCluster } from './collect/from-files.ts';
 import type { ClusterAccess } from './collect/simulated-cluster.ts';
 import { assumeCredentials } from './credentials.ts';
@@ -23,7 +23,7 @@ import type { Findings } from './findings.ts';
 import { type InputObject, isAutoscaler, isDefinition } from './input-object.ts';
 import { readInputs } from './inputs.ts';
 import { type Checker, Mender } from './mender.ts';
-import { reviewMetrics, type Use, usesIn } from './metrics.ts';
+import { listUses, reviewMetrics, type Use } from './metrics.ts';
 import type { ObjectResult, Result } from './result.ts';
 import { Sandbox } from './sandbox.ts';
 import { loadedDefinitionSchema } from './schemas.ts';
@@ -37,15 +37,15 @@ export interface CheckOptions {
   namespace: string;
 }
 
-/** What `--collect` can go on to collect for. */
+/** The objects that passed validation, whose metrics `--collect` then collects. */
 interface Collectable {
   wanted: InputObject[];
   needsCluster: boolean;
 }
 
 const ONLINE_FLAGS = INTEGRATIONS.flatMap(({ checks }) => checks.onlineFlags ?? []);
-const NOT_TO_VALIDATE = ONLINE_FLAGS.map(({ name }) => name);
-const NOT_TO_COLLECT = ONLINE_FLAGS.filter(({ usedToCollect }) => !usedToCollect).map(({ name }) => name);
+const DROPPED_TO_VALIDATE = ONLINE_FLAGS.map(({ name }) => name);
+const DROPPED_TO_COLLECT = ONLINE_FLAGS.filter(({ usedToCollect }) => !usedToCollect).map(({ name }) => name);
 
 function mendSettings(sandbox: Sandbox, entries: readonly InputObject[], checker: Checker): void {
   const schema = loadedDefinitionSchema(sandbox.assembled.factory);
@@ -58,21 +58,21 @@ function mendSettings(sandbox: Sandbox, entries: readonly InputObject[], checker
   }
 }
 
-function collectable(sandbox: Sandbox, uses: readonly Use[]): Collectable {
+function findCollectable(sandbox: Sandbox, uses: readonly Use[]): Collectable {
   const { findings, entries, assembled } = sandbox;
-  const unsound = new Set(uses.filter(({ binding }) => !sandbox.isSound(binding)).map(({ entry }) => entry));
+  const failing = new Set(uses.filter(({ binding }) => !sandbox.isErrorFree(binding)).map(({ entry }) => entry));
   const isUnused = ({ kind, namespace, name }: InputObject): boolean =>
     !assembled.catalog.index.findUsages(namespace, { kind, name }).some(({ binding }) => binding.autoscaler);
-  const isFit = (entry: InputObject): boolean => !findings.hasErrors(entry) && !unsound.has(entry);
+  const isValid = (entry: InputObject): boolean => !findings.hasErrors(entry) && !failing.has(entry);
   return {
     wanted: entries.filter(
-      (entry) => isFit(entry) && (isAutoscaler(entry) || (isDefinition(entry) && isUnused(entry))),
+      (entry) => isValid(entry) && (isAutoscaler(entry) || (isDefinition(entry) && isUnused(entry))),
     ),
-    needsCluster: uses.some(({ entry, binding }) => isFit(entry) && needsCluster(binding)),
+    needsCluster: uses.some(({ entry, binding }) => isValid(entry) && needsCluster(binding)),
   };
 }
 
-/** Asks no server. */
+/** Validates a batch without contacting any server. */
 async function validate(
   batch: Batch,
   reports: readonly FileReport[],
@@ -84,7 +84,7 @@ async function validate(
   const { switches, placeholders } = batch;
   await using sandbox = await Sandbox.open({
     ...options,
-    flags: changeFlags(flags, NOT_TO_VALIDATE, [...switches, ...placeholders.args]),
+    flags: changeFlags(flags, DROPPED_TO_VALIDATE, [...switches, ...placeholders.args]),
     io: { ...io, env: { ...io.env, ...placeholders.env } },
     wrapBackends: (real) => assumptions.wrap(real),
     resolveName: () => Promise.resolve([]),
@@ -95,7 +95,7 @@ async function validate(
   sandbox.load(assumeCredentials(batch.entries, namespace, findings));
 
   const review = { sandbox, assumptions, standardPromql: flags.boolean('promql') };
-  const uses = usesIn(sandbox);
+  const uses = listUses(sandbox);
   reviewDefinitions(review, backends);
   reviewMetrics(review, uses);
   for (const { entry, binding, paths } of uses) {
@@ -103,7 +103,7 @@ async function validate(
     const [severity, advice] = judgeUndefined(binding, sandbox, { flags, reports });
     findings.report(severity, entry, paths.name, advice);
   }
-  return collectable(sandbox, uses);
+  return findCollectable(sandbox, uses);
 }
 
 async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckOptions): Promise<ObjectResult[]> {
@@ -114,7 +114,7 @@ async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckO
   const flagsNeedCluster = ONLINE_FLAGS.some(({ name, usedToCollect }) => usedToCollect && flags.has(name));
   if (isAskedFor || flagsNeedCluster || batches.values().some(({ needsCluster }) => needsCluster)) {
     try {
-      cluster = running.use(await connectWorkplace(flags, io));
+      cluster = running.use(await openClusterAccess(flags, io));
     } catch (error) {
       if (isAskedFor) throw error;
       cluster = new Error(errorMessage(error));
@@ -126,7 +126,7 @@ async function collect(batches: ReadonlyMap<Batch, Collectable>, options: CheckO
     const wanted = new Set(collectable.wanted.filter((entry) => !done.has(entry)));
     for (const entry of wanted) done.add(entry);
     if (wanted.size === 0) continue;
-    const changed = changeFlags(flags, NOT_TO_COLLECT, switches);
+    const changed = changeFlags(flags, DROPPED_TO_COLLECT, switches);
     results.push(...(await collectFromFiles({ ...options, flags: changed, entries, wanted, cluster })));
   }
   return results;

@@ -1,4 +1,4 @@
-// What the server makes of each backend, schedule and definition, whether or not an autoscaler uses it.
+// Validates each backend, schedule and definition as the server would, whether or not an autoscaler uses it.
 import type { Subject } from '../../collectors/collector.ts';
 import { BackendError } from '../../definitions/backends/objects.ts';
 import type { BackendStore } from '../../definitions/backends/store.ts';
@@ -13,7 +13,7 @@ import { storedObject } from './static-watcher.ts';
 
 export interface Review {
   sandbox: Sandbox;
-  /** Only for files. */
+  /** Assumptions are made only when files are checked. */
   assumptions?: Assumptions;
   /** Whether queries must be standard PromQL. */
   standardPromql: boolean;
@@ -29,9 +29,9 @@ export function reportProblem({ findings }: Sandbox, place: Place, problem: Metr
   findings.report('error', place.entry, place.find(path) ?? place.path, { what, fix });
 }
 
-/** A backend's own mistake is reported once, where it is written. */
-export function isBackendsOwn(sandbox: Sandbox, problem: MetricError): boolean {
-  return problem instanceof BackendError && sandbox.findings.hasErrors(sandbox.titled(problem.backend));
+/** Returns whether the problem is a backend's mistake that has already been reported at that backend. */
+export function isReportedAtBackend(sandbox: Sandbox, problem: MetricError): boolean {
+  return problem instanceof BackendError && sandbox.findings.hasErrors(sandbox.findByTitle(problem.backend));
 }
 
 function reviewPromql({ sandbox }: Review, place: Place, { definition }: Outcome): void {
@@ -53,11 +53,11 @@ function reviewPromql({ sandbox }: Review, place: Place, { definition }: Outcome
   }
 }
 
-/** What the server accepts although it cannot work, and what its acceptance rests on. */
+/** Reports invalid PromQL, which the server would accept, and notes what was assumed to make the metric valid. */
 export function reviewOutcome(review: Review, place: Place, outcome: Outcome): void {
   const { sandbox, assumptions, standardPromql } = review;
   if (standardPromql) reviewPromql(review, place, outcome);
-  for (const advice of assumptions?.behind(outcome) ?? [])
+  for (const advice of assumptions?.listFor(outcome) ?? [])
     sandbox.findings.report('note', place.entry, place.path, advice);
 }
 
@@ -97,14 +97,14 @@ function reviewDefinition(review: Review, entry: InputObject, claim: Claim | Ref
   const problem = working ? undefined : definer.validateClaim(claim, namespace);
   if (!problem) return reviewOutcome(review, specPlace(entry), outcome);
   for (const each of inputProblems(sandbox, namespace, outcome) ?? [problem]) {
-    if (!isBackendsOwn(sandbox, each)) reportProblem(sandbox, specPlace(entry), each);
+    if (!isReportedAtBackend(sandbox, each)) reportProblem(sandbox, specPlace(entry), each);
   }
 }
 
 export function reviewDefinitions(review: Review, backends: BackendStore): void {
   const { sandbox } = review;
   for (const backend of backends.all()) {
-    const [entry, outcome] = [sandbox.titled(backend.title), backends.resolveBackend(backend)];
+    const [entry, outcome] = [sandbox.findByTitle(backend.title), backends.resolveBackend(backend)];
     if (entry && outcome instanceof BackendError) reportProblem(sandbox, specPlace(entry), outcome.cause);
   }
   for (const entry of sandbox.entries) {

@@ -24,7 +24,7 @@ export interface Finding extends Advice {
 
 export class Findings {
   readonly #byText = new Map<string, Finding>();
-  /** By source where there is one, which the copies of an entry share. */
+  /** Objects with errors are keyed by their source if they have one, because the copies of an entry share it. */
   readonly #failed = new Set<object>();
 
   /** A note is given once, at the first place that it applies to. */

@@ -15,7 +15,7 @@ export interface InputObject {
   /** Empty for a cluster-scoped kind. */
   namespace: string;
   name: string;
-  /** Mended as its mistakes are reported, so that one mistake does not hide the next. */
+  /** The object is mended as its mistakes are reported, so that one mistake does not hide the next. */
   object: Fields;
   /** Undefined for an object of a cluster. */
   source?: Pick<Manifest, 'file' | 'findLine'>;
@@ -62,13 +62,13 @@ export function valueAt(root: unknown, path: FieldPath): unknown {
   }, root);
 }
 
-/** Empty where there is no map. */
+/** Returns an empty map if there is no map at the path. */
 export function fieldsAt(root: unknown, ...path: FieldPath): Fields {
   const value = valueAt(root, path);
   return isRecord(value) ? value : {};
 }
 
-/** Empty where there is no list. */
+/** Returns an empty list if there is no list at the path. */
 export function listAt(root: unknown, ...path: FieldPath): unknown[] {
   const value = valueAt(root, path);
   return Array.isArray(value) ? value : [];
@@ -84,7 +84,7 @@ export function* descendants(value: unknown, path: FieldPath): Generator<[FieldP
   }
 }
 
-/** "spec.metrics[0].type" */
+/** Formats a path, as in "spec.metrics[0].type". */
 export function pathText(path: FieldPath): string {
   return path.map((step, index) => (typeof step === 'number' ? `[${step}]` : `${index ? '.' : ''}${step}`)).join('');
 }

@@ -13,7 +13,7 @@ export interface Inputs {
 }
 
 /** A repository holds more than manifests: a chart's templates, and tools' settings in JSON with comments. */
-function isNoManifest({ name, text }: TextFile): boolean {
+function isNonManifest({ name, text }: TextFile): boolean {
   if (/(?:^|[\\/])templates[\\/]/.test(name) && text.includes('{{')) return true;
   return /\.json$/i.test(name) && !/"(?:kind|apiVersion)"/.test(text);
 }
@@ -41,7 +41,7 @@ export async function readInputs(paths: readonly string[], stdin: Readable, find
   const inputs: Inputs = { manifests: [], documents: [] };
   for (const [absolute, path] of files) {
     const file = await readText(path, stdin);
-    if (!named.has(absolute) && isNoManifest(file)) {
+    if (!named.has(absolute) && isNonManifest(file)) {
       if (!/\.json$/i.test(path)) skip(path, "a chart's templates", findings);
       continue;
     }

@@ -1,4 +1,4 @@
-// What the server makes of each autoscaler's metrics.
+// Validates each autoscaler's metrics as the server would resolve them.
 import { compounds } from '../../answering/attachments.ts';
 import { walkOutcomes } from '../../definitions/binding-index.ts';
 import type { Binding } from '../../definitions/definition.ts';
@@ -6,7 +6,7 @@ import { HOLD_ANNOTATION } from '../../definitions/resolver.ts';
 import { formatDuration } from '../../support/duration.ts';
 import type { ValueOptions } from '../../values/options.ts';
 import { type MetricPaths, metricPaths } from './autoscaler-fields.ts';
-import { isBackendsOwn, type Review, reportProblem, reviewOutcome } from './definitions.ts';
+import { isReportedAtBackend, type Review, reportProblem, reviewOutcome } from './definitions.ts';
 import type { Advice } from './findings.ts';
 import type { InputObject } from './input-object.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -22,7 +22,7 @@ export interface Use {
   paths: MetricPaths;
 }
 
-export function usesIn(sandbox: Sandbox): Use[] {
+export function listUses(sandbox: Sandbox): Use[] {
   return [...sandbox.assembled.catalog.autoscalers()].flatMap(({ autoscaler, bindings }) => {
     const entry = sandbox.findAutoscaler(autoscaler);
     if (!entry) return [];
@@ -39,7 +39,7 @@ function isReported(sandbox: Sandbox, binding: Binding): boolean {
   return [...walkOutcomes(binding)].some(
     ({ origin, problem }) =>
       problem &&
-      (isBackendsOwn(sandbox, problem) ||
+      (isReportedAtBackend(sandbox, problem) ||
         sandbox.findings.hasErrors(sandbox.findDefinition(binding.subject.namespace, origin))),
   );
 }
@@ -51,14 +51,14 @@ function reviewProblem(sandbox: Sandbox, { entry, binding, paths }: Use, place: 
     if (conflict) sandbox.findings.report('error', entry, paths.name, conflict);
     return;
   }
-  // Another adapter may answer the one, and the other is no fault of the object.
+  // Another adapter may serve a metric that is NotFound, and NotReady is no fault of the object.
   if (problem.reason === 'NotFound' || problem.reason === 'NotReady' || isReported(sandbox, binding)) return;
   if (problem.missing && problem.missing.kind === binding.subject.object?.kind)
     return sandbox.findings.report('error', entry, [...paths.object, 'name'], problem);
   reportProblem(sandbox, place, problem);
 }
 
-/** The keys that make a value lag behind the controller's reads, each with what comes of that. */
+/** Lists the keys that make a value lag behind the controller's reads, each with its effect. */
 function findLags({ intervalMs = 0, smoothing }: ValueOptions, use: string): [key: string, how: string][] {
   const lags: [string, string][] = [];
   if (intervalMs > SYNC_PERIOD_MS) {
@@ -102,7 +102,7 @@ function reviewUse(review: Review, use: Use): void {
   sandbox.findings.report('warning', entry, annotationPath(HOLD_ANNOTATION), advice);
 }
 
-/** Reports all but the metrics that nothing defines. */
+/** Reports the metrics' problems. The caller reports the metrics that nothing defines. */
 export function reviewMetrics(review: Review, uses: readonly Use[]): void {
   const { catalog, admits } = review.sandbox.assembled;
   const { findings } = review.sandbox;

@@ -32,7 +32,7 @@ function valueCell({ value, error }: Reading = {}): Cell {
   return value === undefined && error !== undefined ? { text: 'error', style: 'red' } : numberCell(value);
 }
 
-function naming({ kind, namespace, name }: ObjectResult, metric?: MetricResult): Cell[] {
+function nameCells({ kind, namespace, name }: ObjectResult, metric?: MetricResult): Cell[] {
   const label = metric ? `${metric.name}${metric.selector ? `{${metric.selector}}` : ''}` : '-';
   return [namespace, `${SHORT_KINDS.get(kind) ?? kind.toLowerCase()}/${name}`, label];
 }
@@ -43,7 +43,7 @@ function comparisonText(results: readonly ObjectResult[], paint: Paint): string 
       const verdict = metric?.verdict ?? 'unaffected';
       const values = [valueCell(metric?.old), valueCell(metric)];
       const sizes = [result.currentReplicas, metric?.old?.replicas, metric?.replicas].map(numberCell);
-      return [...naming(result, metric), { text: verdict, style: STYLES[verdict] }, ...values, ...sizes];
+      return [...nameCells(result, metric), { text: verdict, style: STYLES[verdict] }, ...values, ...sizes];
     }),
   );
   const header = ['NAMESPACE', 'NAME', 'METRIC', 'VERDICT', 'OLD', 'NEW', 'REPLICAS', 'OLD ASKS', 'NEW ASKS'];
@@ -58,7 +58,13 @@ function valuesText(results: readonly ObjectResult[], paint: Paint): string {
   const rows = results.flatMap((result) =>
     result.metrics.map((metric): Cell[] => {
       const current = `${numberCell(result.currentReplicas)}${result.sizeAssumed ? ' (assumed)' : ''}`;
-      return [...naming(result, metric), valueCell(metric), numberCell(metric.replicas), current, metric.query ?? '-'];
+      return [
+        ...nameCells(result, metric),
+        valueCell(metric),
+        numberCell(metric.replicas),
+        current,
+        metric.query ?? '-',
+      ];
     }),
   );
   const header = ['NAMESPACE', 'NAME', 'METRIC', 'VALUE', 'REPLICAS', 'FROM', 'QUERY'];

@@ -3,7 +3,7 @@ import { MetricError } from '../../support/errors.ts';
 import type { Measurement } from './collect/measure.ts';
 import type { Advice, Finding } from './findings.ts';
 
-/** What a switch to Tidegauge would mean. The later ones are the more pressing. */
+/** What switching to Tidegauge would mean for a metric, from the least to the most urgent. */
 export const VERDICTS = ['unaffected', 'served', 'delegated', 'unknown', 'broken'] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
@@ -20,7 +20,7 @@ export interface MetricResult extends Reading {
   /** The final query. */
   query?: string;
   verdict?: Verdict;
-  /** As the cluster's present metrics APIs serve it. */
+  /** The reading from the cluster's present metrics APIs. */
   old?: Reading;
 }
 
@@ -39,7 +39,7 @@ export interface ObjectResult {
 export interface Result {
   /** How many objects and rule files were checked. */
   checked: number;
-  /** With `--collect`, and for a cluster. */
+  /** It is empty unless `--collect` is given or a cluster is checked. */
   results: ObjectResult[];
 }
 

@@ -46,12 +46,12 @@ export class Sandbox implements AsyncDisposable {
     this.assembled.catalog.flush();
   }
 
-  titled(title: string | undefined): InputObject | undefined {
+  findByTitle(title: string | undefined): InputObject | undefined {
     return this.#byTitle.get(title ?? '');
   }
 
   find(kind: string, namespace: string, name: string): InputObject | undefined {
-    return this.titled(formatTitle({ kind, namespace, name }));
+    return this.findByTitle(formatTitle({ kind, namespace, name }));
   }
 
   findAutoscaler({ objectKind, namespace, name }: Autoscaler): InputObject | undefined {
@@ -63,18 +63,18 @@ export class Sandbox implements AsyncDisposable {
     return origin && this.find(origin.kind, namespace, origin.name);
   }
 
-  /** The schedule, or whatever else among the objects, that an Object metric describes. */
+  /** Finds the object that an Object metric describes, such as a schedule. */
   describedBy({ subject: { namespace, object } }: Binding): InputObject | undefined {
     return object && (this.find(object.kind, namespace, object.name) ?? this.find(object.kind, '', object.name));
   }
 
   /** Whether a metric, and every object that it draws on, is free of errors. */
-  isSound(binding: Binding): boolean {
-    const drawnOn = [...walkOutcomes(binding)].flatMap(({ origin, definition }) => [
+  isErrorFree(binding: Binding): boolean {
+    const dependencies = [...walkOutcomes(binding)].flatMap(({ origin, definition }) => [
       this.findDefinition(binding.subject.namespace, origin),
-      this.titled(definition?.plan.backend?.name),
+      this.findByTitle(definition?.plan.backend?.name),
     ]);
-    const isFailed = [...drawnOn, this.describedBy(binding)].some((entry) => this.findings.hasErrors(entry));
+    const isFailed = [...dependencies, this.describedBy(binding)].some((entry) => this.findings.hasErrors(entry));
     return !isFailed && !this.assembled.catalog.getProblem(binding);
   }
 

@@ -21,7 +21,7 @@ const percent = v2Metric.pods?.properties?.target?.properties?.averageUtilizatio
 
 const usage = { name, targetAverageUtilization: percent, targetAverageValue: quantity };
 
-/** Of autoscaling/v2beta1, and of the annotation in which autoscaling/v1 carries them. */
+/** The metrics of autoscaling/v2beta1. An annotation of autoscaling/v1 holds them in the same form. */
 export const OLD_METRICS = list(
   object(
     {
@@ -55,7 +55,7 @@ const HPA_SPECS: Properties = {
 const SPECS: Properties = {
   MetricBackend: backendSchema,
   ClusterMetricBackend: clusterBackendSchema,
-  // It depends on the collectors, and is checked once they are known.
+  // Its schema depends on the collectors, so it is checked once they are known.
   MetricDefinition: map,
 };
 

@@ -42,8 +42,8 @@ async function list({ cluster, scope }: SnapshotOptions, resource: WatchedResour
   return items.map((item) => toInputObject(kind, { ...item, apiVersion }));
 }
 
-/** Only a holder with the label is kept, since the adapter sees no other. */
-async function readHolder(
+/** Reads a Secret or a ConfigMap only if it has the credentials label, since the adapter sees no other. */
+async function readCredentials(
   { cluster }: SnapshotOptions,
   { kind, namespace, name }: Omit<InputObject, 'object'>,
 ): Promise<InputObject[]> {
@@ -73,7 +73,7 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
   const references = listed.filter(isBackend).flatMap((backend) => listReferences(backend, adapterNamespace));
   const holders = new Map(references.map(({ holder }) => [formatTitle(holder), holder]));
   const credentials = await Promise.all(
-    holders.values().map((holder) => ifAllowed(holder.kind, readHolder(options, holder))),
+    holders.values().map((holder) => ifAllowed(holder.kind, readCredentials(options, holder))),
   );
   if (forbidden.size > 0) {
     const what = `you may not read ${[...forbidden].sort().join(', ')} objects, so they are left out`;

@@ -4,7 +4,7 @@ import type { Watch, Watcher, WatchOptions, WatchState } from '../../kube/watch.
 import { getOrCreate } from '../../support/records.ts';
 import { fieldsAt, type InputObject } from './input-object.ts';
 
-/** As the API server would have stored it. */
+/** Returns the object as the API server would have stored it. */
 export function storedObject({ kind, namespace, name, object }: InputObject): KubeObject {
   const metadata = fieldsAt(object, 'metadata');
   const labels = {

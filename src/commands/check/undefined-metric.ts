@@ -15,7 +15,7 @@ export interface UndefinedMetricContext {
   reports: readonly FileReport[];
 }
 
-/** Monitoring systems' series have these in their names, and Kubernetes objects seldom do. */
+/** These characters are common in the names of series, and rare in the names of Kubernetes objects. */
 const SERIES_NAME = /[_.:|]/;
 
 /** Judges a metric that no annotation and no object among the files defines. */
@@ -45,9 +45,9 @@ export function judgeUndefined(
   if (server) {
     return ['note', { what: `the ${type} metric "${name}" is assumed to come from ${server.name}`, fix: server.fix }];
   }
-  const abroad = [...watch.all()].find(({ metricName }) => metricName.toLowerCase() === name.toLowerCase());
-  if (abroad) {
-    const fix = `its MetricDefinition is in namespace ${abroad.namespace}; put both in one, or pass -n`;
+  const inOtherNamespace = [...watch.all()].find(({ metricName }) => metricName.toLowerCase() === name.toLowerCase());
+  if (inOtherNamespace) {
+    const fix = `its MetricDefinition is in namespace ${inOtherNamespace.namespace}; put both in one, or pass -n`;
     return ['error', { what, fix }];
   }
   const fix = `annotate the autoscaler, or add a MetricDefinition of that name${hint}`;

@@ -9,7 +9,7 @@ import { toAdvice, type Verdict } from './result.ts';
 
 export interface Comparison {
   binding: Binding;
-  /** The binding's own, or its conflict with others. */
+  /** The binding's own problem, or its conflict with other bindings. */
   problem: MetricError | undefined;
   old: Measurement;
   own: Measurement;
@@ -25,11 +25,17 @@ export interface JudgeOptions {
 
 export type Judgement = [Verdict, Severity?, Advice?];
 
-/** From a laptop, these say little of what the adapter would get inside the cluster. */
-const OUT_OF_REACH: readonly Reason[] = ['SourceUnreachable', 'SourceTimeout', 'RateLimited', 'NotReady', 'Held'];
+/** These errors on the user's machine do not mean that the adapter would fail inside the cluster. */
+const INCONCLUSIVE_REASONS: readonly Reason[] = [
+  'SourceUnreachable',
+  'SourceTimeout',
+  'RateLimited',
+  'NotReady',
+  'Held',
+];
 
-/** Whether the problem may come of an object that the user cannot see. */
-export function isUnseen(problem: MetricError, forbidden: ReadonlySet<string>): boolean {
+/** Returns whether the problem may be caused by an object that the user may not read. */
+export function mayBeForbidden(problem: MetricError, forbidden: ReadonlySet<string>): boolean {
   if (problem.reason === 'NotReady') return true;
   const kind = problem.missing?.kind ?? '';
   // A backend's name may be that of either kind.
@@ -52,7 +58,7 @@ function judgeUnclaimed({ binding, old }: Comparison, { hasDelegate }: JudgeOpti
 function judgeValues({ binding, old, own }: Comparison, { tolerance }: JudgeOptions): Judgement {
   const metric = `"${binding.subject.name}"`;
   if (own.error) {
-    if (!(own.error instanceof MetricError) || OUT_OF_REACH.includes(own.error.reason))
+    if (!(own.error instanceof MetricError) || INCONCLUSIVE_REASONS.includes(own.error.reason))
       return ['served', 'warning', toAdvice(`${metric} is valid, but has no value from this machine`, own.error)];
     return ['broken', 'error', toAdvice(`${metric} would fail`, own.error)];
   }
@@ -67,17 +73,15 @@ function judgeValues({ binding, old, own }: Comparison, { tolerance }: JudgeOpti
   ];
 }
 
-/** What a switch would mean for one metric, with whatever has not been said of it yet. */
-export function judge(comparison: Comparison, circumstances: JudgeOptions): Judgement {
+/** Returns the verdict on one metric, with a finding if its cause has not been reported yet. */
+export function judge(comparison: Comparison, options: JudgeOptions): Judgement {
   const { binding, problem } = comparison;
-  if (problem && isUnseen(problem, circumstances.forbidden))
+  if (problem && mayBeForbidden(problem, options.forbidden))
     return ['unknown', 'warning', toAdvice(`"${binding.subject.name}" cannot be judged from here`, problem)];
   if (problem && problem.reason !== 'NotFound') return ['broken'];
-  if (!isClaimed(binding) && binding.mode !== 'delegate' && circumstances.forbidden.has('MetricDefinition')) {
+  if (!isClaimed(binding) && binding.mode !== 'delegate' && options.forbidden.has('MetricDefinition')) {
     const what = `"${binding.subject.name}" may have a MetricDefinition, which you may not read`;
     return ['unknown', 'warning', { what, fix: 'run check with a role that can list them' }];
   }
-  return isClaimed(binding) && !problem
-    ? judgeValues(comparison, circumstances)
-    : judgeUnclaimed(comparison, circumstances);
+  return isClaimed(binding) && !problem ? judgeValues(comparison, options) : judgeUnclaimed(comparison, options);
 }

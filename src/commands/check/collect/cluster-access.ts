@@ -8,7 +8,7 @@ import type { ClusterAccess } from './simulated-cluster.ts';
 const PROBE_TIMEOUT_MS = 10_000;
 
 /** Connects as kubectl would. Rejects unless the cluster answers. */
-export async function connectWorkplace(flags: Flags, io: Io): Promise<ClusterAccess & Disposable> {
+export async function openClusterAccess(flags: Flags, io: Io): Promise<ClusterAccess & Disposable> {
   using starting = new DisposableStack();
   const { kube: client, mapper } = starting.use(await connectCluster(flags, io));
   await client.request({ path: '/version', timeoutMs: PROBE_TIMEOUT_MS });

@@ -5,20 +5,20 @@ import { MetricError } from '../../../support/errors.ts';
 import { isRecord } from '../../../support/records.ts';
 import { isEncrypted } from '../credentials.ts';
 import { fieldsAt, findIntegrationKind, type InputObject, isAutoscaler } from '../input-object.ts';
-import { type Use, usesIn } from '../metrics.ts';
+import { listUses, type Use } from '../metrics.ts';
 import { metricResult, type ObjectResult, toAdvice } from '../result.ts';
 import { Sandbox, type SandboxOptions } from '../sandbox.ts';
 import { type Measurements, measure } from './measure.ts';
 import { Sampler } from './sampler.ts';
-import { type ClusterAccess, imagineCluster } from './simulated-cluster.ts';
+import { type ClusterAccess, simulateCluster } from './simulated-cluster.ts';
 
 export interface CollectOptions extends Pick<SandboxOptions, 'flags' | 'namespace' | 'findings'> {
   io: Io;
-  /** Every object as it may be used to collect: without made-up credentials. */
+  /** All objects, without the credentials that validation made up. */
   entries: readonly InputObject[];
-  /** The autoscalers, and the definitions that none uses, to collect for. */
+  /** The autoscalers and the unused definitions whose metrics are to be collected. */
   wanted: ReadonlySet<InputObject>;
-  /** An Error says why there is none. */
+  /** It is an Error if the cluster was needed and could not be reached. */
   cluster: ClusterAccess | Error | undefined;
 }
 
@@ -29,7 +29,7 @@ export function needsCluster(binding: Binding): boolean {
 }
 
 /** Makes exactly the wanted definitions always active, which is how the server collects without an autoscaler. */
-function activated(entry: InputObject, isWanted: boolean): InputObject {
+function setAlwaysActive(entry: InputObject, isWanted: boolean): InputObject {
   const { kind, object } = entry;
   if (kind === 'MetricDefinition' && isRecord(object.spec))
     return { ...entry, object: { ...object, spec: { ...object.spec, alwaysActive: isWanted } } };
@@ -42,8 +42,8 @@ function activated(entry: InputObject, isWanted: boolean): InputObject {
   return { ...entry, object: { ...object, metadata } };
 }
 
-/** The server's advice is for a tenant, and here the user holds the flags and the files. */
-function reworded(error: Error): Error {
+/** The server's advice is meant for tenants. This rewords it for a user who controls the flags and the files. */
+function rewordError(error: Error): Error {
   if (!(error instanceof MetricError)) return error;
   const { missing, flags } = error;
   if (missing?.kind === 'Secret' || missing?.kind === 'ConfigMap') {
@@ -55,15 +55,15 @@ function reworded(error: Error): Error {
 
 class FileCollection {
   readonly #options: CollectOptions;
-  readonly #stage: Sandbox;
+  readonly #sandbox: Sandbox;
   readonly #sampler: Sampler;
-  readonly #imagined: ClusterAccess;
+  readonly #simulated: ClusterAccess;
 
-  constructor(options: CollectOptions, sandbox: Sandbox, sampler: Sampler, imagined: ClusterAccess) {
+  constructor(options: CollectOptions, sandbox: Sandbox, sampler: Sampler, simulated: ClusterAccess) {
     this.#options = options;
-    this.#stage = sandbox;
+    this.#sandbox = sandbox;
     this.#sampler = sampler;
-    this.#imagined = imagined;
+    this.#simulated = simulated;
   }
 
   async #read(binding: Binding, podSelector: string): ReturnType<Sampler['read']> {
@@ -72,10 +72,10 @@ class FileCollection {
       const fix = 'pass --kubeconfig or --context';
       throw new MetricError('NotReady', `it needs the cluster (${cluster.message})`, fix);
     }
-    return this.#sampler.read(binding, podSelector).catch((error: Error) => Promise.reject(reworded(error)));
+    return this.#sampler.read(binding, podSelector).catch((error: Error) => Promise.reject(rewordError(error)));
   }
 
-  async ofAutoscaler(entry: InputObject, uses: readonly Use[]): Promise<ObjectResult[]> {
+  async collectAutoscaler(entry: InputObject, uses: readonly Use[]): Promise<ObjectResult[]> {
     const { cluster, io, findings } = this.#options;
     const autoscaler = uses[0]?.binding.autoscaler;
     if (!autoscaler) return [];
@@ -84,11 +84,11 @@ class FileCollection {
       measure(entry, autoscaler, { kube, mapper, own, now: io.clock.now() });
     // A workload that is about to be merged is not in the cluster yet.
     const live = cluster && !(cluster instanceof Error) ? await measureIn(cluster).catch(() => undefined) : undefined;
-    const { currentReplicas, metrics } = live ?? (await measureIn(this.#imagined));
+    const { currentReplicas, metrics } = live ?? (await measureIn(this.#simulated));
     const results = uses.map(({ binding, paths }, index) => {
       const { error } = metrics[index] ?? {};
-      const isAnothers = !binding.definition && !binding.problem;
-      if (error && !isAnothers)
+      const isServedElsewhere = !binding.definition && !binding.problem;
+      if (error && !isServedElsewhere)
         findings.report('error', entry, paths.name, toAdvice(`"${binding.subject.name}" was not collected`, error));
       return metricResult(binding, metrics[index]);
     });
@@ -96,12 +96,12 @@ class FileCollection {
     return [{ kind, namespace, name, currentReplicas, sizeAssumed: !live, metrics: results }];
   }
 
-  async ofDefinition(binding: Binding): Promise<ObjectResult[]> {
-    const entry = this.#stage.findDefinition(binding.subject.namespace, binding.origin);
+  async collectDefinition(binding: Binding): Promise<ObjectResult[]> {
+    const entry = this.#sandbox.findDefinition(binding.subject.namespace, binding.origin);
     if (!entry) return [];
     const measured = await this.#sampler.readAlwaysActive(binding).then(
       (value) => ({ value, error: undefined }),
-      (error: Error) => ({ error: reworded(error) }),
+      (error: Error) => ({ error: rewordError(error) }),
     );
     if (measured.error) {
       const needsAutoscaler = measured.error instanceof MetricError && measured.error.code === 'NeedsAutoscaler';
@@ -119,18 +119,18 @@ export async function collectFromFiles(options: CollectOptions): Promise<ObjectR
   const cluster = options.cluster instanceof Error ? undefined : options.cluster;
   const entries = options.entries
     .filter((entry) => wanted.has(entry) || !(isAutoscaler(entry) || isEncrypted(entry)))
-    .map((entry) => activated(entry, wanted.has(entry)));
-  const imagined = imagineCluster(entries);
+    .map((entry) => setAlwaysActive(entry, wanted.has(entry)));
+  const simulated = simulateCluster(entries);
   await using sandbox = await Sandbox.open({ ...options, kube: cluster?.client, allowLoopback: true });
-  using sampler = new Sampler(sandbox, cluster ?? imagined, io);
+  using sampler = new Sampler(sandbox, cluster ?? simulated, io);
   sandbox.load(entries);
-  const collection = new FileCollection(options, sandbox, sampler, imagined);
+  const collection = new FileCollection(options, sandbox, sampler, simulated);
   const alwaysActive = [...sandbox.assembled.catalog.bindings()].filter(({ autoscaler }) => !autoscaler);
   const results = await Promise.all([
-    ...[...Map.groupBy(usesIn(sandbox), ({ entry }) => entry)].map(([entry, uses]) =>
-      collection.ofAutoscaler(entry, uses),
+    ...[...Map.groupBy(listUses(sandbox), ({ entry }) => entry)].map(([entry, uses]) =>
+      collection.collectAutoscaler(entry, uses),
     ),
-    ...alwaysActive.map((binding) => collection.ofDefinition(binding)),
+    ...alwaysActive.map((binding) => collection.collectDefinition(binding)),
   ]);
   return results.flat();
 }

@@ -15,11 +15,11 @@ import type { InputObject } from '../input-object.ts';
 import { storedObject } from '../static-watcher.ts';
 import type { Sampler } from './sampler.ts';
 
-/** What one metric reads, and what it would do. */
+/** One metric's value, and the replicas that it asks for. */
 export interface Measurement {
   /** The sum of its items, or the average of its pods. */
   value?: number;
-  /** What it asks for, between the autoscaler's minimum and maximum. Only an HPA has one. */
+  /** The replicas are kept between the autoscaler's minimum and maximum. Only an HPA's metrics have them. */
   replicas?: number;
   error?: Error;
 }
@@ -41,7 +41,7 @@ function toMetricSpec({ name, selector }: MetricUse): MetricSpec {
   return { type: 'External', external: { metric: { name, selector }, target } };
 }
 
-/** With only the metrics that an adapter serves. */
+/** Converts any autoscaler to an HPA that has only the metrics that an adapter serves. */
 function toHpa(entry: InputObject, autoscaler: Autoscaler): Hpa {
   const { metadata, spec } = toV2(storedObject(entry));
   const metrics = autoscaler.kind === 'hpa' ? spec.metrics.filter(getIdentifier) : autoscaler.metrics.map(toMetricSpec);

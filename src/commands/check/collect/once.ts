@@ -5,7 +5,7 @@ import { MetricError } from '../../../support/errors.ts';
 import { fingerprint } from '../../../support/fingerprint.ts';
 import { getOrCreate } from '../../../support/records.ts';
 
-/** A survey of a large cluster can outlast a sample's max-age. */
+/** An answer is reused only this long, because checking a large cluster can take longer than a sample's max-age. */
 const REUSE_MS = 60_000;
 
 function once(collector: Collector, clock: Clock): Collector {
@@ -34,7 +34,7 @@ function once(collector: Collector, clock: Clock): Collector {
   };
 }
 
-/** The same collectors, which repeat their first answer when the store refreshes or retries. */
-export function askingOnce(factory: CollectorFactory, clock: Clock): CollectorFactory {
+/** Wraps each collector so that it returns its first answer again when the store refreshes or retries. */
+export function cacheAnswers(factory: CollectorFactory, clock: Clock): CollectorFactory {
   return new CollectorFactory(factory.all().map((collector) => once(collector, clock)));
 }

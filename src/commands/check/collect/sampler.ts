@@ -10,13 +10,13 @@ import { sleep } from '../../../support/clock.ts';
 import { MetricError } from '../../../support/errors.ts';
 import { silentLogger } from '../../../support/logger.ts';
 import type { Sandbox } from '../sandbox.ts';
-import { askingOnce } from './once.ts';
+import { cacheAnswers } from './once.ts';
 import type { ClusterAccess } from './simulated-cluster.ts';
 
 const POLL_MS = 25;
-/** Long enough for the second scrape that a rate needs. */
+/** This is long enough for the second scrape that a rate needs. */
 const WARM_UP_MS = 15_000;
-/** Beyond the longest timeout that a definition may set. */
+/** This is longer than any timeout that a definition may set. */
 const MAX_WAIT_MS = 150_000;
 const MAX_READS = 5;
 
@@ -30,20 +30,20 @@ function isUnfinished(collection: Collection, mayWarmUp: boolean): boolean {
 /** Collects with the server's own engine, and reads from it as the HPA controller would. */
 export class Sampler implements Disposable {
   readonly #engine: Engine;
-  readonly #workplace: ClusterAccess;
+  readonly #cluster: ClusterAccess;
   readonly #io: Pick<Io, 'clock' | 'signal'>;
 
-  /** Start it before the stage is loaded. */
-  constructor({ assembled }: Sandbox, workplace: ClusterAccess, io: Pick<Io, 'clock' | 'signal'>) {
-    this.#workplace = workplace;
+  /** Create it before the sandbox loads its objects. */
+  constructor({ assembled }: Sandbox, cluster: ClusterAccess, io: Pick<Io, 'clock' | 'signal'>) {
+    this.#cluster = cluster;
     this.#io = io;
     this.#engine = startEngine(
-      { ...assembled, factory: askingOnce(assembled.factory, io.clock) },
-      { ...workplace, clock: io.clock, logger: silentLogger, keepsWarm: () => true },
+      { ...assembled, factory: cacheAnswers(assembled.factory, io.clock) },
+      { ...cluster, clock: io.clock, logger: silentLogger, keepsWarm: () => true },
     );
   }
 
-  async #collected({ definition }: Binding): Promise<Pipeline | undefined> {
+  async #waitForCollection({ definition }: Binding): Promise<Pipeline | undefined> {
     const { clock, signal } = this.#io;
     const pipeline = definition && this.#engine.store.find(definition);
     const startedAt = clock.monotonic();
@@ -64,7 +64,7 @@ export class Sampler implements Disposable {
       via: [],
     };
     if (type === 'External') return { ...base, api: 'external', metric: name.toLowerCase() };
-    const mapping = object && (await this.#workplace.mapper.forKind(object.apiVersion || 'v1', object.kind));
+    const mapping = object && (await this.#cluster.mapper.forKind(object.apiVersion || 'v1', object.kind));
     if (object && !mapping) {
       const what = `the cluster has no kind ${object.kind} in "${object.apiVersion}"`;
       throw new MetricError('InvalidConfiguration', what, 'correct describedObject');
@@ -83,10 +83,10 @@ export class Sampler implements Disposable {
 
   /** The items that the controller would get. Rejects with a MetricError. */
   async read(binding: Binding, podSelector: string): Promise<readonly MetricItem[]> {
-    const pipeline = await this.#collected(binding);
+    const pipeline = await this.#waitForCollection(binding);
     const request = await this.#requestFor(binding, podSelector);
     for (let reads = 1; ; reads++) {
-      // One look never covers a window, and the server would withhold a value that scales down until it has.
+      // A single collection never covers a window, so the server would withhold a value that scales down.
       const sample = pipeline?.update();
       if (sample && !(sample instanceof MetricError)) sample.provisional = false;
       try {
@@ -101,7 +101,7 @@ export class Sampler implements Disposable {
 
   /** The value of a definition that no autoscaler uses. Rejects with a MetricError. */
   async readAlwaysActive(binding: Binding): Promise<number | undefined> {
-    await this.#collected(binding);
+    await this.#waitForCollection(binding);
     const { number, error } = this.#engine.values.getState(binding);
     if (error) throw error;
     return number;

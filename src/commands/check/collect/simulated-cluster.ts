@@ -30,7 +30,7 @@ function readReplicaCounts(entries: readonly InputObject[]): Map<string, number>
   );
 }
 
-/** A target's selector says how many pods it has. They are ready, and have no address. */
+/** Makes ready pods without addresses. A simulated target's selector holds the number of its pods. */
 function makePods(namespace: string, labelSelector = ''): InputObject[] {
   const size = labelSelector.slice(`${LABEL}=`.length);
   const object = { metadata: { labels: { [LABEL]: size } }, status: READY };
@@ -38,7 +38,7 @@ function makePods(namespace: string, labelSelector = ''): InputObject[] {
 }
 
 /** A cluster in which each scale target has the replicas of its manifest, or else its autoscaler's minimum. */
-export function imagineCluster(entries: readonly InputObject[]): ClusterAccess {
+export function simulateCluster(entries: readonly InputObject[]): ClusterAccess {
   const sizes = readReplicaCounts(entries);
 
   function answer(path: string, labelSelector: string | undefined): unknown {
