@@ -6,9 +6,11 @@ import type { Labels } from '../kube/objects.ts';
 import { equalityLabels } from '../kube/selector.ts';
 import { asMetricError, invalidConfiguration, type MetricError } from '../support/errors.ts';
 import { didYouMean } from '../support/nearest.ts';
+import { getOrCreate } from '../support/records.ts';
 import type { Autoscaler, Claim, MetricUse, Origin, Refusal, Step } from './definition.ts';
 
 const ANNOTATION_PREFIX = 'metric-config.';
+const MAX_UNCACHED_ENTRIES = 32;
 
 const KEY = /^metric-config\.(?<type>[^./]+)\.(?<metric>[^/]+)\.(?<collector>[^./]+)\/(?<key>[^/]+)$/i;
 
@@ -51,34 +53,64 @@ export function annotationSpelling(metric: string): string {
   return metric.replace(/[_:]/g, '-');
 }
 
+type Annotated = Pick<Autoscaler, 'annotations' | 'metrics'>;
+
+/** Both maps are keyed by `spellingKey`. */
+interface AnnotationIndex {
+  metricNames: Map<string, Set<string>>;
+  annotations: Map<string, MetricAnnotation[]>;
+}
+
+// Without an index, each of an autoscaler's metrics would compare every annotation with every metric.
+const indexes = new WeakMap<Annotated, AnnotationIndex>();
+
+/** Is equal for a metric and for every annotation that could mean it. */
+function spellingKey(type: MetricType, metric: string): string {
+  return `${type}/${annotationSpelling(metric).toLowerCase()}`;
+}
+
+function getIndex(autoscaler: Annotated): AnnotationIndex {
+  const cached = indexes.get(autoscaler);
+  if (cached) return cached;
+  const parsed = Object.entries(autoscaler.annotations).flatMap(([key, value]) => parseAnnotation(key, value) ?? []);
+  const index: AnnotationIndex = {
+    metricNames: new Map(),
+    annotations: Map.groupBy(parsed, ({ type, metric }) => spellingKey(type, metric)),
+  };
+  for (const { type, name } of autoscaler.metrics)
+    getOrCreate(index.metricNames, spellingKey(type, name), () => new Set()).add(name);
+  // An ordinary autoscaler's index is quick to build, and keeping thousands of them would cost memory.
+  if (autoscaler.metrics.length + parsed.length > MAX_UNCACHED_ENTRIES) indexes.set(autoscaler, index);
+  return index;
+}
+
 /** Returns the metric names that an annotation could mean. An exact match wins over a looser one. */
-function matchMetricNames({ type, metric }: MetricAnnotation, metrics: readonly MetricUse[]): string[] {
-  const names = [...new Set(metrics.filter((use) => use.type === type).map((use) => use.name))];
-  if (names.includes(metric)) return [metric];
-  const hyphenated = names.filter((name) => annotationSpelling(name) === metric);
-  if (hyphenated.length > 0) return hyphenated;
-  return names.filter((name) => annotationSpelling(name).toLowerCase() === annotationSpelling(metric).toLowerCase());
+function matchMetricNames({ type, metric }: MetricAnnotation, { metricNames }: AnnotationIndex): string[] {
+  const names = metricNames.get(spellingKey(type, metric)) ?? new Set();
+  if (names.has(metric)) return [metric];
+  const hyphenated = [...names].filter((name) => annotationSpelling(name) === metric);
+  return hyphenated.length > 0 ? hyphenated : [...names];
 }
 
 /** The annotations that configure one metric. Throws when one of them could mean two. */
 export function annotationsFor(
   { type, name }: Pick<Subject, 'type' | 'name'>,
-  autoscaler: Pick<Autoscaler, 'annotations' | 'metrics'>,
+  autoscaler: Annotated,
 ): MetricAnnotation[] {
-  return Object.entries(autoscaler.annotations).flatMap(([key, value]) => {
-    const annotation = parseAnnotation(key, value);
-    const meant = annotation?.type === type ? matchMetricNames(annotation, autoscaler.metrics) : [];
-    if (!annotation || !meant.includes(name)) return [];
-    if (meant.length === 1) return [annotation];
+  const index = getIndex(autoscaler);
+  return (index.annotations.get(spellingKey(type, name)) ?? []).filter((annotation) => {
+    const meant = matchMetricNames(annotation, index);
+    if (!meant.includes(name)) return false;
+    if (meant.length === 1) return true;
     throw invalidConfiguration(
-      `annotation ${key} could mean ${meant.join(' or ')}`,
+      `annotation ${annotation.name} could mean ${meant.join(' or ')}`,
       'rename one metric, or use a MetricDefinition',
-      { path: [key] },
+      { path: [annotation.name] },
     );
   });
 }
 
-function findStrayError(name: string, metrics: readonly MetricUse[]): MetricError | undefined {
+function findStrayError(name: string, metrics: readonly MetricUse[], index: AnnotationIndex): MetricError | undefined {
   const annotation = parseAnnotation(name, '');
   if (!annotation) {
     return invalidConfiguration(
@@ -86,7 +118,7 @@ function findStrayError(name: string, metrics: readonly MetricUse[]): MetricErro
       'write metric-config.<pods|object|external>.<metric>.<collector>/<key>',
     );
   }
-  if (matchMetricNames(annotation, metrics).length > 0) return undefined;
+  if (index.metricNames.has(spellingKey(annotation.type, annotation.metric))) return undefined;
   const written = name.slice(ANNOTATION_PREFIX.length, name.lastIndexOf('.', name.indexOf('/')));
   const valid = metrics.map((use) => `${use.type.toLowerCase()}.${annotationSpelling(use.name)}`);
   return invalidConfiguration(
@@ -95,11 +127,12 @@ function findStrayError(name: string, metrics: readonly MetricUse[]): MetricErro
   );
 }
 
-export function strayAnnotations({ annotations, metrics }: Autoscaler): AnnotationWarning[] {
-  return Object.keys(annotations)
+export function strayAnnotations(autoscaler: Autoscaler): AnnotationWarning[] {
+  const index = getIndex(autoscaler);
+  return Object.keys(autoscaler.annotations)
     .filter(isMetricAnnotation)
     .flatMap((annotation) => {
-      const problem = findStrayError(annotation, metrics);
+      const problem = findStrayError(annotation, autoscaler.metrics, index);
       return problem ? [{ annotation, problem }] : [];
     });
 }
