@@ -233,7 +233,8 @@ t.test('a Pods metric neither blocks going to zero and back, nor falls back for 
     },
   });
   t.ok(await shop.reaches('web', 0));
-  t.ok(await shop.fails(path('asleep'), /older than max-age/));
+  t.ok(await shop.stays('web', 0, 9000), 'for longer than max-age');
+  t.ok(await shop.fails(path('asleep'), /no pod of Deployment asleep\/web is ready/));
   prometheus.set('asleep_waiting', {}, 2);
   t.ok(await shop.reaches('web', 2));
   t.ok(await shop.stays('web', 2));
